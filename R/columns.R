@@ -1,0 +1,155 @@
+# Checks of the user's columns, before they are encoded as numbers.
+
+#' Bring `x` to one of two forms: a data frame or a matrix of doubles
+#'
+#' A matrix of doubles is returned as it is, not copied.
+#' @param x A data frame, a matrix, a sparse `Matrix`, or a numeric vector for one column.
+#' @param arg A string, the argument's name.
+#' @noRd
+as_table <- function(x, arg = "x") {
+  if (missing(x)) refuse("{.arg {arg}} is missing. It must be a data frame or a numeric matrix.")
+  if (inherits(x, "Matrix")) {
+    check_size(nrow(x), ncol(x), "The dense form of the sparse matrix")
+    x <- as.matrix(x)
+  }
+  if (!is.data.frame(x)) {
+    if (!(is.numeric(x) || is.logical(x)) || length(dim(x)) > 2) {
+      refuse("{.arg {arg}} must be a data frame or a numeric matrix, not {describe_value(x)}.")
+    }
+    if (!is.matrix(x)) x <- matrix(x)
+    if (!is.double(x)) storage.mode(x) <- "double"
+  }
+  if (nrow(x) == 0) refuse("{.arg {arg}} has no rows.")
+  if (ncol(x) == 0) refuse("{.arg {arg}} has no columns.")
+  x
+}
+
+#' Column names, with V1, V2, ... where there are none
+#' @param x A matrix or data frame.
+#' @noRd
+column_names <- function(x) {
+  given <- colnames(x) %||% character(ncol(x))
+  blank <- which(is.na(given) | !nzchar(given))
+  given[blank] <- paste0("V", blank)
+  given
+}
+
+#' Rows of a table as a plain data frame, with their original columns and types
+#' @param x A matrix or data frame.
+#' @param rows An integer vector of positions.
+#' @noRd
+take_rows <- function(x, rows) {
+  if (is.data.frame(x)) {
+    take <- function(column) if (is.null(dim(column))) column[rows] else column[rows, , drop = FALSE]
+    return(new_frame(lapply(x, take), length(rows)))
+  }
+  taken <- unname(x[rows, , drop = FALSE])
+  columns <- lapply(seq_len(ncol(x)), function(j) taken[, j])
+  new_frame(stats::setNames(columns, column_names(x)), length(rows))
+}
+
+#' A data frame from a list, with names and columns left as they are
+#' @param columns A named list.
+#' @param n A count of rows.
+#' @noRd
+new_frame <- function(columns, n = NROW(columns[[1]])) {
+  attributes(columns) <- list(
+    names = as.character(names(columns)), class = "data.frame", row.names = .set_row_names(n)
+  )
+  columns
+}
+
+#' Find the rows that hold `NA`, `NaN` or `Inf`
+#' @param x A matrix of doubles, or a named list of columns.
+#' @param na_action A string: "fail" refuses such rows, "omit" returns them, and "never" refuses
+#'   them where omitting is not on offer.
+#' @param arg A string, the argument's name.
+#' @param positions An optional integer vector: what to call each row in a message.
+#' @return A sorted integer vector.
+#' @noRd
+incomplete_rows <- function(x, na_action, arg = "x", positions = NULL) {
+  is_matrix <- is.matrix(x)
+  if (is_matrix && call_core(core_all_finite, x)) {
+    return(integer())
+  }
+  labels <- if (is_matrix) column_names(x) else names(x)
+  found <- lapply(seq_along(labels), function(j) {
+    rows <- missing_in_column(if (is_matrix) x[, j] else .subset2(x, j))
+    if (length(rows) > 0 && na_action != "omit") {
+      refuse(c(
+        "Column {.field {labels[[j]]}} of {.arg {arg}} is missing or infinite in
+         {cli::qty(length(rows))}row{?s} {first_few(positions[rows] %||% rows)}.",
+        i = if (na_action == "fail") "Use {.code na_action = \"omit\"} to skip such rows."
+      ), "detpick_missing_values")
+    }
+    rows
+  })
+  sort(unique(as.integer(unlist(found))))
+}
+
+#' Rows of one column that are missing or infinite
+#' @param column A vector or a matrix.
+#' @noRd
+missing_in_column <- function(column) {
+  numeric <- is.double(column)
+  if (if (numeric) is.finite(sum(unclass(column))) else !anyNA(column)) {
+    return(integer())
+  }
+  cells <- which(if (numeric) !is.finite(unclass(column)) else is.na(column))
+  unique((unname(cells) - 1L) %% NROW(column) + 1L)
+}
+
+#' Is this column encoded by its levels?
+#' @param column A vector.
+#' @noRd
+is_categorical <- function(column) is.factor(column) || is.character(column) || is.logical(column)
+
+#' Refuse a column that cannot be a variable, or that is text by accident
+#' @param column A vector or a matrix.
+#' @param name A string, the column's name.
+#' @param swept A flag: did it enter through `.` and not by name?
+#' @noRd
+check_column <- function(column, name, swept) {
+  if (!typeof(column) %in% c("double", "integer", "logical", "character")) {
+    refuse(c(
+      "Column {.field {name}} is of type {typeof(column)}, which a model cannot use.",
+      i = "Convert it, or leave it out of {.arg model}."
+    ))
+  }
+  if (!is.character(column) && !is.factor(column)) {
+    return(invisible())
+  }
+  distinct <- unique(column)
+  distinct <- as.character(distinct[!is.na(distinct)])
+  check_numbers_as_text(column, distinct, name, swept)
+  if (swept && length(distinct) > 50 && length(distinct) == sum(!is.na(column))) {
+    refuse(c(
+      "Column {.field {name}} looks like an id: its {length(distinct)} values are all different.",
+      i = "Leave it out of the formula, as in {.code ~ . - {deparse(as.name(name), backtick = TRUE)}}."
+    ), "detpick_id_column")
+  }
+}
+
+#' Refuse text that is nearly all numbers
+#'
+#' A factor was declared on purpose, so it is refused only when `.` swept it in with many levels.
+#' @inheritParams check_column
+#' @param distinct A character vector of the column's distinct values.
+#' @noRd
+check_numbers_as_text <- function(column, distinct, name, swept) {
+  if (is.factor(column) && !(swept && length(distinct) > 50)) {
+    return(invisible())
+  }
+  pattern <- "^\\s*[-+]?[$]?([0-9][0-9., ']*|[.,][0-9]+)([eE][-+]?[0-9]+)?\\s*%?\\s*$"
+  numeric <- grepl(pattern, distinct, useBytes = TRUE)
+  if (!any(numeric) || mean(column %in% distinct[numeric]) < 0.8) {
+    return(invisible())
+  }
+  unreadable <- distinct[is.na(suppressWarnings(as.numeric(distinct)))]
+  examples <- utils::head(if (length(unreadable) > 0) unreadable else distinct, 3)
+  refuse(c(
+    "Column {.field {name}} is text that is nearly all numbers, with values such as
+     {.val {examples}}.",
+    i = "Convert it to numbers, or wrap it in {.fn factor} in the formula if they are labels."
+  ), "detpick_numbers_as_text")
+}

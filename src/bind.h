@@ -1,0 +1,34 @@
+#ifndef DETPICK_BIND_H
+#define DETPICK_BIND_H
+
+#include <Rcpp/Lightest>
+
+#include "core/constraints/quotas.h"
+#include "core/linalg/types.h"
+#include "core/runtime/context.h"
+
+// Conversions between R's objects and the core's, shared by the bind_*.cpp files.
+
+namespace detpick {
+
+// `settings` is the list that R's call_core() hands to its function.
+Context make_context(const Rcpp::List& settings);
+
+// Views of R's memory, which must be of type double and outlive the view. NULL is empty, and a
+// vector is one column.
+MatrixMap map_matrix(SEXP x);
+VectorMap map_vector(SEXP x);
+
+// R counts from one, and the core from zero.
+Indices from_positions(SEXP positions);
+Rcpp::IntegerVector to_positions(const Indices& indices);
+
+// `tree` is the list from R's resolve_quotas(), or NULL for no constraint but the number of picks.
+Quotas from_quota_tree(SEXP tree, Index picks);
+
+Rcpp::NumericMatrix to_matrix(const MatrixView& x);
+Rcpp::NumericVector to_vector(const VectorView& x);
+
+}  // namespace detpick
+
+#endif

@@ -1,0 +1,39 @@
+#ifndef DETPICK_LINALG_TALL_H
+#define DETPICK_LINALG_TALL_H
+
+#include <functional>
+
+#include "core/linalg/types.h"
+#include "core/runtime/context.h"
+
+// Passes over a tall matrix, in parallel and open to interrupts. Block boundaries and the order of
+// summation depend on the shape alone, so results do not change with the number of threads.
+
+namespace detpick {
+
+// Calls body(first, count, worker) for consecutive blocks of rows. `cols` sets the block's height.
+void for_row_blocks(Index rows, Index cols, Context& context,
+                    const std::function<void(Index first, Index count, int worker)>& body);
+
+// The sum of term(first, count) over the same blocks.
+Matrix sum_row_blocks(Index rows, Index cols, Context& context,
+                      const std::function<Matrix(Index first, Index count)>& term);
+
+Matrix tall_gram(const MatrixView& x, Context& context);
+
+// The squared row norms of x * b.
+Vector tall_row_norms(const MatrixView& x, const MatrixView& b, bool upper, Context& context);
+
+bool all_finite(const MatrixView& x, Context& context);
+
+Matrix gather_rows(const MatrixView& x, const Indices& rows);
+
+// Positions of the `count` largest scores, largest first. Ties go to the lower position.
+Indices top_indices(const VectorView& scores, Index count);
+
+// 0, ..., count - 1.
+Indices all_indices(Index count);
+
+}  // namespace detpick
+
+#endif

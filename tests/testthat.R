@@ -1,0 +1,4 @@
+library(testthat)
+library(detpick)
+
+test_check("detpick")

@@ -1,0 +1,71 @@
+mixed_table <- function() {
+  set.seed(1)
+  data.frame(
+    dose = runif(30), count = 1:30, site = rep(c("b", "a", "c"), 10), wet = rep(c(TRUE, FALSE), 15),
+    grade = ordered(rep(c("lo", "mid", "hi"), each = 10), c("lo", "mid", "hi", "unused")),
+    day = as.Date("2020-01-01") + sample(30)
+  )
+}
+
+test_that("the model matrix is the one lm() uses", {
+  data <- mixed_table()
+  models <- list(
+    ~., ~ . - count, ~ site + dose, ~ 0 + site + dose, ~ (. - day - count)^2, ~1,
+    ~ poly(dose, 2) * wet + log(count)
+  )
+  for (model in models) {
+    expected <- model.matrix(model, droplevels(data))
+    built <- model_matrix(data, model)
+    expect_equal(built$matrix, expected, ignore_attr = TRUE)
+    expect_identical(built$encoding$columns, colnames(expected))
+    expect_identical(built$encoding$assign, attr(expected, "assign"))
+    other <- encode_rows(built$encoding, data[c(4, 7), 6:1], "other")
+    expect_equal(other, expected[c(4, 7), , drop = FALSE], ignore_attr = TRUE)
+  }
+})
+
+test_that("missing values are named, or omitted with their positions kept", {
+  data <- mixed_table()
+  data$dose[c(3, 9)] <- c(NA, Inf)
+  data$count[5] <- 0L
+  expect_refusal(model_matrix(data, ~dose), "dose.*rows 3, 9")
+  expect_refusal(model_matrix(data, ~ log(count)), "log\\(count\\).*row 5")
+  expect_null(model_matrix(data, ~ (. - dose)^2)$rows)
+  expect_identical(model_matrix(data, ~ dose + log(count), "omit")$rows, (1:30)[-c(3, 5, 9)])
+  expect_refusal(model_matrix(cbind(a = 1:3, b = c(1, NaN, 3))), "b.*row 2")
+})
+
+test_that("accidental text is refused by name", {
+  data <- data.frame(id = paste0("lot", 1:60), weight = c("n/a", paste0(1:59, ",5")), x = 1:60)
+  expect_refusal(model_matrix(data[-2]), "id looks like an id")
+  expect_refusal(model_matrix(data, ~ x + weight), "weight.*n/a")
+  expect_identical(model_matrix(data, ~ . - id - weight)$encoding$columns, c("(Intercept)", "x"))
+})
+
+test_that("names and levels stay text", {
+  data <- data.frame(c(1, NA, 3, 4), c("{a}", "b`", "{a}", "\u00e9"))
+  names(data) <- c("{stop('ran')}", "caf\u00e9 `x`")
+  expect_refusal(model_matrix(data), "\\{stop\\('ran'\\)\\}")
+  built <- model_matrix(data, ~ .^2, "omit")
+  expect_identical(dim(built$matrix), c(3L, 4L))
+  expect_refusal(encode_rows(built$encoding, replace(data, 1, 1), "new"), "unknown level \"b`\"")
+})
+
+test_that("wide data and one-level factors work, and oversized matrices are refused", {
+  wide <- as.data.frame(matrix(1, 2, 30000))
+  expect_identical(dim(model_matrix(wide, ~ . - V1)$matrix), c(2L, 30000L))
+  flat <- data.frame(x = 1:3, site = "only")
+  expect_equal(model_matrix(flat, ~ x * site)$matrix[, "siteonly"], c(1, 1, 1))
+  withr::local_options(detpick.max_bytes = 100)
+  expect_refusal(model_matrix(mixed_table()), "detpick.max_bytes")
+})
+
+test_that("a prior becomes rows with the same cross product, in any units", {
+  root <- matrix(c(1, 2, 0, 1, 3, 1), 2) %*% diag(c(1e-8, 1, 1e8))
+  rows <- prior_rows(crossprod(root), c("a", "b", "c"))
+  expect_identical(nrow(rows), 2L)
+  expect_equal(crossprod(rows) / crossprod(root), matrix(1, 3, 3))
+  expect_equal(crossprod(prior_rows(c(b = 2, a = 0), c("a", "b"))), diag(c(0, 2)))
+  expect_refusal(prior_rows(matrix(c(1, 2, 2, 1), 2), c("a", "b")), "smallest eigenvalue is -1")
+  expect_refusal(prior_rows(matrix(c(1, 0, 0.5, 1), 2), c("a", "b")), "not symmetric")
+})
