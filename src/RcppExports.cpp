@@ -11,6 +11,20 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// core_quota_selections
+Rcpp::List core_quota_selections(SEXP x, SEXP tree, int picks, SEXP scores, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_quota_selections(SEXP xSEXP, SEXP treeSEXP, SEXP picksSEXP, SEXP scoresSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type tree(treeSEXP);
+    Rcpp::traits::input_parameter< int >::type picks(picksSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type scores(scoresSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_quota_selections(x, tree, picks, scores, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_all_finite
 bool core_all_finite(SEXP x, const Rcpp::List& settings);
 RcppExport SEXP _detpick_core_all_finite(SEXP xSEXP, SEXP settingsSEXP) {
@@ -54,6 +68,7 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_detpick_core_quota_selections", (DL_FUNC) &_detpick_core_quota_selections, 5},
     {"_detpick_core_all_finite", (DL_FUNC) &_detpick_core_all_finite, 2},
     {"_detpick_core_vector_path", (DL_FUNC) &_detpick_core_vector_path, 0},
     {"_detpick_core_allow_avx2", (DL_FUNC) &_detpick_core_allow_avx2, 1},
