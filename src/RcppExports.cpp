@@ -11,6 +11,66 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// core_kernel_block
+Rcpp::NumericMatrix core_kernel_block(const Rcpp::List& features, SEXP rows, SEXP cols, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_kernel_block(SEXP featuresSEXP, SEXP rowsSEXP, SEXP colsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type cols(colsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_kernel_block(features, rows, cols, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_find_asymmetry
+Rcpp::IntegerVector core_find_asymmetry(SEXP x, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_find_asymmetry(SEXP xSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_find_asymmetry(x, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_is_semidefinite
+bool core_is_semidefinite(SEXP x, SEXP rows, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_is_semidefinite(SEXP xSEXP, SEXP rowsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_is_semidefinite(x, rows, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_column_moments
+Rcpp::NumericMatrix core_column_moments(SEXP x, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_column_moments(SEXP xSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_column_moments(x, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_standardize
+Rcpp::NumericMatrix core_standardize(SEXP x, SEXP columns, SEXP centres, SEXP scales);
+RcppExport SEXP _detpick_core_standardize(SEXP xSEXP, SEXP columnsSEXP, SEXP centresSEXP, SEXP scalesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type centres(centresSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type scales(scalesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_standardize(x, columns, centres, scales));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_quota_selections
 Rcpp::List core_quota_selections(SEXP x, SEXP tree, int picks, SEXP scores, const Rcpp::List& settings);
 RcppExport SEXP _detpick_core_quota_selections(SEXP xSEXP, SEXP treeSEXP, SEXP picksSEXP, SEXP scoresSEXP, SEXP settingsSEXP) {
@@ -68,6 +128,11 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_detpick_core_kernel_block", (DL_FUNC) &_detpick_core_kernel_block, 4},
+    {"_detpick_core_find_asymmetry", (DL_FUNC) &_detpick_core_find_asymmetry, 2},
+    {"_detpick_core_is_semidefinite", (DL_FUNC) &_detpick_core_is_semidefinite, 3},
+    {"_detpick_core_column_moments", (DL_FUNC) &_detpick_core_column_moments, 2},
+    {"_detpick_core_standardize", (DL_FUNC) &_detpick_core_standardize, 4},
     {"_detpick_core_quota_selections", (DL_FUNC) &_detpick_core_quota_selections, 5},
     {"_detpick_core_all_finite", (DL_FUNC) &_detpick_core_all_finite, 2},
     {"_detpick_core_vector_path", (DL_FUNC) &_detpick_core_vector_path, 0},
