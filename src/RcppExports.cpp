@@ -11,6 +11,55 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// core_column_basis
+Rcpp::List core_column_basis(SEXP x, SEXP extra, int leaders, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_column_basis(SEXP xSEXP, SEXP extraSEXP, SEXP leadersSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type extra(extraSEXP);
+    Rcpp::traits::input_parameter< int >::type leaders(leadersSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_column_basis(x, extra, leaders, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_exact_design
+Rcpp::List core_exact_design(const Rcpp::List& problem, bool greedy, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_exact_design(SEXP problemSEXP, SEXP greedySEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
+    Rcpp::traits::input_parameter< bool >::type greedy(greedySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_exact_design(problem, greedy, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_design_weights
+Rcpp::List core_design_weights(const Rcpp::List& problem, double gap, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_design_weights(SEXP problemSEXP, SEXP gapSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
+    Rcpp::traits::input_parameter< double >::type gap(gapSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_design_weights(problem, gap, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_score_runs
+Rcpp::List core_score_runs(const Rcpp::List& problem, SEXP runs, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_score_runs(SEXP problemSEXP, SEXP runsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type runs(runsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_score_runs(problem, runs, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_kernel_block
 Rcpp::NumericMatrix core_kernel_block(const Rcpp::List& features, SEXP rows, SEXP cols, const Rcpp::List& settings);
 RcppExport SEXP _detpick_core_kernel_block(SEXP featuresSEXP, SEXP rowsSEXP, SEXP colsSEXP, SEXP settingsSEXP) {
@@ -128,6 +177,10 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_detpick_core_column_basis", (DL_FUNC) &_detpick_core_column_basis, 4},
+    {"_detpick_core_exact_design", (DL_FUNC) &_detpick_core_exact_design, 3},
+    {"_detpick_core_design_weights", (DL_FUNC) &_detpick_core_design_weights, 3},
+    {"_detpick_core_score_runs", (DL_FUNC) &_detpick_core_score_runs, 3},
     {"_detpick_core_kernel_block", (DL_FUNC) &_detpick_core_kernel_block, 4},
     {"_detpick_core_find_asymmetry", (DL_FUNC) &_detpick_core_find_asymmetry, 2},
     {"_detpick_core_is_semidefinite", (DL_FUNC) &_detpick_core_is_semidefinite, 3},

@@ -103,6 +103,26 @@ Indices top_indices(const VectorView& scores, Index count) {
   return top;
 }
 
+Indices sorted_union(Indices a, const Indices& b) {
+  a.insert(a.end(), b.begin(), b.end());
+  std::sort(a.begin(), a.end());
+  a.erase(std::unique(a.begin(), a.end()), a.end());
+  return a;
+}
+
+Vector gather(const VectorView& values, const Indices& at) {
+  Vector out(size_of(at));
+  for (Index i = 0; i < out.size(); ++i) out[i] = values[at[i]];
+  return out;
+}
+
+Matrix stack_rows(const MatrixView& a, const MatrixView& b) {
+  Matrix out(a.rows() + b.rows(), std::max(a.cols(), b.cols()));
+  if (a.rows() > 0) out.topRows(a.rows()) = a;
+  if (b.rows() > 0) out.bottomRows(b.rows()) = b;
+  return out;
+}
+
 Indices all_indices(Index count) {
   Indices indices(count);
   std::iota(indices.begin(), indices.end(), 0);

@@ -31,6 +31,14 @@ Matrix gather_rows(const MatrixView& x, const Indices& rows);
 // Positions of the `count` largest scores, largest first. Ties go to the lower position.
 Indices top_indices(const VectorView& scores, Index count);
 
+// The distinct members of both lists, in order.
+Indices sorted_union(Indices a, const Indices& b);
+
+Vector gather(const VectorView& values, const Indices& at);
+
+// a with b below it. Either may have no rows.
+Matrix stack_rows(const MatrixView& a, const MatrixView& b);
+
 // 0, ..., count - 1.
 Indices all_indices(Index count);
 

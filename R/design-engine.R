@@ -1,0 +1,106 @@
+# Runs the engine on a design problem, and turns its answer into a result.
+
+design_methods <- c("exchange", "greedy")
+
+#' Find an exact design
+#' @param problem A list from `design_problem()`.
+#' @param method A string, one of `design_methods`.
+#' @param control A [pick_control()] list.
+#' @return A list: `rows` (input positions, `keep` included, sorted within each block),
+#'   `log_value`, `log_bound`, `log_value_with_repeats` and `stopped`.
+#' @noRd
+solve_design <- function(problem, method, control) {
+  check_whole_plots(problem)
+  # A few targets can be estimable from fewer runs than there are parameters.
+  searchable <- !is.null(problem$spec$target) && is.null(problem$blocks)
+  if (!searchable && problem$k < runs_needed(problem)) refuse_too_few_runs(problem)
+  found <- call_core(
+    core_exact_design, problem, method == "greedy",
+    control = control, random = method != "greedy"
+  )
+  if (found$stopped == "inestimable") refuse_inestimable(problem)
+  rows <- c(problem$keep, problem$rows[found$rows] %||% found$rows)
+  sizes <- problem$blocks$sizes
+  found$rows <- if (is.null(sizes)) sort(rows) else rows[order(rep(seq_along(sizes), sizes), rows)]
+  found
+}
+
+#' The error for a search that ended without a design that estimates the model
+#' @inheritParams solve_design
+#' @param fractional A flag: was the search for weights, which need no least number of runs?
+#' @noRd
+refuse_inestimable <- function(problem, fractional = FALSE) {
+  if (!fractional && problem$k < runs_needed(problem)) refuse_too_few_runs(problem)
+  if (!is.null(problem$quotas) && is.null(problem$blocks)) {
+    refuse(c(
+      "No design that meets the quotas can estimate the model.",
+      i = "The quotas are: {problem$quotas$description}.",
+      i = "Loosen them, remove terms that depend on the groups they limit, or give a {.arg prior}."
+    ), "detpick_quota_error")
+  }
+  refuse(c(
+    "No design was found that can estimate the model.",
+    i = if (is.null(problem$blocks)) {
+      "The candidates are singular to working precision. Remove terms, or give a {.arg prior}."
+    } else {
+      "Use more or larger blocks, looser quotas, fewer terms, or a {.arg prior}."
+    }
+  ))
+}
+
+#' The fields that exact designs and weights share
+#' @inheritParams solve_design
+#' @param found A list from the engine.
+#' @param x The user's table.
+#' @noRd
+design_fields <- function(problem, found, x) {
+  # The bound ignores that a whole plot has one setting, and is then too loose to mean anything.
+  log_bound <- if (length(problem$blocks$setting) > 0) NA_real_ else found$log_bound
+  spec <- problem$spec
+  if (!is.null(spec$model)) {
+    environment(spec$model) <- environment(problem$encoding$terms) %||% globalenv()
+  }
+  if (!is.null(spec$family)) spec$family <- check_family(spec$family)
+  spec$quotas <- NULL
+  list(
+    value = exp(found$log_value), efficiency = exp(log_bound - found$log_value),
+    bound = exp(log_bound), criterion = problem$criterion, k = problem$k, stopped = found$stopped,
+    parameters = problem$encoding$columns[parameter_columns(problem)],
+    omitted = nrow(x) - nrow(problem$matrix), quotas = problem$quotas$description, spec = spec,
+    encoding = problem$encoding, candidates = candidate_sample(x, problem)
+  )
+}
+
+#' Some of the candidates, for plots: all of them up to 2,000
+#' @inheritParams design_fields
+#' @noRd
+candidate_sample <- function(x, problem) {
+  n <- nrow(problem$matrix)
+  # Golden-ratio steps cover the rows evenly without falling into step with a grid.
+  at <- if (n <= 2000) seq_len(n) else ceiling(n * (seq_len(2000) * 0.6180339887498949) %% 1)
+  at <- problem$rows[at] %||% at
+  if (is.matrix(x)) x[at, , drop = FALSE] else take_rows(new_frame(.subset(x, problem$encoding$variables), nrow(x)), at)
+}
+
+#' Make the result of [pick_design()]
+#' @inheritParams design_fields
+#' @param method A string, one of `design_methods`.
+#' @noRd
+new_design <- function(problem, found, x, method) {
+  blocks <- problem$blocks[c("sizes", "variance_ratio", "hard_to_change")]
+  tags <- list(.row = found$rows)
+  if (!is.null(blocks)) tags$.block <- factor(rep(seq_along(blocks$sizes), blocks$sizes))
+  columns <- problem$basis$kept
+  at <- among_used_rows(found$rows, problem$rows, "rows")
+  fields <- c(design_fields(problem, found, x), list(
+    method = method, blocks = blocks,
+    gain_from_repeats = max(expm1(found$log_value - found$log_value_with_repeats), 0),
+    # Enough to rebuild the information, in the columns that were not dropped.
+    information = list(
+      columns = columns, runs = unname(problem$matrix[at, columns, drop = FALSE]),
+      background = problem$background[, columns, drop = FALSE],
+      absorbed = match(problem$blocks$absorbed, columns), constant = problem$blocks$constant[columns]
+    )
+  ))
+  new_selection(x, found$rows, fields, "detpick_design", tags)
+}

@@ -1,0 +1,127 @@
+# From the arguments of the design functions to the list that the engine reads.
+
+design_criteria <- c("D", "A", "C", "V", "I", "E", "G", "T")
+
+#' Encode the candidates and everything that the criterion depends on
+#'
+#' @param x A data frame or a matrix of doubles, from `as_table()`.
+#' @param k An integer, the number of runs, `keep` included.
+#' @param spec A list of the user's arguments, by name: `model`, `criterion`, `prior`, `target`,
+#'   `replace`, `quotas`, `keep`, `existing`, `coded`, `na_action`, `family`, `coefficients`,
+#'   `blocks`, `variance_ratio` and `hard_to_change`. Absent ones take their defaults.
+#' @param control A [pick_control()] list.
+#' @param fractional A flag: is it for weights, and not for whole runs?
+#' @param built An optional result of `model_matrix()`, in place of encoding `x`.
+#' @return A list. The engine reads `matrix` (the candidates), `fixed` (rows that count in any
+#'   design: the prior's, `existing` and `keep`), `basis`, `criterion`, `targets` (one per row, or
+#'   `NULL` for the candidates), `target_scale`, `picks`, `quotas`, `replace`, `excluded` and
+#'   `blocks`. `rows` holds the input positions of the candidates, or `NULL` if none was omitted.
+#' @noRd
+design_problem <- function(x, k, spec, control, fractional = FALSE, built = NULL) {
+  spec <- check_design_spec(spec)
+  recentre <- is.null(built)
+  built <- built %||% model_matrix(
+    x, spec$model, spec$na_action, if (spec$coded) "coded" else "default"
+  )
+  encoding <- built$encoding
+  keep <- check_positions(spec$keep, nrow(x), repeats = spec$replace, arg = "keep")
+  if (length(keep) > k) refuse("{.arg keep} has {length(keep)} rows, but {.arg k} is {k}.")
+  kept <- among_used_rows(keep, built$rows, "keep")
+  blocks <- check_blocks(spec, x, k, built$rows)
+  weigh <- row_weigher(spec$family, spec$coefficients, encoding$columns)
+  candidates <- weigh(built$matrix, "x", built$rows)
+  existing <- if (NROW(spec$existing) > 0) {
+    weigh(encode_rows(encoding, runs_table(spec$existing), "existing"), "existing")
+  }
+  problem <- list(
+    matrix = candidates, rows = built$rows, encoding = encoding, spec = spec, k = k, keep = keep,
+    criterion = spec$criterion, picks = k - length(keep), replace = spec$replace,
+    excluded = if (!spec$replace) kept, blocks = blocks, quotas = NULL,
+    background = unname(rbind(
+      prior_rows(spec$prior, encoding$columns), as_own_block(existing, blocks)
+    ))
+  )
+  problem <- absorb_constant(problem, control)
+  problem$fixed <- rbind(problem$background, unname(candidates[kept, , drop = FALSE]))
+  leaders <- min(2 * ncol(candidates) + if (spec$replace) 0 else 2 * problem$picks, nrow(candidates))
+  problem$basis <- call_core(
+    core_column_basis, candidates, problem$fixed, leaders,
+    control = control
+  )
+  centred <- if (recentre) centred_model(x, built, problem)
+  if (!is.null(centred)) {
+    return(design_problem(x, k, spec, control, fractional, centred))
+  }
+  problem <- set_targets(problem, built$matrix)
+  check_aliasing(problem)
+  check_supply(problem)
+  problem["quotas"] <- list(resolve_quotas(
+    spec$quotas, x, k, built$rows, keep, spec$replace || !is.null(blocks), fractional
+  ))
+  problem
+}
+
+#' Check the arguments that need no data, and fill in defaults
+#' @inheritParams design_problem
+#' @noRd
+check_design_spec <- function(spec) {
+  spec$criterion <- check_choice(spec$criterion %||% "D", design_criteria, arg = "criterion")
+  spec$replace <- check_flag(spec$replace %||% FALSE, arg = "replace")
+  spec$coded <- check_flag(spec$coded %||% FALSE, arg = "coded")
+  spec$na_action <- spec$na_action %||% "fail"
+  spec
+}
+
+#' Runs given as a table, or as an earlier selection
+#' @param runs A data frame, a matrix or a selection.
+#' @noRd
+runs_table <- function(runs) {
+  if (!inherits(runs, "detpick_selection")) {
+    return(runs)
+  }
+  new_frame(.subset(runs$data, !names(runs$data) %in% c(".row", ".block", ".shard")))
+}
+
+#' The rank of a small matrix, free of its columns' units
+#' @param rows A matrix of doubles.
+#' @noRd
+rank_of <- function(rows) {
+  if (min(dim(rows)) == 0) 0L else length(call_core(core_column_basis, rows, NULL, 0L)$kept)
+}
+
+#' The fewest runs, `keep` included, that can estimate every parameter
+#' @param problem A list from `design_problem()`.
+#' @noRd
+runs_needed <- function(problem) {
+  nuisance <- if (has_fixed_blocks(problem$blocks)) length(problem$blocks$sizes) else 0
+  length(problem$basis$kept) - rank_of(problem$fixed) + length(problem$keep) + nuisance
+}
+
+#' Refuse more runs than there are rows to make them from
+#' @inheritParams runs_needed
+#' @noRd
+check_supply <- function(problem) {
+  n <- nrow(problem$matrix)
+  wanted <- max(problem$blocks$sizes %||% problem$k)
+  if (problem$replace || wanted <= n) {
+    return(invisible())
+  }
+  what <- if (is.null(problem$blocks)) "{.arg k} is {wanted}" else "A block has {wanted} runs"
+  refuse(c(
+    paste0(what, ", but {.arg x} has only {n} usable row{?s}."),
+    i = "Ask for at most {n}, or allow repeats with {.code replace = TRUE}."
+  ), "detpick_k_too_large")
+}
+
+#' The error for a design that cannot estimate its model
+#' @inheritParams runs_needed
+#' @noRd
+refuse_too_few_runs <- function(problem) {
+  needed <- runs_needed(problem)
+  parameters <- length(problem$basis$kept)
+  refuse(c(
+    "{.arg k} is {problem$k}, which is too few runs for a model with {parameters} parameter{?s}.",
+    i = if (has_fixed_blocks(problem$blocks)) "Each fixed block after the first takes a run too.",
+    i = "Use {.code k = {needed}} or more, a smaller model, or a {.arg prior}."
+  ), "detpick_k_too_small")
+}

@@ -1,0 +1,112 @@
+#' Choose the best k runs from a table of candidates
+#'
+#' Finds an exact optimal design, and proves how close it is to the best possible one.
+#'
+#' @param x The candidates, one per row: a data frame or a numeric matrix.
+#' @param k A whole number, how many runs to choose.
+#' @param model A one-sided formula. For a data frame the default is `~ .`, with R's own contrasts.
+#'   A matrix with no `model` is the model matrix itself, and is not copied.
+#' @param ... Must be empty. Options are given by name.
+#' @param criterion A string: `"D"`, `"A"`, `"C"`, `"V"` (or `"I"`), `"E"`, `"G"` or `"T"`.
+#' @param prior The prior precision of the coefficients, in units of one run's precision: a number
+#'   (times the identity), a numeric vector (the diagonal) or a positive semidefinite matrix, which
+#'   may be singular. With a prior, `k` may be below the number of parameters.
+#' @param target For `"C"`, the combinations of coefficients to estimate: a numeric vector, or a
+#'   matrix with one in each column. Coefficients left out of a named vector count as zero. For
+#'   `"V"` and `"G"`, a data frame or matrix of the points to predict, by default the candidates.
+#' @param replace A flag: may a row be used more than once? In a blocked design it means more than
+#'   once in one block.
+#' @param quotas A [quota()], or a list of nested ones.
+#' @param keep An integer or logical vector: rows of `x` that must be chosen. They count toward `k`.
+#' @param existing A data frame, matrix or earlier design: runs already made, which need not be
+#'   candidates. They count in the criterion, and not toward `k`. In a blocked design they form a
+#'   block of their own.
+#' @param method A string. `"exchange"` is the full search. `"greedy"` adds the best row at each
+#'   step, and reads every candidate once per run.
+#' @param control A list from [pick_control()].
+#' @param coded A flag. `prior`, `target`, `coefficients` and the A, E and T criteria refer to the
+#'   coefficients that [lm()] would report for `model`. With `TRUE`, numeric columns are first
+#'   mapped to \eqn{[-1, 1]} and factors get sum contrasts.
+#' @param na_action A string. `"fail"` refuses rows with a missing or infinite value in a column
+#'   that the model uses, and `"omit"` skips them. Positions still refer to `x` as given.
+#' @param family,coefficients For a generalized linear model: a [stats::family()], and a numeric
+#'   vector of guessed coefficients. The design is optimal if the guess is right. V and G then refer
+#'   to the linear predictor.
+#' @param blocks An integer vector of block sizes, which add up to `k`.
+#' @param variance_ratio A number, the variance of the block effects over that of the errors. `Inf`
+#'   gives fixed blocks. The default is `Inf`, or 1 with `hard_to_change`.
+#' @param hard_to_change A character vector of columns that must stay constant within a block. The
+#'   blocks are then the whole plots of a split-plot design.
+#'
+#' @section Criteria:
+#' Let \eqn{M} be the prior precision plus \eqn{X'X} over the chosen and existing runs, with \eqn{d}
+#' parameters. Every criterion is minimized, and halves when \eqn{M} doubles.
+#'
+#' | | Value | Use it to |
+#' |---|---|---|
+#' | D | \eqn{\det(M)^{-1/d}} | estimate all coefficients jointly |
+#' | A | \eqn{tr(M^{-1})} | make the coefficients' variances small on average |
+#' | C | \eqn{tr(C' M^{-1} C)} | estimate chosen combinations |
+#' | V, I | the mean of \eqn{x' M^{-1} x} | predict well on average |
+#' | G | the maximum of \eqn{x' M^{-1} x} | predict well everywhere |
+#' | E | the largest eigenvalue of \eqn{M^{-1}} | guard the worst-estimated combination |
+#' | T | \eqn{d / tr(M)} | gather the most information in total |
+#'
+#' With a `target`, the best design may estimate nothing else: \eqn{M} can be singular. The T
+#' criterion alone would favor singular designs, so only those that estimate the model are searched.
+#'
+#' @section The certificate:
+#' Allowing fractional runs gives a convex problem, whose dual solution bounds the value of every
+#' exact design under the same constraints. `$efficiency` is that bound divided by this design's
+#' value, so no design is better by more than the factor `1 / efficiency`. When `k` is close to the
+#' number of parameters no exact design comes near the bound, and an optimal one can show 0.9 or less.
+#'
+#' @section Blocks:
+#' \eqn{M} is \eqn{X' V^{-1} X}, where \eqn{V = I + } `variance_ratio` \eqn{ZZ'} and \eqn{Z} holds
+#' the block indicators. Fixed blocks absorb the intercept, which then leaves \eqn{M} and \eqn{d},
+#' and a prediction is for the average run's block. A split plot's efficiency is `NA`, because no
+#' useful bound is known.
+#'
+#' @return A list of class `detpick_design`, with methods for `print()`, [summary()],
+#'   [plot()][plot.detpick_design], [as.data.frame()][as.data.frame.detpick_selection], `tidy()`,
+#'   `glance()` and `augment()`. Its main fields are:
+#'   * `rows`: the `k` positions in `x`. A repeated run appears once per use.
+#'   * `value`: the criterion, recomputed from those rows.
+#'   * `efficiency`: a proven lower bound on the best possible value over this value.
+#'   * `bound`: the value that no design can go below.
+#'   * `stopped`: why the search ended, such as `"optimal"`, `"searched"` or `"time_limit"`.
+#' @seealso [design_weights()] for fractional designs, and [score_design()] to judge your own.
+#' @examples
+#' grid <- expand.grid(temp = c(20, 30, 40), time = 1:3, catalyst = c("a", "b"))
+#' model <- ~ catalyst + temp * time + I(temp^2)
+#' pick_design(grid, 10, model)
+#'
+#' # Doses for a quadratic, with repeats
+#' doses <- data.frame(dose = seq(0, 8, 0.5))
+#' table(as.data.frame(pick_design(doses, 12, ~ dose + I(dose^2), replace = TRUE))$dose)
+#'
+#' # Fewer runs than parameters, under a prior
+#' pick_design(grid, 4, model, criterion = "A", prior = 0.1, coded = TRUE)
+#'
+#' # Four whole plots, each at one temperature
+#' pick_design(grid, 12, model, blocks = rep(3, 4), hard_to_change = "temp")
+#' @export
+pick_design <- function(x, k, model = NULL, ..., criterion = "D", prior = NULL, target = NULL,
+                        replace = FALSE, quotas = NULL, keep = NULL, existing = NULL,
+                        method = "exchange", control = pick_control(), coded = FALSE,
+                        na_action = "fail", family = NULL, coefficients = NULL, blocks = NULL,
+                        variance_ratio = NULL, hard_to_change = NULL) {
+  check_no_dots(...)
+  control <- start_control(control)
+  method <- check_choice(method, design_methods)
+  spec <- list(
+    model = model, criterion = criterion, prior = prior, target = target, replace = replace,
+    quotas = quotas, keep = keep, existing = existing, coded = coded, na_action = na_action,
+    family = family, coefficients = coefficients, blocks = blocks, variance_ratio = variance_ratio,
+    hard_to_change = hard_to_change
+  )
+  x <- as_table(x)
+  problem <- design_problem(x, check_count(k), spec, control)
+  check_size(problem$k, ncol(problem$matrix) + length(blocks), "The design's model matrix")
+  new_design(problem, solve_design(problem, method, control), x, method)
+}

@@ -1,0 +1,134 @@
+// reduce_support(): from optimal weights to optimal weights on few rows.
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/design/polytope.h"
+#include "core/design/relaxation.h"
+#include "core/linalg/decompositions.h"
+#include "core/linalg/products.h"
+#include "core/linalg/tall.h"
+
+namespace detpick {
+namespace {
+
+// Takes the weights above `floor` if they meet the quotas and lose little.
+bool adopt(const Problem& problem, const Vector& weights, double floor, double worst_loss,
+           Relaxation& relaxation) {
+  Indices at;
+  Indices rows;
+  for (Index i = 0; i < weights.size(); ++i) {
+    if (weights[i] <= floor) continue;
+    at.push_back(i);
+    rows.push_back(relaxation.rows[i]);
+  }
+  const Polytope polytope(problem.quotas, rows, problem.uses);
+  if (!polytope.feasible()) return false;
+  const Vector projected = polytope.project(gather(weights, at));
+  const double loss = problem.loss(projected.cwiseSqrt().asDiagonal() * problem.rows(rows));
+  if (!(loss <= worst_loss)) return false;
+  relaxation.rows = std::move(rows);
+  relaxation.weights = projected;
+  relaxation.loss = loss;
+  return true;
+}
+
+// A pivoted Cholesky factor of the inner products between the rows' contributions: z z' to the
+// information, and one to their leaf's total. `order` receives the pivots, heavy rows first.
+Matrix contribution_factor(const Matrix& rows, const std::vector<int>& leaves,
+                           const Vector& weights, Indices& order, Context& context) {
+  constexpr double kMostWork = 2e10;
+  const Index count = rows.rows();
+  const Vector lengths = rows.rowwise().squaredNorm();
+  const double unit = lengths.cwiseAbs2().mean();
+  Vector residual = lengths.cwiseAbs2().array() + unit;
+  Matrix factor(count, 0);
+  Vector column(count);
+  Vector known(count);
+  for (Index rank = 0; residual.maxCoeff() > 1e-13 * unit; ++rank) {
+    context.check();
+    if (static_cast<double>(count) * rank * rank > kMostWork) return {};
+    Index pivot = 0;
+    residual.cwiseProduct(weights.cwiseSqrt()).maxCoeff(&pivot);
+    if (residual[pivot] <= 1e-13 * unit) residual.maxCoeff(&pivot);
+    if (rank == factor.cols()) factor.conservativeResize(count, std::min(count, 2 * rank + 32));
+    times_vector(rows, rows.row(pivot).transpose().eval(), column);
+    times_vector(factor.leftCols(rank), factor.row(pivot).head(rank).transpose().eval(), known);
+    for (Index i = 0; i < count; ++i) {
+      const double inner = column[i] * column[i] + (leaves[i] == leaves[pivot] ? unit : 0);
+      factor(i, rank) = (inner - known[i]) / std::sqrt(residual[pivot]);
+    }
+    residual -= factor.col(rank).cwiseAbs2();
+    residual[pivot] = -kInfinity;
+    order.push_back(pivot);
+  }
+  return factor.leftCols(size_of(order));
+}
+
+// Caratheodory's construction: each row outside a basis hands its weight to the basis, until it or
+// a basic row reaches a bound.
+void eliminate(const Matrix& factor, Indices basis, double cap, Vector& weights, Context& context) {
+  const Index rank = size_of(basis);
+  Matrix inverse = invert_upper(gather_rows(factor, basis).transpose());
+  std::vector<bool> was_basic(weights.size(), false);
+  for (const Index row : basis) was_basic[row] = true;
+  Vector shares(rank);
+  for (const Index row : top_indices(-weights, weights.size())) {
+    if (was_basic[row]) continue;
+    context.check();
+    times_vector(inverse, factor.row(row).transpose().eval(), shares);
+    double moved = weights[row];
+    Index leaving = -1;
+    for (Index b = 0; b < rank; ++b) {
+      if (std::abs(shares[b]) < 1e-7) continue;
+      const double room =
+          (shares[b] < 0 ? -weights[basis[b]] : cap - weights[basis[b]]) / shares[b];
+      if (room >= moved) continue;
+      moved = std::max(room, 0.0);
+      leaving = b;
+    }
+    weights[row] -= moved;
+    for (Index b = 0; b < rank; ++b) weights[basis[b]] += moved * shares[b];
+    if (leaving < 0) continue;
+    const Matrix pivot_row = inverse.row(leaving) / shares[leaving];
+    shares[leaving] -= 1;
+    for (Index j = 0; j < rank; ++j) inverse.col(j) -= pivot_row(0, j) * shares;
+    basis[leaving] = row;
+  }
+}
+
+}  // namespace
+
+void reduce_support(const Problem& problem, double gap, Relaxation& relaxation, Context& context) {
+  const double worst_loss = std::max(relaxation.bound + gap, relaxation.loss + 1e-12);
+  const auto drop_dust = [&] {
+    const double largest = relaxation.weights.maxCoeff();
+    for (const double floor : {1e-3, 1e-4, 1e-5, 1e-7, 1e-10}) {
+      if (relaxation.weights.minCoeff() > floor * largest) return;
+      if (adopt(problem, relaxation.weights, floor * largest, worst_loss, relaxation)) return;
+    }
+  };
+  drop_dust();
+
+  Indices fractional;
+  Indices rows;
+  std::vector<int> leaves;
+  const auto cap = static_cast<double>(problem.uses);
+  for (Index i = 0; i < relaxation.weights.size(); ++i) {
+    if (relaxation.weights[i] <= 0 || relaxation.weights[i] >= cap) continue;
+    fractional.push_back(i);
+    rows.push_back(relaxation.rows[i]);
+    leaves.push_back(problem.quotas.leaf_of(rows.back()));
+  }
+  if (rows.size() < 2) return;
+  Vector weights = gather(relaxation.weights, fractional);
+  Indices basis;
+  const Matrix factor = contribution_factor(problem.rows(rows), leaves, weights, basis, context);
+  if (factor.size() == 0 || basis.size() == rows.size()) return;
+  eliminate(factor, basis, cap, weights, context);
+  Vector reduced = relaxation.weights;
+  for (Index i = 0; i < weights.size(); ++i) reduced[fractional[i]] = weights[i];
+  if (adopt(problem, reduced, 1e-12 * reduced.maxCoeff(), worst_loss, relaxation)) drop_dust();
+}
+
+}  // namespace detpick

@@ -1,0 +1,325 @@
+// With G = Y M^-1 Y' and H = Y M^-1 W M^-1 Y', swapping i out and j in multiplies det M by
+//   r = (1 - G_ii)(1 + G_jj) + G_ij^2,
+// and lowers tr(W M^-1) by ((1 - G_ii) H_jj + 2 G_ij H_ij - (1 + G_jj) H_ii) / r.
+// The tables hold the columns of G and H for the window's seats. Each swap changes M^-1 by rank
+// two, and one pass over the tables both applies that change and scores the next swaps.
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/design/neighbourhood.h"
+#include "core/linalg/products.h"
+#include "core/linalg/simd.h"
+
+namespace detpick {
+namespace {
+
+// A smaller ratio of determinants is taken for a singular design.
+constexpr double kSingular = 1e-12;
+
+// One seat's column, and what the last swap subtracts from it.
+struct ColumnPass {
+  double* inner;
+  double* weighted;
+  const double *entered, *left, *entered_weighted, *left_weighted;
+  const double *leverage, *benefit, *penalty;
+  Index count;
+  double on_entered, on_left;                    // multiples of the G columns, and of the H columns
+  double weighted_on_entered, weighted_on_left;  // multiples of the G columns that H loses too
+  double slack, own_benefit;                     // 1 - G_ii and H_ii
+};
+
+template <bool Traced>
+struct UpdateAndScore {
+  template <int Lanes>
+  static DETPICK_INLINE void step(const ColumnPass& pass, Index j, Pack<Lanes>& highest) {
+    Pack<Lanes> inner, entered, left, leverage, score;
+    load(inner, pass.inner + j);
+    load(entered, pass.entered + j);
+    load(left, pass.left + j);
+    load(leverage, pass.leverage + j);
+    load(score, pass.penalty + j);
+    inner = inner - pass.on_entered * entered - pass.on_left * left;
+    store(inner, pass.inner + j);
+    if constexpr (Traced) {
+      Pack<Lanes> weighted, entered_weighted, left_weighted, benefit;
+      load(weighted, pass.weighted + j);
+      load(entered_weighted, pass.entered_weighted + j);
+      load(left_weighted, pass.left_weighted + j);
+      load(benefit, pass.benefit + j);
+      weighted = weighted - pass.on_entered * entered_weighted - pass.on_left * left_weighted -
+                 pass.weighted_on_entered * entered - pass.weighted_on_left * left;
+      store(weighted, pass.weighted + j);
+      leverage += 1;
+      score += (pass.slack * benefit + (inner + inner) * weighted - pass.own_benefit * leverage) /
+               (pass.slack * leverage + inner * inner);
+    } else {
+      score = score + pass.slack * leverage + inner * inner;
+    }
+    highest = score > highest ? score : highest;
+  }
+
+  // The highest score in each column. `count` is a multiple of eight.
+  template <int Lanes>
+  static DETPICK_INLINE double run(const ColumnPass& given) {
+    const ColumnPass pass = given;  // a copy, which the stores cannot alias
+    Pack<Lanes> first = Pack<Lanes>{} - kInfinity;
+    Pack<Lanes> second = first;
+    for (Index j = 0; j < pass.count; j += Index{2} * Lanes) {
+      step<Lanes>(pass, j, first);
+      step<Lanes>(pass, j + Lanes, second);
+    }
+    first = first > second ? first : second;
+    double highest = first[0];
+    for (int lane = 1; lane < Lanes; ++lane) highest = std::max(highest, first[lane]);
+    return Traced ? highest : highest + pass.slack;
+  }
+};
+
+// The 2-by-2 matrix K in  new inverse = inverse - [q p] K [q p]'.
+struct Coupling {
+  double entered = 0, both = 0, left = 0;
+};
+
+class SwapTable : public Neighbourhood {
+ public:
+  explicit SwapTable(const Criterion& criterion)
+      : criterion_(criterion), traced_(criterion.kind == Criterion::Kind::trace) {}
+
+  void open(Window& window, const Matrix& /*rows*/, const Matrix& root) override {
+    window_ = &window;
+    const Index d = root.cols();
+    Indices held;
+    complete_ = d == window.points.cols();
+    reach_ = 0;
+    for (const Window::Seat& seat : window.seats) {
+      held.push_back(seat.option);
+      complete_ = complete_ && seat.end - seat.begin == size_of(window.pool);
+      reach_ += static_cast<double>(seat.end - seat.begin + 40);
+    }
+    options_ = Options(window.points, root, true);
+    inverse_ = Matrix::Identity(d, d);
+    leverage_ = options_.squared_norms();
+    inner_ = options_.inner_products(held);
+    loss = criterion_.loss(root);
+    if (traced_) {
+      const Matrix targets = product(criterion_.targets, root) * std::exp(-loss / 2);
+      weight_ = gram(targets);
+      value_ = 1;
+      const Options images(window.points, product_transposed(root, targets), false);
+      benefit_ = images.squared_norms();
+      weighted_ = images.inner_products(held);
+    }
+    changes_.setZero(options_.size(), 4);
+    multiples_.setZero(4, size_of(held));
+    highest_.resize(size_of(held));
+    vectors_.resize(d, 7);
+    stale = false;
+    fresh_ = true;
+    work += (traced_ ? 2 : 1) *
+            (2000 + static_cast<double>(window.stride * d) * (1 + 0.05 * (d + inner_.cols())));
+  }
+
+  Swap best(double ceiling) override {
+    const Index seats = size_of(window_->seats);
+    for (Index s = 0; s < seats; ++s) highest_[s] = update_column(s);
+    multiples_.setZero();
+    work += (traced_ ? 2.4 : 1) * (0.3 * reach_ + 0.12 * options_.size() * inverse_.cols() +
+                                   0.6 * inverse_.size() + 2.0 * options_.size() + 200);
+
+    // The columns' maxima ignore the quotas, so look closely until none can beat the best found.
+    Swap swap;
+    double score = score_at(ceiling);
+    Index first = 0;
+    highest_.maxCoeff(&first);
+    for (Index turn = 0; turn < seats; ++turn) {
+      const Index s = (first + turn) % seats;
+      if (highest_[s] > score) search_column(s, score, swap);
+    }
+    if (swap.seat != kEmpty) verify(swap);
+    return swap;
+  }
+
+  void apply(const Swap& swap) override {
+    const Window::Seat& seat = window_->seats[swap.seat];
+    auto entered = changes_.col(0);
+    auto left = changes_.col(1);
+    options_.dot(vectors_.col(kEnteringImage), entered);
+    if (complete_) {
+      left = inner_.col(swap.seat);
+    } else {
+      options_.dot(vectors_.col(kLeavingImage), left);
+    }
+    inner_.col(swap.seat) = entered.segment(seat.offset, window_->stride);
+    const Coupling& k = coupling_;
+    if (traced_) apply_weighted(swap);
+    leverage_.array() -= entered.array() * (k.entered * entered + 2 * k.both * left).array() +
+                         k.left * left.array().square();
+
+    for (Index s = 0; s < multiples_.cols(); ++s) {
+      const Index at = s == swap.seat ? swap.option : window_->seats[s].option;
+      const double on_entered = k.entered * entered[at] + k.both * left[at];
+      const double on_left = k.both * entered[at] + k.left * left[at];
+      const double first =
+          changes_(at, 2) - overlap_.entered * on_entered - overlap_.both * on_left;
+      const double second = changes_(at, 3) - overlap_.both * on_entered - overlap_.left * on_left;
+      multiples_.col(s) << on_entered, on_left, k.entered * first + k.both * second,
+          k.both * first + k.left * second;
+    }
+    const auto q = vectors_.col(kEnteringImage);
+    const auto p = vectors_.col(kLeavingImage);
+    for (Index j = 0; j < inverse_.cols(); ++j) {
+      inverse_.col(j) -=
+          (k.entered * q[j] + k.both * p[j]) * q + (k.both * q[j] + k.left * p[j]) * p;
+    }
+    if (traced_) value_ *= std::exp(swap.loss - loss);
+    loss = swap.loss;
+    fresh_ = false;
+    // Large multiples cancel digits.
+    stale = std::max({std::abs(k.entered), std::abs(k.both), std::abs(k.left)}) > 1e3 ||
+            (traced_ && value_ < 1e-3);
+  }
+
+ private:
+  enum Column {
+    kEntering,
+    kLeaving,
+    kEnteringImage,
+    kLeavingImage,
+    kEnteringWeighted,
+    kLeavingWeighted,
+    kScratch
+  };
+
+  // The score of a swap that would end at this loss.
+  double score_at(double target) const {
+    if (traced_) return -value_ * std::expm1(target - loss);
+    return std::exp((loss - target) * static_cast<double>(inverse_.cols()));
+  }
+
+  double update_column(Index s) {
+    const Window::Seat& seat = window_->seats[s];
+    const Index begin = seat.begin / 8 * 8;
+    const Index at = seat.offset + begin;
+    const ColumnPass pass{&inner_(begin, s),
+                          traced_ ? &weighted_(begin, s) : nullptr,
+                          &changes_(at, 0),
+                          &changes_(at, 1),
+                          &changes_(at, 2),
+                          &changes_(at, 3),
+                          &leverage_[at],
+                          traced_ ? &benefit_[at] : nullptr,
+                          &window_->penalty[at],
+                          Options::stride_for(seat.end) - begin,
+                          multiples_(0, s),
+                          multiples_(1, s),
+                          multiples_(2, s),
+                          multiples_(3, s),
+                          1 - leverage_[seat.option],
+                          traced_ ? benefit_[seat.option] : 0};
+    // Swapping a point for itself would otherwise be the maximum at every local optimum.
+    const double own = std::exchange(window_->penalty[seat.option], -kInfinity);
+    const double highest = traced_ ? run_vectorized<UpdateAndScore<true>>(pass)
+                                   : run_vectorized<UpdateAndScore<false>>(pass);
+    window_->penalty[seat.option] = own;
+    return seat.locked ? -kInfinity : highest;
+  }
+
+  void search_column(Index s, double& highest, Swap& swap) {
+    const Window::Seat& seat = window_->seats[s];
+    const double leaving = leverage_[seat.option];
+    work += static_cast<double>(seat.end - seat.begin);
+    for (Index j = seat.begin; j < seat.end; ++j) {
+      const Index option = seat.offset + j;
+      const double inner = inner_(j, s);
+      const double ratio = determinant_ratio(leaving, leverage_[option], inner);
+      const double score = traced_
+                               ? ((1 - leaving) * benefit_[option] + 2 * inner * weighted_(j, s) -
+                                  (1 + leverage_[option]) * benefit_[seat.option]) /
+                                     ratio
+                               : ratio;
+      if (!(score + window_->penalty[option] > highest) || ratio < kSingular ||
+          (traced_ && score >= value_) || option == seat.option ||
+          is_null_swap(leaving, leverage_[option], inner) || !window_->allows(seat, j)) {
+        continue;
+      }
+      highest = score;
+      swap = {s, option, loss_after(score)};
+    }
+  }
+
+  double loss_after(double score) const {
+    return loss + (traced_ ? std::log1p(-score / value_)
+                           : -std::log(score) / static_cast<double>(inverse_.cols()));
+  }
+
+  // Recomputes the swap's entries from the inverse, which apply() needs anyway. The tables drift.
+  void verify(Swap& swap) {
+    const Window::Seat& seat = window_->seats[swap.seat];
+    options_.get(swap.option, vectors_.col(kEntering));
+    options_.get(seat.option, vectors_.col(kLeaving));
+    times_vector(inverse_, vectors_.col(kEntering), vectors_.col(kEnteringImage));
+    times_vector(inverse_, vectors_.col(kLeaving), vectors_.col(kLeavingImage));
+    const double entering = vectors_.col(kEntering).dot(vectors_.col(kEnteringImage));
+    const double leaving = vectors_.col(kLeaving).dot(vectors_.col(kLeavingImage));
+    const double inner = vectors_.col(kEntering).dot(vectors_.col(kLeavingImage));
+    const double ratio = determinant_ratio(leaving, entering, inner);
+    const double tabled = determinant_ratio(leverage_[seat.option], leverage_[swap.option],
+                                            inner_(swap.option - seat.offset, swap.seat));
+    coupling_ = {(1 - leaving) / ratio, inner / ratio, -(1 + entering) / ratio};
+    if (!fresh_ && !(std::abs(ratio - tabled) <= 1e-10 * ratio)) {
+      stale = true;
+      swap = {};
+    }
+  }
+
+  void apply_weighted(const Swap& swap) {
+    const Window::Seat& seat = window_->seats[swap.seat];
+    const auto q = vectors_.col(kEnteringImage);
+    const auto p = vectors_.col(kLeavingImage);
+    times_vector(weight_, q, vectors_.col(kEnteringWeighted));
+    times_vector(weight_, p, vectors_.col(kLeavingWeighted));
+    overlap_ = {q.dot(vectors_.col(kEnteringWeighted)), p.dot(vectors_.col(kEnteringWeighted)),
+                p.dot(vectors_.col(kLeavingWeighted))};
+    times_vector(inverse_, vectors_.col(kEnteringWeighted), vectors_.col(kScratch));
+    options_.dot(vectors_.col(kScratch), changes_.col(2));
+    if (complete_) {
+      changes_.col(3) = weighted_.col(swap.seat);
+    } else {
+      times_vector(inverse_, vectors_.col(kLeavingWeighted), vectors_.col(kScratch));
+      options_.dot(vectors_.col(kScratch), changes_.col(3));
+    }
+    weighted_.col(swap.seat) = changes_.col(2).segment(seat.offset, window_->stride);
+    const auto a = (coupling_.entered * changes_.col(0) + coupling_.both * changes_.col(1)).array();
+    const auto b = (coupling_.both * changes_.col(0) + coupling_.left * changes_.col(1)).array();
+    benefit_.array() +=
+        a * (overlap_.entered * a + 2 * overlap_.both * b - 2 * changes_.col(2).array()) +
+        b * (overlap_.left * b - 2 * changes_.col(3).array());
+  }
+
+  const Criterion& criterion_;
+  const bool traced_;
+  Window* window_ = nullptr;
+  Options options_;
+  Matrix inverse_, weight_;    // M^-1 and W, in the coordinates where M was the identity
+  double value_ = 1;           // tr(W M^-1)
+  Vector leverage_, benefit_;  // the diagonals of G and H
+  Matrix inner_, weighted_;    // the tables
+  Matrix changes_;             // the G and H columns of the rows that last entered and left
+  Matrix multiples_;           // how much of those each seat's columns must lose
+  Matrix vectors_;
+  Vector highest_;
+  Coupling coupling_, overlap_;  // K, and [q p]' W [q p]
+  double reach_ = 0;
+  bool complete_ = false;  // every seat's column covers every option
+  bool fresh_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<Neighbourhood> make_swap_table(const Criterion& criterion) {
+  return std::make_unique<SwapTable>(criterion);
+}
+
+}  // namespace detpick
