@@ -24,13 +24,14 @@ class RowSpan final : public Span {
     axes_.setIdentity(dimension(), dimension());
   }
 
-  void add(Index row) override {
+  bool add(Index row, double tolerance) override {
     const Index rest = dimension() - size_;
     Vector along(dimension());
     cross_times_vector(axes_, unit_rows({row}).transpose(), along);
     // Reflect the complement so that its first axis is the row's new direction.
     Vector mirror = along.tail(rest);
     const double length = -std::copysign(mirror.norm(), mirror[0]);
+    if (!(std::abs(length) > tolerance)) return false;
     mirror[0] -= length;
     mirror.normalize();
     Vector image(dimension());
@@ -39,6 +40,7 @@ class RowSpan final : public Span {
     axes_.col(size_) /= length;
     for (Index j = 0; j < size_; ++j) axes_.col(j) -= along[j] * axes_.col(size_);
     ++size_;
+    return true;
   }
 
   Vector distances(const Indices& rows) const override {
@@ -100,14 +102,14 @@ class Intersection {
     candidates_.insert(candidates_.end(), rest.begin(), rest.end());
     outside_ = candidates_;
     // Wide angles first, so that round-off in a poor basis is never taken for a new direction.
-    for (const double angle : {kClearAngle, kClearAngle * kClearAngle, 0.0}) {
+    for (const double angle : {kClearAngle, 1e-6, 1e-10, 0.0}) {
       const double tolerance = std::max(angle, span_.resolution());
       drop_spanned();
       std::stable_sort(outside_.begin(), outside_.end(),
                        [&](Index a, Index b) { return preference[a] > preference[b]; });
       add_greedily(outside_, tolerance);
       while (!full() && augment(tolerance)) drop_spanned();
-      if (full()) break;
+      if (full() || angle <= span_.resolution()) break;
     }
     return chosen_;
   }
@@ -150,22 +152,23 @@ class Intersection {
 
   bool full() const { return size_of(chosen_) == target_; }
 
-  void add(Index row) {
-    span_.add(row);
+  bool add(Index row, double tolerance) {
+    context_.check();
+    if (!span_.add(row, tolerance)) return false;
     tally_.add(quotas_.leaf_of(row));
     chosen_.push_back(row);
+    return true;
   }
 
   void add_greedily(const Indices& rows, double tolerance) {
     scan(rows, [&](Indices block) {
       erase_if(block, [&](Index row) { return !tally_.can_add(quotas_.leaf_of(row)); });
       if (full() || block.empty()) return !full();
-      // Distances only shrink, so the block's screen its rows.
+      // Distances only shrink, so those from before the block can screen its rows.
       const Vector before = span_.distances(block);
       for (Index i = 0; i < size_of(block) && !full(); ++i) {
-        if (before[i] > tolerance && tally_.can_add(quotas_.leaf_of(block[i])) &&
-            span_.distances({block[i]})[0] > tolerance) {
-          add(block[i]);
+        if (before[i] > tolerance && tally_.can_add(quotas_.leaf_of(block[i]))) {
+          add(block[i], tolerance);
         }
       }
       return !full();
@@ -246,12 +249,7 @@ class Intersection {
     span_.clear();
     tally_ = Tally(quotas_);
     chosen_.clear();
-    for (const Index row : rows) {
-      context_.check();
-      if (!(span_.distances({row})[0] > tolerance)) return false;
-      add(row);
-    }
-    return true;
+    return std::all_of(rows.begin(), rows.end(), [&](Index row) { return add(row, tolerance); });
   }
 
   Span& span_;

@@ -21,8 +21,8 @@ class Span {
   // Smaller distances are round-off.
   virtual double resolution() const = 0;
   virtual void clear() = 0;
-  // The row takes the next slot. Its distance must be positive.
-  virtual void add(Index row) = 0;
+  // The row takes the next slot if its distance is above `tolerance`.
+  virtual bool add(Index row, double tolerance) = 0;
   virtual Vector distances(const Indices& rows) const = 0;
   // Rows by slots: the length of each row along the direction that only that slot provides.
   virtual Matrix pivots(const Indices& rows, const Indices& slots) const = 0;

@@ -20,10 +20,9 @@ DETPICK_INLINE void exp_of_negative(Pack<Lanes>& x) {
   constexpr double kLog2E = 1.4426950408889634;
   constexpr double kLn2High = 6.93147180369123816490e-01;
   constexpr double kLn2Low = 1.90821492927058770002e-10;
-  constexpr double kTaylor[] = {1. / 479001600, 1. / 39916800, 1. / 3628800, 1. / 362880,
-                                1. / 40320,     1. / 5040,     1. / 720,     1. / 120,
-                                1. / 24,        1. / 6,        1. / 2,       1.,
-                                1.};
+  constexpr double kTaylor[] = {
+      1. / 479001600, 1. / 39916800, 1. / 3628800, 1. / 362880, 1. / 40320, 1. / 5040, 1. / 720,
+      1. / 120,       1. / 24,       1. / 6,       1. / 2,      1.,         1.};
   const Bits large = (Bits)(x > -230.0);
   const Pack<Lanes> shifted = x * kLog2E + kRounder;
   const Pack<Lanes> power = shifted - kRounder;
@@ -144,7 +143,7 @@ KernelMatrix::Columns KernelMatrix::columns(Indices indices) const {
   Matrix points;
   if (spec_.type != KernelType::kPrecomputed) points = gather_rows(data_, indices);
   if (has_features() && row_scale_.size() > 0) {
-    for (Index j = 0; j < points.rows(); ++j) points.row(j) *= row_scale_[indices[j]];
+    points.array().colwise() *= gather_rows(row_scale_, indices).col(0).array();
   }
   return {std::move(indices), std::move(points)};
 }
@@ -181,17 +180,16 @@ void KernelMatrix::block(Index first, const Columns& columns, MatrixSpan out) co
   }
 }
 
-Matrix KernelMatrix::block(const Indices& rows, const Columns& columns) const {
+Matrix KernelMatrix::block(const Columns& gathered, const Columns& columns) const {
+  const Indices& rows = gathered.indices;
   Matrix out(size_of(rows), size_of(columns.indices));
   const bool stored = spec_.type == KernelType::kPrecomputed;
   for (Index j = 0; stored && j < out.cols(); ++j) {
     for (Index i = 0; i < out.rows(); ++i) out(i, j) = data_(rows[i], columns.indices[j]);
   }
-  similarities(stored ? Matrix() : gather_rows(data_, rows), columns, out);
-  if (row_scale_.size() > 0) {
-    Vector scale(out.rows());
-    for (Index i = 0; i < out.rows(); ++i) scale[i] = row_scale_[rows[i]];
-    out.array().colwise() *= scale.array();
+  similarities(gathered.points, columns, out);
+  if (row_scale_.size() > 0 && !has_features()) {
+    out.array().colwise() *= gather_rows(row_scale_, rows).col(0).array();
   }
   for (Index j = 0; spec_.ridge > 0 && j < out.cols(); ++j) {
     for (Index i = 0; i < out.rows(); ++i) {

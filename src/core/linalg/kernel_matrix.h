@@ -52,7 +52,10 @@ class KernelMatrix {
   // out = L[first + (0, ..., out.rows() - 1), columns].
   void block(Index first, const Columns& columns, MatrixSpan out) const;
   // L[rows, columns]. Indices may repeat.
-  Matrix block(const Indices& rows, const Columns& columns) const;
+  Matrix block(const Columns& gathered, const Columns& columns) const;
+  Matrix block(const Indices& rows, const Columns& cols) const {
+    return block(columns(rows), cols);
+  }
   Matrix block(const Indices& rows, const Indices& cols) const {
     return block(rows, columns(cols));
   }

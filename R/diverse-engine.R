@@ -1,0 +1,139 @@
+# Chooses between the two searches for a diverse subset, and explains a singular outcome.
+
+#' Find a diverse subset
+#' @param problem A list from `diverse_problem()`.
+#' @param method A string, "exchange" or "greedy".
+#' @param control A [pick_control()] list.
+#' @return A list: `rows` (positions among the used rows, in order), `gains`, `rank`, `stop`, and
+#'   either `start_value` or, above the rank, `efficiency`.
+#' @noRd
+solve_diverse <- function(problem, method, control) {
+  features <- problem$features
+  explicit <- features$kernel %in% c("linear", "cosine") && features$ridge == 0
+  if (explicit && problem$k > ncol(features$matrix)) {
+    return(solve_above_rank(problem, method, control))
+  }
+  check_size(problem$k, problem$k, "The kernel matrix of the picks")
+  found <- search_volume(problem, method, control)
+  if (found$rank == problem$k) {
+    return(found)
+  }
+  free <- list(features = features, k = problem$k, kept = integer())
+  constrained <- length(problem$kept) > 0 || !is.null(problem$quotas)
+  rank <- if (constrained) search_volume(free, "greedy", control)$rank else found$rank
+  if (rank == problem$k) refuse_singular_choice(problem, found)
+  if (explicit && !isTRUE(features$encoding$model$as_is) && rank > 0) {
+    return(solve_above_rank(problem, method, control))
+  }
+  # An indefinite matrix also runs out of positive gains, and was tested only in blocks.
+  if (features$kernel == "precomputed") check_kernel_matrix(features$matrix, 6000, control)
+  refuse_above_rank(problem$k, rank, features)
+}
+
+#' Maximize the determinant of the picks' kernel matrix
+#' @inheritParams solve_diverse
+#' @noRd
+search_volume <- function(problem, method, control) {
+  run <- function(features, rescaled) {
+    call_core(
+      core_pick_diverse, features, problem$k - length(problem$kept), problem$quotas, problem$kept,
+      method == "exchange", rescaled,
+      control = control, random = method == "exchange"
+    )
+  }
+  found <- run(problem$features, FALSE)
+  if (is.null(found)) {
+    features <- rescale_features(problem$features)
+    found <- run(features, TRUE)
+    found$gains <- found$gains + features$log_unit
+    found$start_value <- found$start_value + problem$k * features$log_unit
+  }
+  found
+}
+
+#' Divide the kernel by a constant, `exp(log_unit)`, that brings its entries near one
+#' @param features A list from `kernel_features()`.
+#' @noRd
+rescale_features <- function(features) {
+  unit_of <- function(...) max(abs(range(...)), .Machine$double.xmin)
+  features$log_unit <- 0
+  if (!is.null(features$quality)) {
+    unit <- unit_of(features$quality)
+    features$quality <- features$quality / unit
+    features$log_unit <- 2 * log(unit)
+  }
+  power <- switch(features$kernel, linear = 2, precomputed = 1)
+  if (!is.null(power)) {
+    unit <- unit_of(features$matrix, features$ridge^(1 / power))
+    features$matrix <- features$matrix / unit
+    features$ridge <- (features$ridge^(1 / power) / unit)^power
+    features$log_unit <- features$log_unit + power * log(unit)
+  }
+  features
+}
+
+#' The error for `keep` or quotas that allow only singular selections
+#' @inheritParams solve_diverse
+#' @param found A list from `search_volume()`.
+#' @noRd
+refuse_singular_choice <- function(problem, found) {
+  hint <- "With a small {.arg ridge}, such rows can be picked together."
+  if (found$stop == "dependent keep") {
+    at <- problem$kept[[length(found$rows) + 1]]
+    refuse(c(
+      "Row {problem$features$rows[at] %||% at} of {.arg keep} is zero, or a combination of the kept
+       rows before it, so the determinant is zero.",
+      i = hint
+    ), "detpick_singular")
+  }
+  if (is.null(problem$quotas)) {
+    refuse(c("With {.arg keep}, the kernel's numerical rank is only {found$rank}.", i = hint))
+  }
+  groups <- quota_counts(problem$quotas, found$rows)
+  short <- which(groups$picked < groups$at_least)
+  full <- which(groups$picked >= groups$at_most)
+  cause <- if (length(short) > 0) {
+    paste("Too few different rows are left to fill", name_groups(groups, short))
+  } else {
+    paste("The other directions are all in", name_groups(groups, full))
+  }
+  refuse(c(
+    "Every selection that meets the quotas has determinant zero: at most {found$rank} of its
+     {problem$k} rows can be independent.",
+    i = "{cause}.", i = hint
+  ), c("detpick_quota_error", "detpick_singular"), cause = cause)
+}
+
+#' Pick more rows than the features have dimensions, as a D-optimal design
+#' @inheritParams solve_diverse
+#' @noRd
+solve_above_rank <- function(problem, method, control) {
+  features <- problem$features
+  scaled <- features$matrix
+  if (features$kernel == "cosine" || !is.null(features$quality)) {
+    scaled <- scaled * call_core(core_row_scale, features, control = control)
+  }
+  basis <- call_core(core_column_basis, scaled, NULL, 0L, control = control)
+  rank <- length(basis$kept)
+  if (rank < ncol(scaled)) {
+    if (rank == 0 || isTRUE(features$encoding$model$as_is)) {
+      refuse_above_rank(problem$k, rank, features)
+    }
+    scaled <- scaled[, basis$kept, drop = FALSE]
+  }
+  design <- design_problem(scaled, problem$k, list(keep = problem$kept), control)
+  design["quotas"] <- list(problem$quotas)
+  solved <- solve_design(design, method, control)
+  rows <- union(problem$kept, solved$rows)
+
+  # These coordinates give the picks the inner products that they have over all the columns.
+  stretch <- chol(diag(rank) + tcrossprod(matrix(basis$relations, rank)))
+  picks <- rescale_features(list(
+    matrix = tcrossprod(scaled[rows, , drop = FALSE], stretch), kernel = "linear", ridge = 0
+  ))
+  found <- call_core(core_rank_rows, picks, length(problem$kept), control = control)
+  list(
+    rows = rows[found$rows], gains = found$gains + picks$log_unit * (seq_along(rows) <= rank),
+    rank = rank, stop = solved$stopped, efficiency = exp(solved$log_bound - solved$log_value)
+  )
+}

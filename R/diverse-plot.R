@@ -1,0 +1,87 @@
+#' Plot a diverse subset
+#'
+#' @param x A result of [pick_diverse()].
+#' @param which One or both of `"map"`, the picks among a sample of the other rows on their first
+#'   two principal components, and `"gains"`, what each pick adds to the log determinant. Gains that
+#'   fall steeply mean that further picks are near-copies of earlier ones.
+#' @param ... Graphical parameters for [plot()].
+#' @return `x`, invisibly.
+#' @examples
+#' plot(pick_diverse(faithful, 15, kernel = "rbf"))
+#' @export
+plot.detpick_diverse <- function(x, which = c("map", "gains"), ...) {
+  which <- vapply(as.list(which), check_choice, "", c("map", "gains"), arg = "which")
+  if (length(which) > 1) {
+    old <- graphics::par(mfrow = c(1, length(which)))
+    on.exit(graphics::par(old))
+  }
+  for (panel in which) {
+    if (panel == "map") plot_diverse_map(x, ...) else plot_diverse_gains(x, ...)
+  }
+  invisible(x)
+}
+
+#' The features of the picks, and below them those of a sample of the other rows
+#'
+#' It is kept small, since every result carries it. A stored kernel's features are the similarities
+#' to the first picks.
+#' @param features A list from `kernel_features()`.
+#' @param picks An integer vector of positions among its rows.
+#' @noRd
+map_landmarks <- function(features, picks) {
+  x <- features$matrix
+  columns <- if (features$kernel == "precomputed") utils::head(picks, 50) else seq_len(ncol(x))
+  count <- min(2000, max(30, 20000 %/% length(columns)))
+  x[c(picks, setdiff(spread_rows(nrow(x), count), picks)), columns, drop = FALSE]
+}
+
+#' At most `count` of 1, ..., `n`, in golden-ratio steps, which never fall into step with a grid
+#' @param n,count Counts.
+#' @noRd
+spread_rows <- function(n, count) {
+  if (n <= count) seq_len(n) else ceiling(n * (seq_len(count) * 0.6180339887498949) %% 1)
+}
+
+#' The panels of the plot
+#' @inheritParams plot.detpick_diverse
+#' @noRd
+plot_diverse_map <- function(x, ...) {
+  points <- x$landmarks / max(abs(x$landmarks), .Machine$double.xmin)
+  if (x$kernel == "cosine") points <- points / pmax(sqrt(rowSums(points^2)), 1e-300)
+  labels <- paste("Component", 1:2)
+  if (ncol(points) > 2) {
+    points <- stats::prcomp(points, rank. = 2)$x
+  } else {
+    labels <- c(paste("Feature", seq_len(ncol(points))), "")
+    points <- x$landmarks
+  }
+  points <- cbind(points, 0)[, 1:2, drop = FALSE]
+  picks <- points[seq_len(x$k), , drop = FALSE]
+  plot_with(list(
+    x = points, pch = 16, cex = 0.5, col = "grey75", xlab = labels[[1]], ylab = labels[[2]],
+    main = "Picks among the other rows"
+  ), ...)
+  graphics::points(picks, pch = pick_symbols(x), col = "#0072B2", cex = 1.2)
+  if (x$k <= 30) graphics::text(picks, labels = seq_len(x$k), pos = 3, cex = 0.7, xpd = NA)
+}
+
+#' @rdname plot_diverse_map
+#' @noRd
+plot_diverse_gains <- function(x, ...) {
+  plot_with(list(
+    x = seq_len(x$k), y = x$gains, type = "b", pch = pick_symbols(x), col = "#0072B2",
+    xlab = "Pick", ylab = "Gain in log determinant", main = "What each pick adds"
+  ), ...)
+  if (x$rank < x$k) graphics::abline(v = x$rank + 0.5, lty = 3)
+}
+
+#' Triangles for kept rows, and discs for the others
+#' @inheritParams plot.detpick_diverse
+#' @noRd
+pick_symbols <- function(x) ifelse(seq_len(x$k) <= x$kept, 17, 16)
+
+#' Call `plot()` with defaults that the user's parameters override
+#' @param defaults A named list.
+#' @param ... Graphical parameters.
+#' @noRd
+plot_with <- function(defaults, ...) do.call(plot, utils::modifyList(defaults, list(...)))

@@ -1,0 +1,74 @@
+#include "core/diversity/ranking.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/diversity/greedy.h"
+#include "core/linalg/products.h"
+
+namespace detpick {
+namespace {
+
+// Appends rows that lie in the span of the basis. Each multiplies det(X'X) by one plus its
+// leverage. The first `fixed` keep their order.
+void append_by_leverage(const Basis& basis, Indices rows, Index fixed, Ranking& ranking,
+                        Context& context) {
+  // In these coordinates X'X is the identity, and each step below keeps it so.
+  Matrix whitened = basis.coefficients(basis.project(basis.points().batch(rows)).coordinates);
+  Vector leverage = whitened.rowwise().squaredNorm();
+  Vector image(whitened.rows());
+  for (Index i = 0; i < size_of(rows); ++i) {
+    context.check();
+    const Index rest = size_of(rows) - i;
+    Index best = 0;
+    if (i >= fixed) leverage.tail(rest).maxCoeff(&best);
+    std::swap(rows[i], rows[i + best]);
+    std::swap(leverage[i], leverage[i + best]);
+    whitened.row(i).swap(whitened.row(i + best));
+    const Vector added = whitened.row(i);
+    const double ratio = 1 + added.squaredNorm();
+    ranking.log_gains[size_of(ranking.rows)] = std::log1p(added.squaredNorm());
+    ranking.rows.push_back(rows[i]);
+    times_vector(whitened.bottomRows(rest), added, image.tail(rest));
+    leverage.tail(rest) -= image.tail(rest).cwiseAbs2() / ratio;
+    for (Index j = 0; j < added.size(); ++j) {
+      whitened.col(j).tail(rest) -= image.tail(rest) * (added[j] / (ratio + std::sqrt(ratio)));
+    }
+  }
+}
+
+}  // namespace
+
+Ranking rank_rows(const Points& points, const Indices& rows, Index fixed, Context& context) {
+  const Index k = size_of(rows);
+  Basis basis(points, std::min(k, points.dimension()));
+  Indices spanned;
+  for (Index i = 0; i < fixed; ++i) {
+    context.check();
+    if (!basis.push(rows[i])) spanned.push_back(rows[i]);
+  }
+  const Index spanned_fixed = size_of(spanned);
+  Indices others(rows.begin() + fixed, rows.end());
+  std::sort(others.begin(), others.end());
+  extend_greedily_among(basis, others, context);
+  // At the edge of the rank, rows can pass as independent in one order only.
+  if (basis.size() < k && !points.has_features()) basis.assign(rows, context);
+
+  Ranking ranking{basis.rows(), Vector::Constant(k, -kInfinity), basis.size()};
+  for (Index slot = 0; slot < basis.size(); ++slot) {
+    ranking.log_gains[slot] = std::log(basis.gain(slot));
+  }
+  for (const Index row : others) {
+    if (std::find(basis.rows().begin(), basis.rows().end(), row) == basis.rows().end()) {
+      spanned.push_back(row);
+    }
+  }
+  if (points.has_features()) {
+    append_by_leverage(basis, spanned, spanned_fixed, ranking, context);
+  } else {
+    ranking.rows.insert(ranking.rows.end(), spanned.begin(), spanned.end());
+  }
+  return ranking;
+}
+
+}  // namespace detpick

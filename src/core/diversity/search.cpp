@@ -1,0 +1,196 @@
+#include "core/diversity/search.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "core/diversity/greedy.h"
+#include "core/diversity/swap_pool.h"
+#include "core/linalg/tall.h"
+
+namespace detpick {
+namespace {
+
+// Alternates between local search in a pool and a pass over all rows, which either proves a local
+// optimum or finds a better pool. The steps do not depend on the budget, which only cuts them
+// short, so more effort never gives a worse result.
+class Exchange {
+ public:
+  // `bounds` is the diagonal, with minus infinity for rows that may not enter.
+  Exchange(Basis& basis, const SwapRules& rules, const Vector& bounds, Context& context)
+      : basis_(basis),
+        rules_(rules),
+        bounds_(bounds),
+        context_(context),
+        pool_size_(std::clamp<Index>(bounds.size() / 50, 128, 2048) + 2 * basis.size()) {
+    if (whole()) new_pool(promising_rows(rules.quotas, bounds, bounds.size()));
+  }
+
+  double work() const { return work_ + (pool_ ? pool_->work() : 0); }
+  // The work of a pass that can skip no row.
+  double pass_work() const { return static_cast<double>(bounds_.size()) * row_work(); }
+
+  // True at a local optimum, and false if the budget or the time ran out first.
+  bool converge(double budget) {
+    if (whole()) pool_->descend();
+    for (bool moved = !whole(); moved;) {
+      if (rules_.out_of_time(context_) || (pool_ && work() > budget)) return false;
+      context_.report("Swapping", std::min(1.0, work() / (budget + 1)));
+      new_pool(survey());
+      moved = pool_->descend();
+    }
+    return !rules_.out_of_time(context_);
+  }
+
+  // Tries to leave a local optimum. True if it found a better selection.
+  bool kick(Random& random) {
+    const double before = basis_.log_det();
+    pool_->kick(random);
+    return basis_.log_det() > before;
+  }
+
+  bool whole() const { return bounds_.size() <= 3 * pool_size_; }
+
+ private:
+  double row_work() const {
+    const auto slots = static_cast<double>(basis_.size());
+    const double entry = basis_.points().entry_cost();
+    return slots * (entry + slots + 20) + 10 * entry;
+  }
+
+  void new_pool(Indices rows) {
+    work_ = work();
+    merge_rows(rows, {basis_.rows().begin() + rules_.fixed, basis_.rows().end()});
+    pool_.emplace(basis_, rules_, std::move(rows), context_);
+  }
+
+  // The rows with the best swaps. Under quotas, also those with the best swaps that the quotas
+  // forbid, of which cycles are made.
+  Indices survey() {
+    const Quotas& quotas = rules_.quotas;
+    const Vector inverse = basis_.inverse_diagonal();
+    // A ratio is at most L_ii H_jj. Rows that this rules out are ranked by it, as also-rans.
+    const double reach = inverse.tail(basis_.size() - rules_.fixed).maxCoeff();
+    Vector allowed = bounds_ * (reach / 4);
+    Vector any = quotas.constrained() ? allowed : Vector();
+    Indices rows;
+    for (Index row = 0; row < bounds_.size(); ++row) {
+      if (bounds_[row] * reach > rules_.zeta) rows.push_back(row);
+    }
+    work_ +=
+        static_cast<double>(rows.size()) * row_work() + 50 * static_cast<double>(bounds_.size());
+
+    const Tally tally = rules_.tally(basis_.rows());
+    std::vector<int> leaf(basis_.size());
+    std::vector<int> scope(basis_.size());
+    for (Index slot = rules_.fixed; slot < basis_.size(); ++slot) {
+      leaf[slot] = quotas.leaf_of(basis_.rows()[slot]);
+      scope[slot] = tally.leaving_scope(leaf[slot]);
+    }
+    basis_.points().for_batches(rows, basis_.size(), context_, [&](Index, const Batch& batch) {
+      const Projection projection = basis_.project(batch);
+      Matrix ratios = basis_.coefficients(projection.coordinates);
+      Vector best = Vector::Zero(batch.size());
+      for (Index slot = rules_.fixed; slot < basis_.size(); ++slot) {
+        ratios.col(slot) = ratios.col(slot).cwiseAbs2() + inverse[slot] * projection.residuals;
+        best = best.cwiseMax(ratios.col(slot));
+      }
+      for (Index i = 0; i < batch.size(); ++i) {
+        const Index row = batch.rows()[i];
+        if (!quotas.constrained()) {
+          allowed[row] = best[i];
+          continue;
+        }
+        any[row] = best[i];
+        const int own = quotas.leaf_of(row);
+        const int within = tally.entering_scope(own);
+        double most = 0;
+        for (Index slot = rules_.fixed; slot < basis_.size(); ++slot) {
+          if (quotas.contains(scope[slot], own) && quotas.contains(within, leaf[slot])) {
+            most = std::max(most, ratios(i, slot));
+          }
+        }
+        allowed[row] = most;
+      }
+    });
+    Indices pool = promising_rows(quotas, allowed, pool_size_);
+    if (quotas.constrained()) merge_rows(pool, promising_rows(quotas, any, pool_size_ / 2));
+    return pool;
+  }
+
+  Basis& basis_;
+  SwapRules rules_;
+  const Vector& bounds_;
+  Context& context_;
+  Index pool_size_;
+  std::optional<SwapPool> pool_;
+  double work_ = 0;
+};
+
+// Work is counted in multiplications, of which a millisecond holds about 1e7.
+DiverseStop improve(Basis& basis, const SwapRules& rules, const Vector& bounds, Context& context) {
+  constexpr double kKicks = 100;
+  Exchange exchange(basis, rules, bounds, context);
+  const double kick_budget = context.effort() * (3e7 + 0.5 * exchange.pass_work());
+  const double budget = context.effort() * (3e8 + 2 * exchange.pass_work());
+  Random random = context.random(0);
+  bool converged = exchange.converge(budget);
+  for (double kicks = 0; converged && kicks < kKicks * context.effort(); ++kicks) {
+    if (exchange.work() >= kick_budget || context.out_of_time()) break;
+    context.report("Restarting", exchange.work() / kick_budget);
+    if (exchange.kick(random) && !exchange.whole()) converged = exchange.converge(budget);
+  }
+  if (context.timed_out()) return DiverseStop::kTimeLimit;
+  return converged ? DiverseStop::kLocalOptimum : DiverseStop::kEffort;
+}
+
+}  // namespace
+
+DiverseResult pick_diverse(const Points& points, const Quotas& quotas,
+                           const DiverseOptions& options, Context& context) {
+  const Index fixed = size_of(options.keep);
+  const Index k = fixed + quotas.picks();
+  Basis basis(points, std::min(k, points.dimension()));
+  if (!basis.assign(options.keep, context)) return {basis.rows(), DiverseStop::kDependentKeep, 0};
+  Vector bounds = points.diagonal();
+  for (const Index row : options.keep) bounds[row] = -kInfinity;
+
+  extend_greedily(basis, quotas, bounds, context);
+  if (basis.size() < k && quotas.constrained()) {
+    // Greedy's picks come first, so that only those in the way are replaced.
+    Vector preference = bounds;
+    const double longest = points.diagonal().maxCoeff();
+    for (Index slot = fixed; slot < basis.size(); ++slot) {
+      preference[basis.rows()[slot]] = longest * static_cast<double>(1 + k - slot);
+    }
+    const Indices all;
+    BasisSpan span(basis, fixed, all);
+    independent_selection(span, quotas, preference, context);
+  }
+  if (basis.size() < k) return {basis.rows(), DiverseStop::kSingular, 0};
+
+  const double start = basis.log_det();
+  DiverseStop stop = options.exchange ? DiverseStop::kLocalOptimum : DiverseStop::kGreedy;
+  if (options.exchange && fixed < k && k < points.size()) {
+    stop = improve(basis, {quotas, fixed, 1 + 1e-9, true}, bounds, context);
+  }
+  return {basis.rows(), stop, start};
+}
+
+Indices local_optimum(const Points& points, const std::vector<bool>& available, Index size,
+                      double zeta, Context& context) {
+  Vector bounds = points.diagonal();
+  for (Index row = 0; row < bounds.size(); ++row) {
+    if (!available[row]) bounds[row] = -kInfinity;
+  }
+  size = std::min(size, points.dimension());
+  Basis basis(points, size);
+  extend_greedily(basis, Quotas(size), bounds, context);
+  if (basis.size() == 0) return {};
+  const Quotas quotas(basis.size());
+  Exchange(basis, {quotas, 0, zeta, false}, bounds, context).converge(kInfinity);
+  return basis.rows();
+}
+
+}  // namespace detpick

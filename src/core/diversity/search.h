@@ -1,0 +1,48 @@
+#ifndef DETPICK_DIVERSITY_SEARCH_H
+#define DETPICK_DIVERSITY_SEARCH_H
+
+#include <cstdint>
+
+#include "core/constraints/quotas.h"
+#include "core/diversity/basis.h"
+
+// Determinant maximization: the rows S for which det(L_S) is largest, when S is no larger than the
+// kernel's rank.
+
+namespace detpick {
+
+struct DiverseOptions {
+  Indices keep;          // rows that must be chosen, besides the quotas' picks
+  bool exchange = true;  // improve on the greedy picks
+};
+
+enum class DiverseStop : std::uint8_t {
+  kGreedy,        // no exchange was asked for
+  kLocalOptimum,  // no single swap with any row improves the result
+  kEffort,
+  kTimeLimit,
+  kDependentKeep,  // the kept row after those in `rows` lies in their span
+  kSingular,       // `rows` is a largest independent set that `keep` and the quotas allow
+};
+
+struct DiverseResult {
+  Indices rows;  // kept rows first
+  DiverseStop stop;
+  double start_log_det;  // before any exchange
+};
+
+// Greedy picks, completed by matroid intersection if the quotas trap them. Then swaps, cycles of
+// swaps and random restarts, for an amount of work that grows with the context's effort.
+DiverseResult pick_diverse(const Points& points, const Quotas& quotas,
+                           const DiverseOptions& options, Context& context);
+
+// Independent rows among `available`, as many as `size` and their rank allow, such that no swap
+// with another available row multiplies the determinant by more than `zeta`, which is above 1.
+// It is deterministic and ignores the time limit. Besides a few scans of `available`, it looks only
+// at rows that are long enough to matter, so it can be called repeatedly to peel off layers.
+Indices local_optimum(const Points& points, const std::vector<bool>& available, Index size,
+                      double zeta, Context& context);
+
+}  // namespace detpick
+
+#endif
