@@ -17,6 +17,22 @@ core_score_runs <- function(problem, runs, settings) {
     .Call(`_detpick_core_score_runs`, problem, runs, settings)
 }
 
+core_pick_diverse <- function(features, picks, tree, keep, exchange, rescaled, settings) {
+    .Call(`_detpick_core_pick_diverse`, features, picks, tree, keep, exchange, rescaled, settings)
+}
+
+core_rank_rows <- function(features, fixed, settings) {
+    .Call(`_detpick_core_rank_rows`, features, fixed, settings)
+}
+
+core_local_optimum <- function(features, available, size, zeta, settings) {
+    .Call(`_detpick_core_local_optimum`, features, available, size, zeta, settings)
+}
+
+core_row_scale <- function(features, settings) {
+    .Call(`_detpick_core_row_scale`, features, settings)
+}
+
 core_kernel_block <- function(features, rows, cols, settings) {
     .Call(`_detpick_core_kernel_block`, features, rows, cols, settings)
 }

@@ -78,7 +78,7 @@ rescale_features <- function(features) {
 #' @noRd
 refuse_singular_choice <- function(problem, found) {
   hint <- "With a small {.arg ridge}, such rows can be picked together."
-  if (found$stop == "dependent keep") {
+  if (found$stop == "dependent_keep") {
     at <- problem$kept[[length(found$rows) + 1]]
     refuse(c(
       "Row {problem$features$rows[at] %||% at} of {.arg keep} is zero, or a combination of the kept
@@ -129,7 +129,8 @@ solve_above_rank <- function(problem, method, control) {
   # These coordinates give the picks the inner products that they have over all the columns.
   stretch <- chol(diag(rank) + tcrossprod(matrix(basis$relations, rank)))
   picks <- rescale_features(list(
-    matrix = tcrossprod(scaled[rows, , drop = FALSE], stretch), kernel = "linear", ridge = 0
+    matrix = tcrossprod(scaled[rows, , drop = FALSE], stretch), kernel = "linear", ridge = 0,
+    quality = NULL
   ))
   found <- call_core(core_rank_rows, picks, length(problem$kept), control = control)
   list(

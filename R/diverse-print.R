@@ -105,9 +105,9 @@ diverse_stop_line <- function(x) {
     return("greedy, with no swaps")
   }
   switch(x$stopped,
-    "local optimum" = "no single swap improves it",
-    "time limit" = "stopped at the time limit, with the best subset so far",
-    "effort" = "stopped when its effort was spent; see pick_control()",
-    x$stopped
+    "local_optimum" = "no single swap improves it",
+    "time_limit" = "stopped at the time limit, with the best subset so far",
+    "searched" = "stopped when its effort was spent; see pick_control()",
+    "optimal" = "proved optimal"
   )
 }

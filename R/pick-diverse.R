@@ -51,7 +51,9 @@
 #' * `gains`: what each row adds to the log determinant. They sum to `value`.
 #' * `value`: the log determinant, computed afresh from those rows.
 #' * `groups`: with quotas, a data frame of each group's bounds and count.
-#' * `stopped`: why the search ended.
+#' * `stopped`: `"local_optimum"` when no single swap improves the result, `"searched"` when the
+#'   effort ran out first, `"time_limit"`, `"greedy"`, or above the rank `"optimal"`.
+#' * `efficiency`: above the rank, a proven lower bound as for [pick_design()].
 #'
 #' @references Anari, N. and Vuong, T.-D. (2022). From sampling to optimization on discrete domains
 #'   with applications to determinant maximization.

@@ -18,9 +18,10 @@ quota_tree <- function(quotas, cells, k, supply, kept = 0 * supply, replace = FA
   tree <- nest_sets(sets)
   tree$at_least[[1]] <- tree$at_most[[1]] <- k
   size <- length(tree$parent)
+  kept <- sum_by(kept, tree$leaf, size)
   supply <- sum_by(supply, tree$leaf, size)
   if (replace) supply[supply > 0] <- Inf
-  tree <- tighten_bounds(tree, supply, sum_by(kept, tree$leaf, size), fractional)
+  tree <- tighten_bounds(tree, supply, kept, fractional)
   tree$description <- paste(vapply(quotas, describe_quota, ""), collapse = "; ")
   tree
 }

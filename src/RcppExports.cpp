@@ -60,6 +60,59 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_pick_diverse
+SEXP core_pick_diverse(const Rcpp::List& features, int picks, SEXP tree, SEXP keep, bool exchange, bool rescaled, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_pick_diverse(SEXP featuresSEXP, SEXP picksSEXP, SEXP treeSEXP, SEXP keepSEXP, SEXP exchangeSEXP, SEXP rescaledSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
+    Rcpp::traits::input_parameter< int >::type picks(picksSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type tree(treeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type keep(keepSEXP);
+    Rcpp::traits::input_parameter< bool >::type exchange(exchangeSEXP);
+    Rcpp::traits::input_parameter< bool >::type rescaled(rescaledSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_pick_diverse(features, picks, tree, keep, exchange, rescaled, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_rank_rows
+Rcpp::List core_rank_rows(const Rcpp::List& features, int fixed, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_rank_rows(SEXP featuresSEXP, SEXP fixedSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
+    Rcpp::traits::input_parameter< int >::type fixed(fixedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_rank_rows(features, fixed, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_local_optimum
+Rcpp::IntegerVector core_local_optimum(const Rcpp::List& features, SEXP available, int size, double zeta, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_local_optimum(SEXP featuresSEXP, SEXP availableSEXP, SEXP sizeSEXP, SEXP zetaSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type available(availableSEXP);
+    Rcpp::traits::input_parameter< int >::type size(sizeSEXP);
+    Rcpp::traits::input_parameter< double >::type zeta(zetaSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_local_optimum(features, available, size, zeta, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_row_scale
+Rcpp::NumericVector core_row_scale(const Rcpp::List& features, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_row_scale(SEXP featuresSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_row_scale(features, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_kernel_block
 Rcpp::NumericMatrix core_kernel_block(const Rcpp::List& features, SEXP rows, SEXP cols, const Rcpp::List& settings);
 RcppExport SEXP _detpick_core_kernel_block(SEXP featuresSEXP, SEXP rowsSEXP, SEXP colsSEXP, SEXP settingsSEXP) {
@@ -181,6 +234,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_exact_design", (DL_FUNC) &_detpick_core_exact_design, 3},
     {"_detpick_core_design_weights", (DL_FUNC) &_detpick_core_design_weights, 3},
     {"_detpick_core_score_runs", (DL_FUNC) &_detpick_core_score_runs, 3},
+    {"_detpick_core_pick_diverse", (DL_FUNC) &_detpick_core_pick_diverse, 7},
+    {"_detpick_core_rank_rows", (DL_FUNC) &_detpick_core_rank_rows, 3},
+    {"_detpick_core_local_optimum", (DL_FUNC) &_detpick_core_local_optimum, 5},
+    {"_detpick_core_row_scale", (DL_FUNC) &_detpick_core_row_scale, 2},
     {"_detpick_core_kernel_block", (DL_FUNC) &_detpick_core_kernel_block, 4},
     {"_detpick_core_find_asymmetry", (DL_FUNC) &_detpick_core_find_asymmetry, 2},
     {"_detpick_core_is_semidefinite", (DL_FUNC) &_detpick_core_is_semidefinite, 3},

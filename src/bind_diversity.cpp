@@ -29,8 +29,8 @@ bool in_range(const Points& points) {
 // [[Rcpp::export(rng = false)]]
 SEXP core_pick_diverse(const Rcpp::List& features, int picks, SEXP tree, SEXP keep, bool exchange,
                        bool rescaled, const Rcpp::List& settings) {
-  constexpr std::array<const char*, 6> kStops = {"greedy",     "local optimum",  "effort",
-                                                 "time limit", "dependent keep", "singular"};
+  constexpr std::array<const char*, 6> kStops = {"greedy",     "local_optimum",  "searched",
+                                                 "time_limit", "dependent_keep", "singular"};
   Context context = make_context(settings);
   const KernelMatrix kernel = from_features(features, context);
   const Points points(kernel, context);
