@@ -150,7 +150,7 @@ learn_scaling <- function(matrix, encoding) {
   constant <- moments[2, ] <= 4 * .Machine$double.eps * abs(moments[1, ])
   list(
     columns = columns, centres = ifelse(indicator, 0, moments[1, ]),
-    scales = ifelse(indicator, 1, ifelse(constant, pmax(abs(moments[1, ]), 1), moments[2, ]))
+    scales = ifelse(indicator, 1, ifelse(constant, ifelse(moments[2, ] > 0, Inf, 1), moments[2, ]))
   )
 }
 

@@ -1,0 +1,177 @@
+#' Draw from a determinantal point process
+#'
+#' `dpp_sample()` makes one exact draw. `simulate()` makes many, and shares the preparation among
+#' them.
+#'
+#' @param object A process from [dpp()] or [dpp_regularized()].
+#' @param k `NULL` for a random size, or a whole number: condition on the draw having that many rows,
+#'   `keep` included. For [dpp()] this is the k-DPP, whose law does not depend on the kernel's scale.
+#' @param keep,drop Integer or logical vectors: condition on these rows being in the draw, or out of
+#'   it. Conditions of probability zero are an error.
+#' @param nsim A whole number of draws.
+#' @param seed `NULL`, or a number for [set.seed()]. R's generator is then left as it was found.
+#' @param x A result of `simulate()`.
+#' @param row.names,optional Not used.
+#' @param ... Must be empty.
+#' @return `dpp_sample()` gives a sorted integer vector of row positions. `simulate()` gives a list of
+#'   them, of class `detpick_draws`. Its `as.data.frame()` and `tidy()` have one row per pick, with
+#'   the columns `.draw` and `.row`.
+#' @examples
+#' process <- dpp(quakes, ~ long + lat, kernel = "rbf")
+#' dpp_sample(process, k = 8)
+#' dpp_sample(process, k = 8, keep = 1:2, drop = quakes$mag < 4.5 & seq_len(1000) > 2)
+#'
+#' draws <- simulate(process, 100, seed = 1, k = 8)
+#' draws
+#' head(as.data.frame(draws))
+#' @export
+dpp_sample <- function(object, k = NULL, keep = NULL, drop = NULL) {
+  draw_rows(object, 1L, check_given(object, k, keep, drop))[[1]]
+}
+
+#' @rdname dpp_sample
+#' @importFrom stats simulate
+#' @export
+simulate.detpick_dpp <- function(object, nsim = 1, seed = NULL, k = NULL, keep = NULL, drop = NULL,
+                                 ...) {
+  check_no_dots(...)
+  nsim <- check_count(nsim, 0)
+  given <- check_given(object, k, keep, drop)
+  check_size(nsim, 8 + (given$k %||% 0), "The table of draws")
+  if (!is.null(seed)) {
+    seed <- check_number(seed, -.Machine$integer.max, .Machine$integer.max)
+    if (!exists(".Random.seed", globalenv())) stats::runif(1)
+    before <- get(".Random.seed", globalenv())
+    on.exit(assign(".Random.seed", before, globalenv())) # nolint: object_name_linter.
+    set.seed(seed)
+  }
+  structure(
+    draw_rows(object, nsim, given),
+    n = object$n, seed = seed, format_version = format_version, class = c("detpick_draws", "list")
+  )
+}
+
+#' @rdname dpp_sample
+#' @export
+as.data.frame.detpick_draws <- function(x, row.names = NULL, optional = FALSE, ...) { # nolint
+  x <- unclass(x)
+  new_frame(list(.draw = rep(seq_along(x), lengths(x)), .row = as.integer(unlist(x))))
+}
+
+#' @rdname dpp_sample
+#' @export
+tidy.detpick_draws <- function(x, ...) {
+  check_no_dots(...)
+  as.data.frame(x)
+}
+
+#' Probabilities under a determinantal point process
+#'
+#' `dpp_inclusion()` gives each row's chance of being in a draw, as needed for Horvitz-Thompson
+#' estimates. `dpp_log_prob()` gives the log of the chance that a draw is exactly `rows`. Both are
+#' exact up to round-off. Where that would take a matrix above `options(detpick.max_bytes)`, they
+#' refuse.
+#'
+#' With `k`, an RBF or precomputed kernel needs its eigendecomposition. Unless its rank is low, that
+#' is one call of [eigen()], which takes seconds from about 3,000 rows and cannot be interrupted.
+#'
+#' @inheritParams dpp_sample
+#' @param rows An integer or logical vector, one set of rows. Or a list of such sets, as from
+#'   [simulate()][dpp_sample].
+#' @return `dpp_inclusion()` gives one probability per row of the data. They add up to the expected
+#'   size. `dpp_log_prob()` gives one number per set, which is `-Inf` for a set that cannot occur,
+#'   such as one whose size is not `k`.
+#' @examples
+#' process <- dpp(trees)
+#' chance <- dpp_inclusion(process, k = 3)
+#' sum(chance)
+#'
+#' # An unbiased estimate of the total volume from three trees
+#' rows <- dpp_sample(process, k = 3)
+#' sum(trees$Volume[rows] / chance[rows])
+#' dpp_log_prob(process, rows, k = 3)
+#' @export
+dpp_inclusion <- function(object, k = NULL, keep = NULL, drop = NULL) {
+  given <- check_given(object, k, keep, drop)
+  chance <- pmin(pmax(as.vector(dpp_law(object, given)$inclusion()), 0), 1)
+  chance[given$keep] <- 1
+  chance[given$drop] <- 0
+  used <- object$features$rows
+  if (is.null(used)) chance else replace(numeric(object$n), used, chance)
+}
+
+#' @rdname dpp_inclusion
+#' @export
+dpp_log_prob <- function(object, rows, k = NULL, keep = NULL, drop = NULL) {
+  given <- check_given(object, k, keep, drop)
+  if (missing(rows)) refuse("{.arg rows} is missing. It must hold row numbers.")
+  if (inherits(rows, "detpick_selection")) rows <- rows$rows
+  sets <- lapply(if (is.list(rows)) rows else list(rows), check_positions, object$n, arg = "rows")
+  law <- dpp_law(object, given)
+  used <- object$features$rows
+  vapply(sets, function(set) {
+    if (!is.null(used)) set <- match(set, used)
+    possible <- !anyNA(set) && length(set) == (given$k %||% length(set)) &&
+      all(given$keep %in% set) && !any(given$drop %in% set)
+    if (possible) min(law$log_prob(set), 0) else -Inf
+  }, 0)
+}
+
+#' Check the conditions on a draw
+#' @inheritParams dpp_sample
+#' @return A list of `k`, `keep`, `drop` and `size`, in the positions of the rows in use.
+#' @noRd
+check_given <- function(object, k, keep, drop) {
+  if (!inherits(object, "detpick_dpp")) {
+    refuse("{.arg object} must come from {.fn dpp} or {.fn dpp_regularized}, not
+            {describe_value(object)}.")
+  }
+  keep <- check_positions(keep, object$n)
+  drop <- unique(check_positions(drop, object$n, repeats = TRUE))
+  both <- keep[keep %in% drop]
+  if (length(both) > 0) {
+    refuse_impossible("Row {first_few(both)} is in both {.arg keep} and {.arg drop}.")
+  }
+  used <- object$features$rows
+  keep <- among_used_rows(keep, used, "keep")
+  if (!is.null(used)) drop <- which(used %in% drop)
+  if (!is.null(k)) {
+    k <- check_count(k, 0)
+    left <- nrow(object$features$matrix) - length(drop)
+    if (k > left) {
+      refuse("{.arg k} is {k}, but only {left} row{?s} can be drawn.", "detpick_k_too_large")
+    }
+    if (k < length(keep)) refuse_impossible("{.arg keep} has {length(keep)} rows, but {.arg k} is {k}.")
+  }
+  list(k = k, keep = keep, drop = drop, size = if (!is.null(k)) k - length(keep))
+}
+
+#' The law of a process under conditions
+#' @inheritParams dpp_sample
+#' @param given A list from `check_given()`.
+#' @noRd
+dpp_law <- function(object, given) {
+  features <- object$features
+  decomposition <- object$decomposition
+  if (is.null(decomposition)) {
+    return(kernel_law(features, given))
+  }
+  if (length(given$drop) > 0 && is.null(decomposition$prior)) {
+    decomposition <- if (features$kernel == "marginal") {
+      drop_from_marginal(decomposition, given$drop)
+    } else {
+      decompose_kernel(features, given$drop)
+    }
+  }
+  decomposed_law(decomposition, given, features)
+}
+
+#' Draws, in the input's positions
+#' @inheritParams dpp_law
+#' @param count An integer.
+#' @noRd
+draw_rows <- function(object, count, given) {
+  draws <- dpp_law(object, given)$draw(count)
+  used <- object$features$rows
+  if (is.null(used)) draws else lapply(draws, function(rows) used[rows])
+}

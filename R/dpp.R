@@ -1,0 +1,174 @@
+#' Determinantal point processes
+#'
+#' Defines a law on sets of rows that favors sets whose rows differ: a set \eqn{S} has probability
+#' proportional to \eqn{\det(L_S)}, for a kernel \eqn{L} of similarities. Draw from it with
+#' [dpp_sample()], at a random size or at a fixed size `k`. Every draw is exact, and the algorithm is
+#' chosen for you.
+#'
+#' @param x The items, one per row: a data frame or a numeric matrix. A data frame's numeric columns
+#'   are standardized and each factor level gets an indicator, so units and reference levels do not
+#'   matter. A matrix with no `model` is used as it is, and is not copied. For the `"precomputed"`
+#'   and `"marginal"` kernels, `x` is the square kernel itself.
+#' @param model A one-sided formula that picks or transforms columns. It has no intercept.
+#' @param ... Must be empty. Options are given by name.
+#' @param kernel A string.
+#'   * `"linear"`: \eqn{L_{ij} = x_i' x_j}. A draw has at most as many rows as `x` has columns.
+#'   * `"cosine"`: the same, on rows of length one. A row of zeros is never drawn.
+#'   * `"rbf"`: \eqn{L_{ij} = \exp(-|x_i - x_j|^2 / (2 h^2))}, with \eqn{h} the `bandwidth`.
+#'   * `"precomputed"`: `x` is \eqn{L}.
+#'   * `"marginal"`: `x` is the marginal kernel \eqn{K}, with eigenvalues from 0 to 1. A draw
+#'     contains \eqn{S} with probability \eqn{\det(K_S)}.
+#' @param quality One number of at least 0 per row, or a formula such as `~ score`. It multiplies
+#'   the row and column of \eqn{L}, so doubling it makes sets with that row four times as likely. A
+#'   column named in the formula is left out of the default features.
+#' @param bandwidth A positive number. The default is half the median distance between rows.
+#' @param ridge A number added to the kernel's diagonal, before `quality` applies. It allows draws
+#'   larger than the kernel's rank.
+#' @param na_action A string. `"fail"` refuses rows with a missing or infinite value, and `"omit"`
+#'   never draws them. Positions still refer to `x` as given.
+#'
+#' @section Cost and limits:
+#' For \eqn{n} rows and \eqn{d} features, the linear and cosine kernels are decomposed here, in time
+#' \eqn{n d^2}. A draw then reads only a few of the rows.
+#'
+#' An RBF or precomputed kernel of more than 200 rows is prepared when it is used, since the best way
+#' depends on `k`. So ask [simulate()][dpp_sample] for many draws at once. Draws of a fixed size up
+#' to about 200 need no \eqn{n} by \eqn{n} matrix. Other draws, and probabilities, need either that
+#' matrix, within `options(detpick.max_bytes)`, or a numerical rank below 1,000. Otherwise they are
+#' refused, never approximated.
+#'
+#' The numerical rank of such a kernel counts the eigenvalues above \eqn{n} times
+#' `.Machine$double.eps` times the largest. A precomputed kernel of more than 6,000 rows is checked
+#' for negative eigenvalues in blocks of 2,000 rows, and not as a whole.
+#'
+#' @return A list of class `detpick_dpp`, for [dpp_sample()], [simulate()][dpp_sample],
+#'   [dpp_inclusion()] and [dpp_log_prob()]. It has [print, summary and plot
+#'   methods][print.detpick_dpp].
+#' @seealso [dpp_regularized()], and `vignette("sampling", package = "detpick")`.
+#' @examples
+#' flowers <- dpp(iris, kernel = "rbf")
+#' flowers
+#' iris[dpp_sample(flowers, k = 6), ]
+#'
+#' # Varied cars, leaning toward the economical ones
+#' cars <- dpp(mtcars, quality = ~mpg)
+#' mtcars[dpp_sample(cars, k = 4), ]
+#' @export
+dpp <- function(x, model = NULL, ..., kernel = "linear", quality = NULL, bandwidth = NULL,
+                ridge = 0, na_action = "fail") {
+  check_no_dots(...)
+  x <- as_table(x)
+  features <- kernel_features(
+    x, model, kernel, quality, bandwidth, ridge, na_action,
+    kernels = c("linear", "cosine", "rbf", "precomputed", "marginal")
+  )
+  marginal <- features$kernel == "marginal"
+  if (marginal && (!is.null(quality) || features$ridge > 0)) {
+    refuse("{.arg quality} and {.arg ridge} do not apply to a marginal kernel.")
+  }
+  eager <- marginal || has_features(features) || nrow(features$matrix) <= 200
+  new_dpp(features, if (eager) decompose_kernel(features), x)
+}
+
+#' Regularized determinantal point processes
+#'
+#' The law of Derezinski, Liang and Mahoney (2020): independent picks with probabilities `p`, tilted
+#' toward the sets that are informative for a linear model with prior precision \eqn{A}. With
+#' \eqn{Z = A + \sum_i p_i x_i x_i'},
+#' \deqn{P(S) = \frac{\det(X_S' X_S + A)}{\det Z} \prod_{i \in S} p_i \prod_{i \notin S} (1 - p_i).}
+#' A draw is the union of the independent picks and a DPP of at most \eqn{d} rows, so it takes memory
+#' in proportion to the size of `x`.
+#'
+#' @inheritParams dpp
+#' @param x A data frame or a numeric matrix, encoded as for [pick_design()].
+#' @param prior The prior precision \eqn{A}: a number (times the identity), a numeric vector (the
+#'   diagonal) or a positive semidefinite matrix. It may be singular, zero or `NULL`, as long as
+#'   \eqn{Z} is not singular.
+#' @param p One probability per row, or one for all. A row with 0 is never drawn, and a row with 1
+#'   always is.
+#' @param model A one-sided formula. For a data frame the default is `~ .`, with an intercept and
+#'   R's own contrasts.
+#' @return A list of class `detpick_dpp`, as for [dpp()].
+#' @references Derezinski, M., Liang, F. and Mahoney, M. W. (2020). Bayesian experimental design
+#'   using regularized determinantal point processes. *AISTATS*, PMLR 108, 3197-3207.
+#' @examples
+#' process <- dpp_regularized(trees, prior = 0.1, p = 0.1)
+#' process
+#' dpp_sample(process)
+#' dpp_sample(process, k = 5, keep = 1)
+#' @export
+dpp_regularized <- function(x, prior, p, model = NULL, ..., na_action = "fail") {
+  check_no_dots(...)
+  x <- as_table(x)
+  if (missing(prior)) refuse("{.arg prior} is missing. Use 0 for none.")
+  if (missing(p)) refuse("{.arg p} is missing. It must hold one probability per row, or one for all.")
+  built <- model_matrix(x, model, na_action)
+  p <- check_probabilities(p, nrow(x), built$rows)
+  columns <- built$encoding$columns
+  check_size(length(columns), length(columns), "The information matrix")
+  process <- regularized_process(built$matrix, NULL, prior_rows(prior, columns), stats::qlogis(p))
+  if (length(process$state$aliased) > 0) {
+    refuse(c(
+      "No set of rows has positive probability: {.arg prior} and the rows with {.arg p} above 0 do
+       not determine column {.field {first_few(columns[process$state$aliased])}}.",
+      i = "Remove it, or give it a positive prior precision."
+    ), "detpick_probability_zero")
+  }
+  features <- list(matrix = built$matrix, rows = built$rows, n = nrow(x), kernel = "regularized")
+  new_dpp(features, process, x)
+}
+
+#' Check the probabilities of a regularized DPP
+#' @param p The value given.
+#' @param n A count of input rows.
+#' @param rows `NULL`, or an integer vector of the rows in use.
+#' @return A double vector with one entry per row in use.
+#' @noRd
+check_probabilities <- function(p, n, rows) {
+  if (!is.numeric(p) || !length(p) %in% c(1, n)) {
+    refuse("{.arg p} must hold one probability, or one for each of the {format_count(n)} rows, not
+            {describe_value(p)}.")
+  }
+  rows <- rows %||% seq_len(n)
+  p <- rep_len(as.double(p), n)[rows]
+  outside <- which(is.na(p) | p < -1e-12 | p > 1 + 1e-12)
+  if (length(outside) > 0) {
+    refuse(c(
+      "{.arg p} must be between 0 and 1, but is {signif(p[outside[[1]]], 6)} in row
+       {rows[outside[[1]]]}.",
+      i = if (length(outside) > 1) "It is also outside in row {first_few(rows[outside[-1]])}.",
+      i = if (any(p > 1, na.rm = TRUE)) "Scale it down, or cap it with {.code pmin(p, 1)}."
+    ))
+  }
+  pmin(pmax(p, 0), 1)
+}
+
+#' Make a process
+#' @param features A list from `kernel_features()`, or one like it with kernel "regularized".
+#' @param decomposition A list from `decompose_kernel()`, or `NULL` to leave that for later.
+#' @param x The user's table.
+#' @noRd
+new_dpp <- function(features, decomposition, x) {
+  # Plots show a data frame in its own units.
+  axes <- if (is.data.frame(x) && !is_stored(features)) {
+    used <- features$encoding$model$variables %||% names(x)
+    Filter(function(column) is.numeric(column) && is.null(dim(column)), .subset(x, used))
+  }
+  new_result(
+    list(
+      n = features$n, kernel = features$kernel, bandwidth = features$bandwidth,
+      features = features, decomposition = decomposition, axes = if (length(axes) == 2) axes
+    ),
+    "detpick_dpp"
+  )
+}
+
+#' Is the kernel an inner product of the feature rows?
+#' @inheritParams new_dpp
+#' @noRd
+has_features <- function(features) features$kernel %in% c("linear", "cosine")
+
+#' Did the user give the kernel itself?
+#' @inheritParams new_dpp
+#' @noRd
+is_stored <- function(features) features$kernel %in% c("precomputed", "marginal")

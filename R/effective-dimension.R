@@ -1,0 +1,48 @@
+#' The effective dimension of a Bayesian linear model
+#'
+#' Counts the parameters that the data, and not the prior, determine. With \eqn{\Sigma = X'X} and
+#' prior precision \eqn{A}, the full effective dimension is \eqn{tr(\Sigma (A + \Sigma)^{-1})}. The
+#' scaled one puts \eqn{(n/k) A} for \eqn{A}, and is what a typical \eqn{k} of the \eqn{n} rows
+#' determine. A good design needs a few times that many runs, which can be far fewer than there are
+#' parameters.
+#'
+#' @inheritParams dpp_regularized
+#' @param prior The prior precision \eqn{A}: a number (times the identity), a numeric vector (the
+#'   diagonal) or a positive semidefinite matrix. With 0 or `NULL` the result is the rank.
+#' @param k `NULL` for the full effective dimension, or positive numbers of runs for the scaled one.
+#' @param na_action A string. `"fail"` refuses rows with a missing or infinite value, and `"omit"`
+#'   skips them.
+#' @return A number, or one for each `k`.
+#' @inherit dpp_regularized references
+#' @examples
+#' effective_dimension(scale(mtcars), prior = 5)
+#' effective_dimension(scale(mtcars), prior = 5, k = c(2, 8, 32))
+#' @export
+effective_dimension <- function(x, prior, k = NULL, model = NULL, ..., na_action = "fail") {
+  check_no_dots(...)
+  built <- model_matrix(as_table(x), model, na_action)
+  if (missing(prior)) refuse("{.arg prior} is missing. Use 0 for none.")
+  if (!is.null(k) && !(is.numeric(k) && all(is.finite(k) & k > 0))) {
+    refuse("{.arg k} must hold positive numbers, not {describe_value(k)}.")
+  }
+  x <- built$matrix
+  check_size(ncol(x), ncol(x), "The information matrix")
+  prior <- prior_rows(prior, built$encoding$columns)
+  vapply(as.double(k %||% nrow(x)) / nrow(x), dimension_at, 0, information_rows(x), prior)
+}
+
+#' At most as many rows as columns, with the same cross product as x
+#' @param x A matrix of doubles.
+#' @noRd
+information_rows <- function(x) {
+  if (nrow(x) <= ncol(x)) unname(x) else row_spectrum(x, NULL)$coordinates
+}
+
+#' The summed leverage of some rows, given a share of their weight, beside the prior's rows
+#' @param share A positive number.
+#' @param rows,prior Numeric matrices.
+#' @noRd
+dimension_at <- function(share, rows, prior) {
+  root <- information_qr(sqrt(share) * rows, prior)
+  sum(qr.Q(root)[seq_len(nrow(rows)), seq_len(root$rank)]^2)
+}

@@ -1,0 +1,168 @@
+#include "core/sampling/dense.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/linalg/decompositions.h"
+#include "core/linalg/large_symmetric.h"
+#include "core/linalg/products.h"
+#include "core/runtime/failure.h"
+#include "core/sampling/eigenvector_choice.h"
+
+namespace detpick {
+namespace {
+
+struct SizeMoments {
+  double mean, variance;
+};
+
+// As if the dust were shared by the eigenvalues that the sketch lacks.
+SizeMoments size_moments(const SpectrumSketch& sketch, Index n, double scale) {
+  const Eigen::ArrayXd odds = scale * sketch.values.array();
+  const double others = std::max<Index>(n - odds.size(), 1);
+  const double small = scale * sketch.dust / others;
+  return {(odds / (1 + odds)).sum() + others * small / (1 + small),
+          (odds / (1 + odds).square()).sum() + others * small / ((1 + small) * (1 + small))};
+}
+
+double scale_for_mean(const SpectrumSketch& sketch, Index n, double mean) {
+  double low = mean / (sketch.values.sum() + sketch.dust);
+  double high = low * 1e20;
+  for (int step = 0; step < 16; ++step) {
+    const double middle = std::sqrt(low) * std::sqrt(high);
+    (size_moments(sketch, n, middle).mean < mean ? low : high) = middle;
+  }
+  return high;
+}
+
+}  // namespace
+
+std::optional<DenseDpp> DenseDpp::factor(const Subkernel& kernel, double scale, Context& context) {
+  constexpr Index kTile = 64;
+  const Index n = kernel.size();
+  DenseDpp dpp;
+  Matrix& c = dpp.upper_ = kernel.lower_triangle(scale, context);
+  dpp.excess_ = c.diagonal();
+  c.diagonal().array() += 1;
+  if (!large_cholesky(c, context)) return {};
+  // Draws read rows of C, so make them contiguous.
+  context.parallel_for((n + kTile - 1) / kTile, [&](Index task, int /*worker*/) {
+    const Index end = std::min(n, (task + 1) * kTile);
+    for (Index left = 0; left < end; left += kTile) {
+      for (Index i = task * kTile; i < end; ++i) {
+        for (Index j = left; j < std::min(left + kTile, i); ++j) c(j, i) = c(i, j);
+      }
+    }
+    for (Index i = task * kTile; i < end; ++i) {
+      dpp.excess_[i] = std::max(dpp.excess_[i] - c.col(i).head(i).squaredNorm(), 0.0);
+    }
+  });
+  return dpp;
+}
+
+std::optional<DenseDpp> DenseDpp::for_size(const Subkernel& kernel, const SpectrumSketch& sketch,
+                                           Index size, double limit, Random& random,
+                                           Context& context) {
+  constexpr int kPilotDraws = 3;
+  constexpr int kMostRounds = 8;
+  if (sketch.values.size() == 0) return {};
+  // Just below the size, which a finite scale reaches even when the size is the rank.
+  const double goal = size - 0.25;
+  double scale = scale_for_mean(sketch, kernel.size(), goal);
+  for (int round = 1;; ++round) {
+    if (!(scale * sketch.values[0] <= limit)) return {};
+    std::optional<DenseDpp> dpp = factor(kernel, scale, context);
+    if (!dpp || scale * sketch.dust < 1 || round == kMostRounds) return dpp;
+    // Much of the spectrum was guessed, so see how large draws really are.
+    double mean = 0;
+    for (int i = 0; i < kPilotDraws; ++i) {
+      mean += size_of(dpp->thin(2 * size, random, context)) / static_cast<double>(kPilotDraws);
+    }
+    const double variance = size_moments(sketch, kernel.size(), scale).variance + 0.25;
+    if (std::abs(mean - goal) < 1.75 * std::sqrt(variance)) return dpp;
+    scale *= std::exp(std::clamp((goal - mean) / variance, -1.0, 1.0));
+  }
+}
+
+// Visits the rows from the last. Given the accepted rows A, row i is in with probability
+// 1 - (1 + z'(G - I)^-1 z) / C_ii^2, where z = C[A, i] and G = C[A, >i] C[A, >i]'. That is at most
+// 1 - 1 / C_ii^2, which settles most rows with no further work.
+Indices DenseDpp::thin(Index most, Random& random, Context& context) const {
+  Indices accepted;
+  Matrix shifted(0, 0);         // G - I
+  Index first = upper_.rows();  // G holds the columns of C from here on
+  Matrix pending;
+  for (Index i = first - 1; i >= 0 && size_of(accepted) <= most; --i) {
+    const double room = excess_[i] - random.uniform() * (1 + excess_[i]);
+    if (room <= 0) continue;
+    context.check();
+    const Index count = size_of(accepted);
+    pending.resize(first - i - 1, count);
+    Vector z(count);
+    for (Index a = 0; a < count; ++a) {
+      pending.col(a) = upper_.col(accepted[a]).segment(i + 1, pending.rows());
+      z[a] = upper_(i, accepted[a]);
+    }
+    multiply(pending.transpose(), pending, shifted, {1, true, false, false});
+    first = i + 1;
+    Matrix lower = shifted;
+    // It is positive definite unless the accepted rows are dependent to round-off.
+    if (!cholesky(lower)) continue;
+    Vector solved = z;
+    for (Index a = 0; a < count; ++a) {
+      solved.tail(count - a - 1) -= (solved[a] /= lower(a, a)) * lower.col(a).tail(count - a - 1);
+    }
+    if (solved.squaredNorm() >= room) continue;
+
+    for (Index a = 0; a < count; ++a) shifted.col(a) += z * z[a];
+    shifted.conservativeResize(count + 1, count + 1);
+    shifted.col(count).head(count) = z * upper_(i, i);
+    shifted.row(count).head(count) = z.transpose() * upper_(i, i);
+    shifted(count, count) = excess_[i];
+    accepted.push_back(i);
+    first = i;
+  }
+  return accepted;
+}
+
+Indices DenseDpp::draw(Index size, Random& random, Context& context) const {
+  constexpr Index kMostTries = 100000;
+  if (size == kAnySize) return thin(upper_.rows(), random, context);
+  for (Index tries = 0; tries < kMostTries; ++tries) {
+    Indices rows = thin(size, random, context);
+    if (size_of(rows) == size) return rows;
+  }
+  throw Failure("Draws of that size are too rare to sample.");
+}
+
+// The diagonal of I - (C C')^-1, with C^-1 found a strip of rows at a time.
+Vector DenseDpp::inclusion(Context& context) const {
+  constexpr Index kStrip = 192;
+  const Index n = upper_.rows();
+  const Index strips = (n + kStrip - 1) / kStrip;
+  std::vector<Matrix> corners(strips);
+  for (Index s = 0; s < strips; ++s) {
+    const Index width = std::min(kStrip, n - s * kStrip);
+    corners[s] = invert_upper(Matrix(
+        upper_.block(s * kStrip, s * kStrip, width, width).triangularView<Eigen::Upper>()));
+  }
+  Vector chance = excess_.array() / (1 + excess_.array());
+  context.parallel_for(strips, [&](Index s, int /*worker*/) {
+    const Index top = s * kStrip;
+    const Index height = corners[s].rows();
+    Matrix rows(height, n - top);
+    rows.leftCols(height) = corners[s];
+    for (Index t = s + 1; t < strips; ++t) {
+      context.check();
+      const Index done = t * kStrip - top;
+      const Index width = corners[t].rows();
+      multiply(product(rows.leftCols(done), upper_.block(top, top + done, done, width)), corners[t],
+               rows.middleCols(done, width), {-1, false, false, true});
+    }
+    rows.diagonal().setZero();
+    for (Index j = 0; j < rows.cols(); ++j) chance.segment(top, height) -= rows.col(j).cwiseAbs2();
+  });
+  return chance.cwiseMax(0);
+}
+
+}  // namespace detpick
