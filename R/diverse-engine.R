@@ -13,7 +13,8 @@ solve_diverse <- function(problem, method, control) {
   if (explicit && problem$k > ncol(features$matrix)) {
     return(solve_above_rank(problem, method, control))
   }
-  check_size(problem$k, problem$k, "The kernel matrix of the picks")
+  pool <- min(nrow(features$matrix), 6 * problem$k + 6000)
+  check_size(2 * pool + 4 * problem$k, problem$k, "The search's working matrices, stacked,")
   found <- search_volume(problem, method, control)
   if (found$rank == problem$k) {
     return(found)

@@ -14,7 +14,7 @@ test_that("greedy makes plain greedy's picks, whatever it speculates", {
   x <- matrix(rnorm(n * 40), n) %*% diag(1 / sqrt(1:40))
   tables <- list(
     heavy = x * exp(rnorm(n) / 2), even = x / sqrt(rowSums(x^2)) * runif(n, 1, 1.001),
-    copies = x[sample(60, n, TRUE), ] + 1e-4 * x
+    tied = x / sqrt(rowSums(x^2)) * replace(rep(1, n), 99, 1.01), copies = x[sample(60, n, TRUE), ] + 1e-4 * x
   )
   on_each_vector_path(function() {
     for (x in tables) {

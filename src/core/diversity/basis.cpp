@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/linalg/products.h"
+#include "core/linalg/simd.h"
 #include "core/linalg/tall.h"
 
 namespace detpick {
@@ -23,7 +24,50 @@ Vector sum_of_squares(const MatrixView& x) {
   return sums;
 }
 
+// Squared row lengths with the round-off of the sum carried along (Knuth's two-sum). Rows scaled to
+// unit length tie for greedy's first pick but for the last bit, and that pick sets all the others.
+// This way the bit does not depend on the order of summation, and agrees with R's rowSums().
+Vector exact_row_norms(const MatrixView& x, Context& context) {
+  using Pair = Pack<2>;
+  Vector norms(x.rows());
+  for_row_blocks(x.rows(), 32, context, [&](Index first, Index count, int /*worker*/) {
+    const auto add = [](auto value, auto& sum, auto& lost) {
+      const auto square = value * value;
+      const auto total = sum + square;
+      const auto taken = total - sum;
+      lost += (sum - (total - taken)) + (square - taken);
+      sum = total;
+    };
+    Vector sums = Vector::Zero(count);
+    Vector losses = Vector::Zero(count);
+    for (Index j = 0; j < x.cols(); ++j) {
+      const double* from = x.data() + j * x.outerStride() + first;
+      double* const sum_at = sums.data();
+      double* const lost_at = losses.data();
+      for (Index i = 0; i + 2 <= count; i += 2) {
+        Pair value, sum, lost;
+        load(value, from + i);
+        load(sum, sum_at + i);
+        load(lost, lost_at + i);
+        add(value, sum, lost);
+        store(sum, sum_at + i);
+        store(lost, lost_at + i);
+      }
+      if (count % 2 == 1) add(from[count - 1], sums[count - 1], losses[count - 1]);
+    }
+    // A sum that overflowed has lost NaN.
+    norms.segment(first, count) = losses.array().isNaN().select(kInfinity, sums + losses);
+  });
+  return norms;
+}
+
 }  // namespace
+
+Points::Points(const KernelMatrix& kernel, Context& context) : kernel_(kernel) {
+  const bool plain = kernel.spec().type == KernelType::kLinear && kernel.spec().ridge == 0 &&
+                     kernel.spec().quality.size() == 0;
+  diagonal_ = plain ? exact_row_norms(kernel.data(), context) : kernel.diagonal(context);
+}
 
 double Points::entry_cost() const {
   const auto columns = static_cast<double>(kernel_.data().cols());
@@ -40,7 +84,8 @@ Batch Points::batch(Indices rows) const {
 void Points::for_batches(const Indices& rows, Index width, Context& context,
                          const std::function<void(Index, const Batch&)>& body) const {
   if (kernel_.spec().type != KernelType::kPrecomputed) width += kernel_.data().cols();
-  const Index height = 96 * std::clamp<Index>(400 / std::max<Index>(width, 1), 2, 16);
+  const Index height =
+      96 * std::clamp<Index>(400 / std::max<Index>(width, 1), width > 2000 ? 2 : 8, 16);
   context.parallel_for((size_of(rows) + height - 1) / height, [&](Index task, int /*worker*/) {
     const auto first = rows.begin() + task * height;
     body(task * height, batch({first, first + std::min<Index>(height, rows.end() - first)}));
@@ -171,6 +216,18 @@ Projection Basis::project(const Batch& batch) const {
   const Vector exact = sum_of_squares(outside);
   for (Index i = 0; i < exact.size(); ++i) out.residuals[doubtful[i]] = exact[i];
   return out;
+}
+
+Projection Basis::update(Index first, Index slot, const VectorView& residuals) const {
+  const KernelMatrix& kernel = points_->kernel();
+  const Index count = residuals.size();
+  Matrix coordinates =
+      product(kernel.data().middleRows(first, count), axes_.middleCols(slot, size() - slot));
+  if (kernel.row_scale().size() > 0) {
+    coordinates.array().colwise() *= kernel.row_scale().segment(first, count).array();
+  }
+  Vector left = residuals - sum_of_squares(coordinates);
+  return {std::move(coordinates), std::move(left)};
 }
 
 void Basis::newest_coordinates(const Batch& batch, const MatrixView& others, VectorSpan out) const {

@@ -22,8 +22,7 @@ struct Batch {
 // A kernel with its diagonal. `kernel` must outlive it.
 class Points {
  public:
-  Points(const KernelMatrix& kernel, Context& context)
-      : kernel_(kernel), diagonal_(kernel.diagonal(context)) {}
+  Points(const KernelMatrix& kernel, Context& context);
 
   const KernelMatrix& kernel() const { return kernel_; }
   const Vector& diagonal() const { return diagonal_; }
@@ -71,6 +70,9 @@ class Basis {
   bool assign(const Indices& rows, Context& context);
 
   Projection project(const Batch& batch) const;
+  // With features: the coordinates of rows first, first + 1, ... along the axes from `slot` on, and
+  // what these leave of `residuals`.
+  Projection update(Index first, Index slot, const VectorView& residuals) const;
   // The coordinates along the newest axis, given those along the others.
   void newest_coordinates(const Batch& batch, const MatrixView& others, VectorSpan out) const;
   // The coefficients B that write projected rows as combinations of the slots' rows.

@@ -16,6 +16,8 @@ namespace {
 constexpr Index kNever = std::numeric_limits<Index>::max();
 // Gains that differ by less are ties.
 constexpr double kTie = 1 + 8 * kEpsilon;
+// The round-off of an updated residual, relative to the value that it started from.
+constexpr double kDrift = 64 * kEpsilon;
 // Updated residuals are recomputed once they have shrunk by this factor.
 constexpr double kStale = 1e-7;
 
@@ -68,7 +70,7 @@ class Speculation {
     }
     // The margin covers the round-off of the updates.
     residuals_ = residuals_.cwiseMax(0);
-    if (refreshed_at_ < basis_.size()) residuals_ += 64 * kEpsilon * refreshed_;
+    if (refreshed_at_ < basis_.size()) residuals_ += kDrift * refreshed_;
     for (Index i = 0; i < batch_.size(); ++i) {
       double& bound = bounds[rows()[i]];
       bound = spent_[i] ? -kInfinity : std::min(bound, residuals_[i]);
@@ -94,6 +96,51 @@ class Speculation {
   Indices picked_;
 };
 
+// Some rows' residuals before each uncertain pick of a basis, and the first pick that one beats.
+// Threads may record different rows at once.
+class Trail {
+ public:
+  Trail(const Basis& basis, Index first, Index rows)
+      : basis_(basis),
+        first_(first),
+        accepted_(basis.size()),
+        residuals_(rows, basis.size() - first + 1) {}
+
+  // `projection` is of rows at, at + 1, ..., and its coordinates end with the newest slot.
+  // beats(i, residual, slot) is asked only about residuals above the slot's gain.
+  template <class Beats>
+  void record(Index at, Projection projection, const Beats& beats) {
+    Vector& residuals = projection.residuals;
+    const Index skipped = basis_.size() - projection.coordinates.cols();
+    for (Index slot = basis_.size(); slot >= first_; --slot) {
+      const bool picked = slot < basis_.size();
+      if (picked) residuals += projection.coordinates.col(slot - skipped).cwiseAbs2();
+      if (slot > accepted_) continue;
+      residuals_.col(slot - first_).segment(at, residuals.size()) = residuals;
+      if (!picked || residuals.maxCoeff() <= basis_.gain(slot)) continue;
+      for (Index i = 0; i < residuals.size() && slot < accepted_; ++i) {
+        if (residuals[i] > basis_.gain(slot) && beats(i, residuals[i], slot)) reject_from(slot);
+      }
+    }
+  }
+
+  // How many slots stand, and the residuals against those.
+  Index accepted() const { return accepted_; }
+  VectorView residuals() const { return residuals_.col(accepted_ - first_); }
+
+ private:
+  void reject_from(Index slot) {
+    Index known = accepted_;
+    while (slot < known && !accepted_.compare_exchange_weak(known, slot)) {
+    }
+  }
+
+  const Basis& basis_;
+  Index first_;
+  std::atomic<Index> accepted_;
+  Matrix residuals_;
+};
+
 class Greedy {
  public:
   Greedy(Basis& basis, const Quotas& quotas, Vector bounds, Context& context)
@@ -108,7 +155,6 @@ class Greedy {
   }
 
   void run() {
-    Index reach = 4;
     bool leader_known = false;  // whether the largest bound is exact
     while (basis_.size() < target_) {
       context_.report("Picking", static_cast<double>(basis_.size()) / static_cast<double>(target_));
@@ -116,7 +162,8 @@ class Greedy {
       double outside = 0;
       Speculation pool(basis_, choose_pool(outside), target_);
       Index certain = start;
-      while (basis_.size() < std::min(target_, certain + reach) && pool.pick(quotas_, tally_)) {
+      while (basis_.size() < std::min(target_, certain + reach(certain)) &&
+             pool.pick(quotas_, tally_)) {
         context_.check();
         tally_.add(quotas_.leaf_of(basis_.rows().back()));
         close_groups();
@@ -128,13 +175,20 @@ class Greedy {
       if (stalled && outside <= 0) return;
       const Index accepted = certain == basis_.size() && !stalled ? certain : verify(pool, certain);
       leader_known = stalled || accepted < basis_.size();
-      reach = std::clamp<Index>(2 * (accepted - certain), 4, std::max<Index>(24, accepted / 4));
       pool.store(accepted, bounds_);
       undo_after(accepted);
     }
   }
 
  private:
+  // How many uncertain picks to verify at once. A pass over features is bound by memory, so it pays
+  // to make few. One over a kernel is bound by arithmetic, and pays for each row that it looks at.
+  Index reach(Index certain) const {
+    const Points& points = basis_.points();
+    if (!points.has_features()) return 4;
+    return 4 + std::min<Index>({certain / 2, points.dimension() / 6, 28});
+  }
+
   // Notes the groups that the latest pick has filled.
   void close_groups() {
     for (int g = 0; g < quotas_.size(); ++g) {
@@ -156,7 +210,7 @@ class Greedy {
     for (Index row = 0; quotas_.constrained() && row < n; ++row) {
       if (closed_at_[quotas_.leaf_of(row)] != kNever) bounds_[row] = -kInfinity;
     }
-    Index count = std::clamp<Index>(n / 100, 192, 2048);
+    Index count = std::clamp<Index>(n / 64, 192, 4096);
     if (n <= 4 * count) count = n;
     Indices rows = promising_rows(quotas_, bounds_, count);
     if (count == n) return rows;
@@ -199,35 +253,51 @@ class Greedy {
   // Tightens the bounds of the rows that it looks at.
   Index verify(const Speculation& pool, Index first) {
     const Indices rows = rivals(pool, first);
-    const Index steps = basis_.size() - first;
-    Matrix trail(size_of(rows), steps + 1);  // the residuals before each pick, and after the last
-    std::atomic<Index> beaten{steps};
+    if (should_sweep(size_of(rows))) return sweep(first);
+    Trail trail(basis_, first, size_of(rows));
     basis_.points().for_batches(rows, basis_.size(), context_, [&](Index at, const Batch& batch) {
-      const Projection projection = basis_.project(batch);
-      Vector residuals = projection.residuals;
-      for (Index step = steps; step >= 0; --step) {
-        const Index slot = first + step;
-        if (step < steps) residuals += projection.coordinates.col(slot).cwiseAbs2();
-        if (step > beaten) continue;
-        trail.col(step).segment(at, batch.size()) = residuals;
-        if (step == steps || !beats(batch.rows(), residuals, slot)) continue;
-        for (Index known = beaten; step < known && !beaten.compare_exchange_weak(known, step);) {
-        }
-      }
+      trail.record(at, basis_.project(batch), [&](Index i, double residual, Index slot) {
+        return beats(batch.rows()[i], residual, slot);
+      });
     });
-    for (Index i = 0; i < trail.rows(); ++i) {
-      bounds_[rows[i]] = std::min(bounds_[rows[i]], trail(i, beaten));
+    const VectorView residuals = trail.residuals();
+    for (Index i = 0; i < residuals.size(); ++i) {
+      bounds_[rows[i]] = std::min(bounds_[rows[i]], residuals[i]);
     }
-    return first + beaten;
+    return trail.accepted();
   }
 
-  bool beats(const Indices& rows, const Vector& residuals, Index slot) const {
-    const double gain = basis_.gain(slot) * kTie;
-    if (residuals.maxCoeff() <= gain) return false;
-    for (Index i = 0; i < residuals.size(); ++i) {
-      if (residuals[i] > gain && slot < closed_at_[quotas_.leaf_of(rows[i])]) return true;
-    }
-    return false;
+  // With features, the residuals of all rows can be updated in place along the new axes alone. That
+  // is cheaper than gathering many rivals, but is accurate only while the gains are large.
+  bool should_sweep(Index rivals) const {
+    const Points& points = basis_.points();
+    const Index size = basis_.size();
+    return points.has_features() && size > swept_at_ &&
+           rivals * (size + 40) > points.size() * (size - swept_at_) &&
+           basis_.gain(size - 1) > 1e-5 * points.diagonal().maxCoeff();
+  }
+
+  Index sweep(Index first) {
+    const Points& points = basis_.points();
+    const Vector& diagonal = points.diagonal();
+    if (swept_.size() == 0) swept_ = diagonal;
+    Trail trail(basis_, first, points.size());
+    const Index width = points.dimension() + 4 * (basis_.size() - swept_at_);
+    for_row_blocks(points.size(), width, context_, [&](Index at, Index count, int /*worker*/) {
+      Projection projection = basis_.update(at, swept_at_, swept_.segment(at, count));
+      trail.record(at, std::move(projection), [&](Index i, double residual, Index slot) {
+        return beats(at + i, residual - kDrift * diagonal[at + i], slot);
+      });
+    });
+    swept_ = trail.residuals();
+    swept_at_ = trail.accepted();
+    bounds_ = bounds_.cwiseMin(swept_.cwiseMax(0) + kDrift * diagonal);
+    return swept_at_;
+  }
+
+  bool beats(Index row, double residual, Index slot) const {
+    return std::min(residual, bounds_[row]) > basis_.gain(slot) * kTie &&
+           slot < closed_at_[quotas_.leaf_of(row)];
   }
 
   Basis& basis_;
@@ -237,6 +307,8 @@ class Greedy {
   Vector bounds_;
   Index target_;
   Indices closed_at_;  // for each group, the size of the basis when it had no more room
+  Vector swept_;       // every row's residual against the first `swept_at_` slots
+  Index swept_at_ = 0;
 };
 
 }  // namespace

@@ -72,8 +72,17 @@ bool all_finite(const MatrixView& x, Context& context) {
 
 Matrix gather_rows(const MatrixView& x, const Indices& rows) {
   Matrix out(size_of(rows), x.cols());
+  const Index count = out.rows();
+  const Index* at = rows.data();
   for (Index j = 0; j < x.cols(); ++j) {
-    for (Index i = 0; i < out.rows(); ++i) out(i, j) = x(rows[i], j);
+    const double* from = x.data() + j * x.outerStride();
+    // The processor cannot foresee the jump from one column of a tall matrix to the next.
+    const double* next = from + (j + 1 < x.cols() ? x.outerStride() : 0);
+    double* to = out.data() + j * count;
+    for (Index i = 0; i < count; ++i) {
+      __builtin_prefetch(next + at[i], 0, 2);
+      to[i] = from[at[i]];
+    }
   }
   return out;
 }
