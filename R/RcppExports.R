@@ -57,6 +57,10 @@ core_quota_selections <- function(x, tree, picks, scores, settings) {
     .Call(`_detpick_core_quota_selections`, x, tree, picks, scores, settings)
 }
 
+core_runs_value <- function(problem, runs, settings) {
+    .Call(`_detpick_core_runs_value`, problem, runs, settings)
+}
+
 core_all_finite <- function(x, settings) {
     .Call(`_detpick_core_all_finite`, x, settings)
 }

@@ -1,6 +1,6 @@
 # Runs the engine on a design problem, and turns its answer into a result.
 
-design_methods <- c("exchange", "greedy")
+design_methods <- c("exchange", "greedy", "dpp", "dpp_uniform", "uniform", "predictive_length")
 
 #' Find an exact design
 #' @param problem A list from `design_problem()`.
@@ -14,10 +14,12 @@ solve_design <- function(problem, method, control) {
   # A few targets can be estimable from fewer runs than there are parameters.
   searchable <- !is.null(problem$spec$target) && is.null(problem$blocks)
   if (!searchable && problem$k < runs_needed(problem)) refuse_too_few_runs(problem)
-  found <- call_core(
-    core_exact_design, problem, method == "greedy",
-    control = control, random = method != "greedy"
-  )
+  greedy <- method == "greedy"
+  found <- if (greedy || method == "exchange") {
+    call_core(core_exact_design, problem, greedy, control = control, random = !greedy)
+  } else {
+    random_design(problem, method, control)
+  }
   if (found$stopped == "inestimable") refuse_inestimable(problem)
   rows <- c(problem$keep, problem$rows[found$rows] %||% found$rows)
   sizes <- problem$blocks$sizes

@@ -133,6 +133,7 @@ stop_reasons <- c(
   searched = "the search ran its course; pick_control(effort = ) lengthens it",
   time_limit = "at the time limit, with the best found so far",
   greedy = "after one pick per run, with no exchanges",
+  random = "after a random draw, with no search",
   tolerance = "the weights are optimal to within the tolerance",
   round_off = "round-off kept the bound from reaching the tolerance"
 )

@@ -187,6 +187,18 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_runs_value
+double core_runs_value(const Rcpp::List& problem, SEXP runs, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_runs_value(SEXP problemSEXP, SEXP runsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type runs(runsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_runs_value(problem, runs, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_all_finite
 bool core_all_finite(SEXP x, const Rcpp::List& settings);
 RcppExport SEXP _detpick_core_all_finite(SEXP xSEXP, SEXP settingsSEXP) {
@@ -379,6 +391,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_column_moments", (DL_FUNC) &_detpick_core_column_moments, 2},
     {"_detpick_core_standardize", (DL_FUNC) &_detpick_core_standardize, 4},
     {"_detpick_core_quota_selections", (DL_FUNC) &_detpick_core_quota_selections, 5},
+    {"_detpick_core_runs_value", (DL_FUNC) &_detpick_core_runs_value, 3},
     {"_detpick_core_all_finite", (DL_FUNC) &_detpick_core_all_finite, 2},
     {"_detpick_core_vector_path", (DL_FUNC) &_detpick_core_vector_path, 0},
     {"_detpick_core_allow_avx2", (DL_FUNC) &_detpick_core_allow_avx2, 1},
