@@ -93,10 +93,6 @@ core_transformed_rows <- function(rows, transform, settings) {
     .Call(`_detpick_core_transformed_rows`, rows, transform, settings)
 }
 
-core_row_scale <- function(features, settings) {
-    .Call(`_detpick_core_row_scale`, features, settings)
-}
-
 core_eigenvector_choice <- function(log_odds, size) {
     .Call(`_detpick_core_eigenvector_choice`, log_odds, size)
 }

@@ -286,17 +286,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_row_scale
-Rcpp::NumericVector core_row_scale(const Rcpp::List& features, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_row_scale(SEXP featuresSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_row_scale(features, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
 // core_eigenvector_choice
 Rcpp::List core_eigenvector_choice(SEXP log_odds, SEXP size);
 RcppExport SEXP _detpick_core_eigenvector_choice(SEXP log_oddsSEXP, SEXP sizeSEXP) {
@@ -400,7 +389,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_orthonormalize", (DL_FUNC) &_detpick_core_orthonormalize, 2},
     {"_detpick_core_transformed_norms", (DL_FUNC) &_detpick_core_transformed_norms, 3},
     {"_detpick_core_transformed_rows", (DL_FUNC) &_detpick_core_transformed_rows, 3},
-    {"_detpick_core_row_scale", (DL_FUNC) &_detpick_core_row_scale, 2},
     {"_detpick_core_eigenvector_choice", (DL_FUNC) &_detpick_core_eigenvector_choice, 2},
     {"_detpick_core_sample_spectral", (DL_FUNC) &_detpick_core_sample_spectral, 4},
     {"_detpick_core_low_rank_factor", (DL_FUNC) &_detpick_core_low_rank_factor, 4},

@@ -85,12 +85,6 @@ Rcpp::NumericMatrix core_transformed_rows(const Rcpp::List& rows, SEXP transform
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericVector core_row_scale(const Rcpp::List& features, const Rcpp::List& settings) {
-  Context context = make_context(settings);
-  return to_vector(from_features(features, context).row_scale());
-}
-
-// [[Rcpp::export(rng = false)]]
 Rcpp::List core_eigenvector_choice(SEXP log_odds, SEXP size) {
   const EigenvectorChoice choice(map_vector(log_odds), from_size(size));
   Rcpp::List out;
