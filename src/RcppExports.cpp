@@ -11,6 +11,95 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// core_peel
+SEXP core_peel(const Rcpp::List& features, SEXP tree, int picks, const Rcpp::List& layers, bool rescaled, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_peel(SEXP featuresSEXP, SEXP treeSEXP, SEXP picksSEXP, SEXP layersSEXP, SEXP rescaledSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type tree(treeSEXP);
+    Rcpp::traits::input_parameter< int >::type picks(picksSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type layers(layersSEXP);
+    Rcpp::traits::input_parameter< bool >::type rescaled(rescaledSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_peel(features, tree, picks, layers, rescaled, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_leading_rows
+Rcpp::IntegerVector core_leading_rows(SEXP x, SEXP factor, double floor, SEXP tree, int picks, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_leading_rows(SEXP xSEXP, SEXP factorSEXP, SEXP floorSEXP, SEXP treeSEXP, SEXP picksSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type factor(factorSEXP);
+    Rcpp::traits::input_parameter< double >::type floor(floorSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type tree(treeSEXP);
+    Rcpp::traits::input_parameter< int >::type picks(picksSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_leading_rows(x, factor, floor, tree, picks, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_rough_whitening
+Rcpp::NumericMatrix core_rough_whitening(SEXP x, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_rough_whitening(SEXP xSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_rough_whitening(x, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_summarize_gram
+Rcpp::List core_summarize_gram(SEXP points, SEXP x, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_summarize_gram(SEXP pointsSEXP, SEXP xSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type points(pointsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_summarize_gram(points, x, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_relaxed_dual
+Rcpp::List core_relaxed_dual(const Rcpp::List& problem, double gap, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_relaxed_dual(SEXP problemSEXP, SEXP gapSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
+    Rcpp::traits::input_parameter< double >::type gap(gapSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_relaxed_dual(problem, gap, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_exact_slope
+Rcpp::List core_exact_slope(const Rcpp::List& problem, SEXP rows, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_exact_slope(SEXP problemSEXP, SEXP rowsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_exact_slope(problem, rows, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_steepest_gradients
+Rcpp::NumericVector core_steepest_gradients(const Rcpp::List& problem, SEXP factor, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_steepest_gradients(SEXP problemSEXP, SEXP factorSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type factor(factorSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_steepest_gradients(problem, factor, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_column_basis
 Rcpp::List core_column_basis(SEXP x, SEXP extra, int leaders, const Rcpp::List& settings);
 RcppExport SEXP _detpick_core_column_basis(SEXP xSEXP, SEXP extraSEXP, SEXP leadersSEXP, SEXP settingsSEXP) {
@@ -366,6 +455,13 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_detpick_core_peel", (DL_FUNC) &_detpick_core_peel, 6},
+    {"_detpick_core_leading_rows", (DL_FUNC) &_detpick_core_leading_rows, 6},
+    {"_detpick_core_rough_whitening", (DL_FUNC) &_detpick_core_rough_whitening, 2},
+    {"_detpick_core_summarize_gram", (DL_FUNC) &_detpick_core_summarize_gram, 3},
+    {"_detpick_core_relaxed_dual", (DL_FUNC) &_detpick_core_relaxed_dual, 3},
+    {"_detpick_core_exact_slope", (DL_FUNC) &_detpick_core_exact_slope, 3},
+    {"_detpick_core_steepest_gradients", (DL_FUNC) &_detpick_core_steepest_gradients, 3},
     {"_detpick_core_column_basis", (DL_FUNC) &_detpick_core_column_basis, 4},
     {"_detpick_core_exact_design", (DL_FUNC) &_detpick_core_exact_design, 3},
     {"_detpick_core_design_weights", (DL_FUNC) &_detpick_core_design_weights, 3},

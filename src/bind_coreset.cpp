@@ -1,0 +1,87 @@
+#include "bind_design.h"
+#include "bind_kernel.h"
+#include "core/coreset/certificate.h"
+#include "core/coreset/peel.h"
+#include "core/coreset/whitening.h"
+#include "core/linalg/tall.h"
+
+using namespace detpick;
+
+namespace {
+
+Rcpp::List slope_to_list(const Slope& slope) {
+  Rcpp::List out;
+  out["gradient"] = to_matrix(slope.gradient);
+  out["variance"] = to_matrix(slope.variance);
+  return out;
+}
+
+}  // namespace
+
+// Gives NULL if the features must first be rescaled.
+// [[Rcpp::export(rng = false)]]
+SEXP core_peel(const Rcpp::List& features, SEXP tree, int picks, const Rcpp::List& layers,
+               bool rescaled, const Rcpp::List& settings) {
+  Context context = make_context(settings);
+  const KernelMatrix kernel = from_features(features, context);
+  const Points points(kernel, context);
+  const double largest = points.diagonal().maxCoeff();
+  if (!rescaled && !(largest > 1e-100 && largest < 1e100)) return R_NilValue;
+  const PeelOptions options{{Rcpp::as<int>(layers["size"]), Rcpp::as<double>(layers["zeta"]),
+                             Rcpp::as<bool>(layers["spanner"])},
+                            Rcpp::as<bool>(layers["single"])};
+  const Peeled peeled = peel(points, from_quota_tree(tree, picks), options, context);
+  Rcpp::List out;
+  out["rows"] = to_positions(peeled.rows);
+  out["widest"] = static_cast<int>(peeled.widest);
+  return out;
+}
+
+// Rows are scored by |row * factor|^2.
+// [[Rcpp::export(rng = false)]]
+Rcpp::IntegerVector core_leading_rows(SEXP x, SEXP factor, double floor, SEXP tree, int picks,
+                                      const Rcpp::List& settings) {
+  Context context = make_context(settings);
+  const Vector scores = tall_row_norms(map_matrix(x), map_matrix(factor), false, context);
+  return to_positions(leading_rows(from_quota_tree(tree, picks), scores, floor));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix core_rough_whitening(SEXP x, const Rcpp::List& settings) {
+  Context context = make_context(settings);
+  return to_matrix(rough_whitening(map_matrix(x), context));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_summarize_gram(SEXP points, SEXP x, const Rcpp::List& settings) {
+  Context context = make_context(settings);
+  const GramSummary summary = summarize_gram(map_matrix(points), map_matrix(x), context);
+  Rcpp::List out;
+  out["rows"] = to_positions(summary.rows);
+  out["mix"] = to_matrix(summary.mix);
+  return out;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_relaxed_dual(const Rcpp::List& problem, double gap, const Rcpp::List& settings) {
+  Context context = make_context(settings);
+  const Dual dual = relaxed_dual(from_design_problem(problem), gap, context);
+  Rcpp::List out = slope_to_list(dual.slope);
+  out["intercept"] = dual.intercept;
+  out["power"] = dual.power;
+  out["from_fixed"] = dual.from_fixed;
+  return out;
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_exact_slope(const Rcpp::List& problem, SEXP rows, const Rcpp::List& settings) {
+  Context context = make_context(settings);
+  return slope_to_list(exact_slope(from_design_problem(problem), from_positions(rows), context));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_steepest_gradients(const Rcpp::List& problem, SEXP factor,
+                                            const Rcpp::List& settings) {
+  Context context = make_context(settings);
+  return to_vector(steepest_gradients(from_design_problem(problem), map_matrix(factor), context));
+}

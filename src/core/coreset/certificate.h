@@ -1,0 +1,37 @@
+#ifndef DETPICK_CORESET_CERTIFICATE_H
+#define DETPICK_CORESET_CERTIFICATE_H
+
+#include "core/design/problem.h"
+
+// A design's certificate in parts, so that it can be completed by rows held elsewhere. Factors
+// apply to rows in the model's own columns.
+
+namespace detpick {
+
+// The first-order behaviour of the criterion at one design.
+struct Slope {
+  Matrix gradient;  // a row's gradient is |row * gradient|^2; empty if the design is singular
+  Matrix variance;  // and its prediction variance |row * variance|^2
+};
+
+// For any set of rows whose feasible weights have gradients that sum to at most s, the log of the
+// value is at least intercept - power * log(from_fixed + s).
+struct Dual {
+  Slope slope;
+  double intercept = 0;
+  double power = 1;
+  double from_fixed = 0;
+};
+
+// The dual solution of the relaxation on the request's rows, to about `gap`.
+Dual relaxed_dual(const DesignRequest& request, double gap, Context& context);
+
+// The slope at the design that adds these rows to the fixed ones.
+Slope exact_slope(const DesignRequest& request, const Indices& rows, Context& context);
+
+// The gradients of the feasible selection for which they have the largest sum.
+Vector steepest_gradients(const DesignRequest& request, const MatrixView& factor, Context& context);
+
+}  // namespace detpick
+
+#endif

@@ -1,0 +1,39 @@
+#ifndef DETPICK_CORESET_PEEL_H
+#define DETPICK_CORESET_PEEL_H
+
+#include "core/constraints/quotas.h"
+#include "core/coreset/layers.h"
+
+// The composable coresets of Mahabadi and Vuong: Definitions 17, 21 and 23, and Theorem 36.
+//
+// In a group that may have c picks, one of c disjoint layers misses any given selection, and one of
+// that layer's rows can stand in for any row left out. A group with a lower bound is peeled on its
+// own, because a stand-in from elsewhere could break that bound.
+//
+// The quotas here describe one piece of the data, so they need not be satisfiable. Of a lower bound
+// it matters only whether it is positive.
+
+namespace detpick {
+
+struct PeelOptions {
+  LayerOptions layer;
+  // One layer for each innermost group. It is enough when rows may repeat, or when a selection's
+  // rows are independent, since a stand-in is then never among them already.
+  bool single;
+};
+
+struct Peeled {
+  Indices rows;      // sorted
+  Index widest = 0;  // the most rows in one layer
+};
+
+Peeled peel(const Points& points, const Quotas& quotas, const PeelOptions& options,
+            Context& context);
+
+// The rows of this piece that a selection with the largest sum of scores could need, whatever the
+// other pieces hold. Rows that score below `floor` are left out.
+Indices leading_rows(const Quotas& quotas, const VectorView& scores, double floor);
+
+}  // namespace detpick
+
+#endif
