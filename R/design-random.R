@@ -46,6 +46,9 @@ most_redraws <- 100
 random_design <- function(problem, method, control) {
   check_random_method(problem, method)
   if (problem$k < runs_needed(problem)) refuse_too_few_runs(problem)
+  if (problem$picks == 0) {
+    return(call_core(core_exact_design, problem, TRUE, control = control))
+  }
   relaxed <- call_core(core_design_weights, problem, 1e-5, control = control)
   if (relaxed$stopped == "inestimable") refuse_inestimable(problem)
   open <- which(!seq_len(nrow(problem$matrix)) %in% problem$excluded)
@@ -133,9 +136,6 @@ dpp_sampler <- function(process, size, control, weights = NULL) {
 #' @noRd
 weighted_dpp_sampler <- function(problem, relaxed, control) {
   k <- problem$picks
-  if (k == 0) {
-    return(list(draw = integer))
-  }
   process <- design_process(problem, relaxed$rows)
   weights <- pmin(relaxed$weights, 1)
   dimension <- dimension_at(1, information_rows(process$x * sqrt(weights)), process$prior)
