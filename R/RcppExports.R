@@ -81,6 +81,10 @@ core_standardize <- function(x, columns, centres, scales) {
     .Call(`_detpick_core_standardize`, x, columns, centres, scales)
 }
 
+core_glm_deviances <- function(model, responses, thresholds, settings) {
+    .Call(`_detpick_core_glm_deviances`, model, responses, thresholds, settings)
+}
+
 core_quota_selections <- function(x, tree, picks, scores, settings) {
     .Call(`_detpick_core_quota_selections`, x, tree, picks, scores, settings)
 }

@@ -34,6 +34,15 @@ coded_model <- function(runs, model) {
   list(matrix = rows, encoding = encoding, frame = frame, centred = centred)
 }
 
+#' All columns but the intercept, which in a plain matrix is its first constant column
+#' @param coded A list from `coded_model()`.
+#' @noRd
+tested_columns <- function(coded) {
+  rows <- coded$matrix
+  constant <- colSums(rows != rep(rows[1, ], each = nrow(rows))) == 0 & rows[1, ] != 0
+  setdiff(seq_len(ncol(rows)), which(constant)[1])
+}
+
 #' Map numbers to -1..1, and leave anything else alone
 #' @param values A vector or a matrix.
 #' @param centred A flag. `FALSE` keeps the origin, and only divides by the largest size.

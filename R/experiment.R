@@ -7,7 +7,7 @@
 #'   or `NULL`), `variance_ratio` (or `NULL`) and `weight` (one per run).
 #' @noRd
 as_experiment <- function(design, model = NULL) {
-  if (!inherits(design, c("detpick_design", "detpick_weights"))) {
+  if (!is_design_result(design)) {
     if (inherits(design, "detpick_selection")) design <- design$data
     table <- as_table(design, "design")
     runs <- take_rows(table, seq_len(nrow(table)))
@@ -31,6 +31,11 @@ as_experiment <- function(design, model = NULL) {
     weight = c(weight, rep(1, nrow(runs) - length(weight)))
   )
 }
+
+#' Is this a result of [pick_design()] or [design_weights()]?
+#' @param x Any object.
+#' @noRd
+is_design_result <- function(x) inherits(x, c("detpick_design", "detpick_weights"))
 
 #' Drop the columns that the package adds to runs
 #' @param runs A data frame.
@@ -90,9 +95,7 @@ with_earlier_runs <- function(runs, earlier, encoding) {
 #' @param runs A data frame from `as_experiment()`.
 #' @noRd
 guessed_predictor <- function(design, runs) {
-  guess <- if (inherits(design, "detpick_selection") || inherits(design, "detpick_weights")) {
-    design$spec$coefficients
-  }
+  guess <- if (is_design_result(design)) design$spec$coefficients
   if (is.null(guess)) {
     return(NULL)
   }

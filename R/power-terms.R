@@ -12,9 +12,7 @@ term_tests <- function(coded, experiment, needs_error) {
   assign <- coded$encoding$assign
   whitened <- decorrelate(rows, experiment$block, experiment$variance_ratio)
   basis <- independent_columns(whitened)
-  # A matrix's column of ones is its intercept.
-  varies <- colSums(rows != rep(rows[1, ], each = nrow(rows))) > 0
-  numbers <- setdiff(assign, if (!coded$centred) assign[which(!varies)[1]] else 0)
+  numbers <- unique(assign[tested_columns(coded)])
   if (length(numbers) == 0) refuse("{.arg model} has no terms to test.")
   table <- new_frame(list(
     term = coded$encoding$labels[numbers], number = numbers,

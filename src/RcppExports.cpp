@@ -262,6 +262,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_glm_deviances
+Rcpp::NumericVector core_glm_deviances(const Rcpp::List& model, SEXP responses, SEXP thresholds, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_glm_deviances(SEXP modelSEXP, SEXP responsesSEXP, SEXP thresholdsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type responses(responsesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type thresholds(thresholdsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_glm_deviances(model, responses, thresholds, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_quota_selections
 Rcpp::List core_quota_selections(SEXP x, SEXP tree, int picks, SEXP scores, const Rcpp::List& settings);
 RcppExport SEXP _detpick_core_quota_selections(SEXP xSEXP, SEXP treeSEXP, SEXP picksSEXP, SEXP scoresSEXP, SEXP settingsSEXP) {
@@ -475,6 +488,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_is_semidefinite", (DL_FUNC) &_detpick_core_is_semidefinite, 3},
     {"_detpick_core_column_moments", (DL_FUNC) &_detpick_core_column_moments, 2},
     {"_detpick_core_standardize", (DL_FUNC) &_detpick_core_standardize, 4},
+    {"_detpick_core_glm_deviances", (DL_FUNC) &_detpick_core_glm_deviances, 4},
     {"_detpick_core_quota_selections", (DL_FUNC) &_detpick_core_quota_selections, 5},
     {"_detpick_core_runs_value", (DL_FUNC) &_detpick_core_runs_value, 3},
     {"_detpick_core_all_finite", (DL_FUNC) &_detpick_core_all_finite, 2},

@@ -1,0 +1,165 @@
+#' Plot a design
+#'
+#' @param x A result of [pick_design()] or [design_weights()].
+#' @param type A string, the view:
+#'   * `"runs"`: the chosen runs among the candidates, with their repeats, blocks or weights.
+#'   * `"variance"`: the [variance function][design_variance] against each variable.
+#'   * `"fds"`: the fraction of the design space in which the variance is below each value. A low,
+#'     flat curve predicts well everywhere.
+#'   * `"correlation"`, `"alias"`: the two matrices of [alias()][alias.detpick_design].
+#' @param variables A character vector of up to six of the model's variables, for `"runs"` and
+#'   `"variance"`. By default the first four.
+#' @param newdata A data frame or matrix of points for `"variance"` and `"fds"`, such as a finer
+#'   grid. By default the candidates, or an evenly spread 2,000 of them.
+#' @param compare For `"fds"`, other designs to draw: a design, a data frame of runs to judge under
+#'   the model of `x`, or a list of up to six of those, whose names go in the legend.
+#' @param omitted A one-sided formula, as for [alias()][alias.detpick_design].
+#' @param ... Arguments of [title()], such as `main`.
+#' @return `x`, invisibly.
+#' @examples
+#' grid <- expand.grid(temp = seq(20, 40, 2), time = 1:9)
+#' design <- pick_design(grid, 14, ~ temp * time + I(temp^2) + I(time^2), replace = TRUE)
+#' plot(design)
+#' plot(design, "variance")
+#' factorial <- expand.grid(temp = c(20, 30, 40), time = c(1, 5, 9))
+#' plot(design, "fds", compare = list(Factorial = factorial))
+#' plot(design, "correlation")
+#' @export
+plot.detpick_design <- function(x, type = c("runs", "variance", "fds", "correlation", "alias"), ...,
+                                variables = NULL, newdata = NULL, compare = NULL, omitted = NULL) {
+  type <- check_choice(type, names(view_options))
+  given <- list(variables = variables, newdata = newdata, compare = compare, omitted = omitted)
+  unused <- setdiff(names(Filter(Negate(is.null), given)), view_options[[type]])
+  if (length(unused) > 0) {
+    refuse("{.arg {unused}} {?does/do} not apply to {.code type = \"{type}\"}.")
+  }
+  if (type %in% c("correlation", "alias")) {
+    plot(alias(x, omitted), type, ...)
+  } else if (type == "runs") {
+    plot_runs(x, plotted_variables(x, variables), ...)
+  } else {
+    points <- as_table(newdata %||% x$candidates, "newdata")
+    variances <- compared_variances(x, compare, points)
+    if (!any(is.finite(variances[[1]]))) {
+      refuse("The design cannot estimate the mean at any of these points.")
+    }
+    if (type == "fds") {
+      plot_fraction(variances, ...)
+    } else {
+      plot_variance(x, points, variances[[1]], plotted_variables(x, variables), ...)
+    }
+  }
+  invisible(x)
+}
+
+view_options <- list(
+  runs = "variables", variance = c("variables", "newdata"), fds = c("newdata", "compare"),
+  correlation = "omitted", alias = "omitted"
+)
+
+#' @rdname plot.detpick_design
+#' @export
+plot.detpick_weights <- plot.detpick_design
+
+design_colour <- "#0072B2"
+
+#' The positions, among the model's variables, of those to draw
+#' @param design A result of [pick_design()] or [design_weights()].
+#' @param variables The user's value, or `NULL`.
+#' @return An integer vector, with a `note` for the caption if some variables are left out.
+#' @noRd
+plotted_variables <- function(design, variables) {
+  known <- design$encoding$variables
+  if (!is.null(variables)) {
+    if (!length(variables) %in% 1:6 || !all(variables %in% known)) {
+      refuse("{.arg variables} must name one to six of these: {first_few(known, 10)}.")
+    }
+    return(match(variables, known))
+  }
+  if (length(known) == 0) refuse("The model has no variables to draw.")
+  table <- variable_table(design, design$candidates)
+  varying <- which(vapply(table, function(column) any(column != column[[1]]), NA))
+  structure(
+    if (length(varying) == 0) 1L else utils::head(unname(varying), 4),
+    note = if (length(varying) > 4) {
+      sprintf("4 of %d variables are shown: choose others with variables =", length(varying))
+    }
+  )
+}
+
+#' The model's variables in a table of points, as a list of vectors
+#' @inheritParams plotted_variables
+#' @param points A data frame or a matrix.
+#' @noRd
+variable_table <- function(design, points) {
+  encoding <- design$encoding
+  if (isTRUE(encoding$as_is)) points <- unname(encode_rows(encoding, points, "newdata"))
+  columns <- as.list(take_rows(points, seq_len(nrow(points))))
+  if (!isTRUE(encoding$as_is)) columns <- columns[encoding$variables]
+  columns <- lapply(columns, function(column) if (is.matrix(column)) column[, 1] else column)
+  stats::setNames(columns, encoding$variables)
+}
+
+#' Put one variable of several tables on a common axis
+#' @param tables A named list of results of `variable_table()`.
+#' @param j An integer, the variable's position.
+#' @return A list: `at` (a numeric vector for each table), `limits`, `name`, `ticks` and `labels`.
+#' @noRd
+variable_axis <- function(tables, j) {
+  columns <- lapply(tables, .subset2, j)
+  axis <- list(name = names(tables[[1]])[[j]])
+  if (is_categorical(columns[[1]])) {
+    levels <- unique(unlist(lapply(columns, used_levels)))
+    return(c(axis, list(
+      at = lapply(columns, function(column) match(as.character(column), levels)),
+      limits = c(0.5, length(levels) + 0.5), ticks = seq_along(levels), labels = levels
+    )))
+  }
+  at <- lapply(columns, as.double)
+  ticks <- pretty(columns[[1]])
+  distinct <- sort(unique(columns[[1]]))
+  if (length(distinct) <= 5) ticks <- distinct
+  c(axis, list(
+    at = at, limits = grDevices::extendrange(unlist(at), f = 0.09), ticks = as.double(ticks),
+    labels = attr(ticks, "labels") %||% format(ticks, digits = 4, trim = TRUE)
+  ))
+}
+
+#' Start an empty panel
+#' @param across,up Lists from `variable_axis()`. Without `ticks` they get R's own.
+#' @noRd
+open_panel <- function(across, up) {
+  plot(across$limits, up$limits, type = "n", axes = FALSE, xlab = across$name, ylab = up$name)
+  graphics::box(col = "grey40")
+  graphics::axis(1, across$ticks, across$labels %||% TRUE, gap.axis = 0.25)
+  graphics::axis(2, up$ticks, up$labels %||% TRUE, gap.axis = 0.25)
+}
+
+#' Lay out panels with room for a title above and a caption below
+#' @param count A count of panels.
+#' @param caption A character vector of lines.
+#' @return The graphical parameters to restore.
+#' @noRd
+open_figure <- function(count, caption) {
+  old <- graphics::par(c("mfrow", "cex", "mar", "oma", "mgp"))
+  columns <- if (count == 4) 2 else min(count, 3)
+  graphics::par(
+    mfrow = c(ceiling(count / columns), columns), mar = c(3.3, 3.3, 0.6, 0.8), mgp = c(2.1, 0.7, 0),
+    oma = c(length(caption) + 0.6, 0, 2.4, 0), cex = if (count == 1) 1 else 0.8
+  )
+  old
+}
+
+#' Write a figure's title and caption
+#' @param main A string.
+#' @inheritParams open_figure
+#' @param ... Arguments of [title()], which override `main`.
+#' @noRd
+label_figure <- function(main, caption, ...) {
+  do.call(graphics::title, utils::modifyList(list(main = main, outer = TRUE, line = 0.6), list(...)))
+  room <- 0.96 * graphics::par("din")[[1]] / max(graphics::strwidth(caption, "inches"))
+  graphics::mtext(
+    caption, 1, seq_along(caption) - 0.8,
+    outer = TRUE, cex = min(0.8, room * graphics::par("cex")), col = "grey25"
+  )
+}

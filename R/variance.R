@@ -1,0 +1,123 @@
+# The variance of predictions and coefficients under a design or weights.
+
+#' The variance function of a design
+#'
+#' How precisely the design would predict the mean response, before any data are collected.
+#'
+#' @param design A result of [pick_design()] or [design_weights()].
+#' @param newdata A data frame or matrix of points. By default the candidates, if there are at most
+#'   2,000 and none was omitted: a result does not store more.
+#' @return A numeric vector: \eqn{x' M^{-1} x} for each point, in units of the error variance. The
+#'   prior, existing runs and blocks all count. With a `family` it is the variance of the linear
+#'   predictor, and with fixed blocks that of a prediction for the average run's block. It is `Inf`
+#'   where the design cannot estimate the mean, and `NA` for a point with missing values.
+#' @seealso [plot.detpick_design()] draws it, and its fraction-of-design-space curve.
+#' @examples
+#' design <- pick_design(data.frame(x = seq(-1, 1, 0.1)), 6, ~ x + I(x^2), replace = TRUE)
+#' design_variance(design, data.frame(x = c(0, 0.5, 1, 2)))
+#' @export
+design_variance <- function(design, newdata = NULL) {
+  if (missing(design) || !is_design_result(design)) {
+    refuse(c(
+      "{.arg design} must come from {.fn pick_design} or {.fn design_weights}.",
+      i = "For runs of your own, use {.code pick_design(runs, nrow(runs), model)}."
+    ))
+  }
+  if (is.null(newdata) && NROW(design$candidates) != design$n) {
+    refuse(c(
+      "The result stores only {format_count(NROW(design$candidates))} of its
+       {format_count(design$n)} candidates.",
+      i = "Give the candidates, or other points, as {.arg newdata}."
+    ))
+  }
+  points <- as_table(runs_table(newdata %||% design$candidates), "newdata")
+  used <- if (is.matrix(points)) points else points_in_model(points, design$encoding)
+  incomplete <- incomplete_rows(used, "omit")
+  if (length(incomplete) == 0) {
+    return(prediction_variance(design, points))
+  }
+  variance <- rep(NA_real_, nrow(points))
+  if (length(incomplete) < nrow(points)) {
+    variance[-incomplete] <- prediction_variance(design, subset_table(points, -incomplete))
+  }
+  variance
+}
+
+#' Some rows of a table, which stays a matrix or a data frame
+#' @param points A data frame or a matrix.
+#' @param rows An integer vector of positions, or of negative ones to leave out.
+#' @noRd
+subset_table <- function(points, rows) {
+  if (is.matrix(points)) {
+    return(points[rows, , drop = FALSE])
+  }
+  take_rows(points, seq_len(nrow(points))[rows])
+}
+
+#' The columns of a data frame that a model uses
+#' @param points A data frame.
+#' @param encoding An encoding from `model_matrix()`.
+#' @noRd
+points_in_model <- function(points, encoding) {
+  new_frame(.subset(points, names(points) %in% encoding$variables), nrow(points))
+}
+
+#' Factor the information of a design or of weights
+#' @param design A result of [pick_design()] or [design_weights()].
+#' @return A list: `columns` (those that blocks do not absorb), `basis` and `root` (of those
+#'   columns), and `centre`: with fixed blocks the average run, and otherwise `NULL`.
+#' @noRd
+factor_information <- function(design) {
+  spec <- design$spec
+  encoding <- design$encoding
+  weigh <- row_weigher(spec$family, spec$coefficients, encoding$columns)
+  runs <- weigh(encode_rows(encoding, without_tags(design$data), "design"), "design")
+  if (inherits(design, "detpick_weights")) runs <- runs * sqrt(design$data$.weight)
+  existing <- if (NROW(spec$existing) > 0) {
+    weigh(encode_rows(encoding, runs_table(spec$existing), "existing"), "existing")
+  }
+  block <- if (!is.null(design$blocks)) block_numbers(design$data)
+  rows <- rbind(
+    decorrelate(runs, block, design$blocks$variance_ratio),
+    as_own_block(existing, design$blocks), prior_rows(spec$prior, encoding$columns)
+  )
+  absorbed <- design$information$columns[design$information$absorbed]
+  columns <- setdiff(seq_len(ncol(rows)), absorbed)
+  rows <- unname(rows[, columns, drop = FALSE])
+  basis <- independent_columns(rows)
+  list(
+    columns = columns, basis = basis, root = covariance_root(rows[, basis$kept, drop = FALSE]),
+    centre = if (length(absorbed) > 0) colMeans(runs)
+  )
+}
+
+#' The variance of combinations of the coefficients, infinite for those that are not estimable
+#' @param information A list from `factor_information()`.
+#' @param rows A matrix with one combination of `information$columns` per row.
+#' @noRd
+combination_variance <- function(information, rows) {
+  basis <- information$basis
+  if (length(basis$aliased) == 0) {
+    return(rowSums((rows %*% information$root)^2))
+  }
+  variance <- rowSums((rows[, basis$kept, drop = FALSE] %*% information$root)^2)
+  # A combination is estimable if it is orthogonal to all that the runs leave undetermined.
+  undetermined <- qr.Q(qr(rbind(-scaled_relations(basis), diag(length(basis$aliased))), tol = 0))
+  scaled <- sweep(rows, 2, basis$scale, "/")[, c(basis$kept, basis$aliased), drop = FALSE]
+  replace(variance, rowSums((scaled %*% undetermined)^2) > 1e-16 * rowSums(scaled^2), Inf)
+}
+
+#' The variance of the predicted mean at complete points
+#' @inheritParams factor_information
+#' @param points A data frame or a matrix.
+#' @param information A list from `factor_information()`.
+#' @noRd
+prediction_variance <- function(design, points, information = factor_information(design)) {
+  rows <- encode_rows(design$encoding, points, "newdata")
+  if (is.null(information$centre)) {
+    return(unname(combination_variance(information, rows)))
+  }
+  # The mean of all runs is independent of the differences within blocks.
+  rows <- sweep(rows, 2, information$centre)[, information$columns, drop = FALSE]
+  unname(combination_variance(information, rows)) + 1 / design$k
+}

@@ -1,0 +1,72 @@
+designs <- assorted_designs()
+
+# Every string that some plotting code writes on the page.
+drawn_text <- function(code) {
+  file <- withr::local_tempfile(fileext = ".pdf")
+  withr::with_pdf(file, code, compress = FALSE, useKerning = FALSE)
+  lines <- grep("\\) Tj$", readLines(file, warn = FALSE), value = TRUE, useBytes = TRUE)
+  gsub("\\\\", "", sub("^[^(]*\\((.*)\\) Tj$", "\\1", iconv(lines, "latin1", "UTF-8")))
+}
+
+test_that("every view draws every kind of design, and restores the graphical parameters", {
+  withr::local_pdf(NULL)
+  settings <- c("mfrow", "cex", "mar", "oma", "mgp")
+  before <- par(settings)
+  for (design in designs) {
+    for (type in c("runs", "variance", "fds", "correlation")) {
+      expect_identical(expect_silent(plot(design, type)), design)
+    }
+    expect_equal(par(settings), before)
+  }
+})
+
+test_that("plots say what they show", {
+  text <- drawn_text(plot(designs$split))
+  expect_true(all(c("temp", "time", "kind", "18 runs chosen by the D criterion") %in% text))
+  expect_match(text, "numbered by whole plot", all = FALSE)
+  expect_match(drawn_text(plot(designs$existing)), "Crosses: existing runs", all = FALSE)
+  expect_match(drawn_text(plot(designs$matrix)), "4 of 6 variables", all = FALSE)
+  expect_match(drawn_text(plot(designs$singular, "fds")), "Not drawn: 39 points", all = FALSE)
+  expect_true("temp:kind1" %in% drawn_text(plot(designs$split, "alias")))
+  text <- drawn_text(plot(designs$split, variables = c("kind", "time"), main = "Oven"))
+  expect_equal(c("Oven", "temp") %in% text, c(TRUE, FALSE))
+})
+
+test_that("names and levels are drawn as text", {
+  for (type in c("runs", "variance")) {
+    expect_true(all(c("a {b}", "%s day", "{x}") %in% drawn_text(plot(designs$odd, type))))
+  }
+})
+
+test_that("other designs and plain runs are compared on the same points", {
+  design <- designs$repeats
+  factorial <- expand.grid(temp = c(20, 30, 40), time = c(1, 3, 5))
+  variance <- score_design(factorial, design$candidates, design$spec$model, criterion = c("V", "G"))
+  text <- drawn_text(plot(design, "fds", compare = list(Factorial = factorial, designs$existing)))
+  expected <- sprintf("Factorial, 9 runs: mean %.3g, largest %.3g", variance$value[1], variance$value[2])
+  expect_true(expected %in% text)
+  expect_match(text, "^D criterion, 5 runs", all = FALSE)
+  text <- drawn_text(plot(designs$fixed, "fds", compare = run_sheet(designs$fixed)))
+  figures <- sub(".*: ", "", grep(": mean", text, value = TRUE))
+  expect_equal(figures[[2]], figures[[1]])
+})
+
+test_that("a budget is drawn with and without bounds", {
+  withr::local_seed(1)
+  grid <- expand.grid(a = -1:1, b = -1:1)
+  expect_true("No design is lower" %in% drawn_text(plot(design_budget(grid, 3:6))))
+  split <- design_budget(grid, c(6, 8), block_size = 2, hard_to_change = "a")
+  expect_false("No design is lower" %in% drawn_text(plot(split)))
+})
+
+test_that("bad arguments to plot() are refused by name", {
+  withr::local_pdf(NULL)
+  design <- designs$repeats
+  expect_error(plot(design, "fdz"), "type", class = "detpick_error")
+  expect_error(plot(design, variables = "pressure"), "temp, time")
+  expect_error(plot(design, compare = design), "`compare` does not apply")
+  expect_error(plot(design, "fds", compare = data.frame(temp = 1)), "`compare` lacks the column")
+  expect_error(plot(designs$fixed, "fds", compare = design$data), ".block")
+  expect_error(plot(design, "alias"), "omits no terms")
+  expect_error(plot(designs$singular, "fds", newdata = data.frame(x = 0)), "cannot estimate")
+})
