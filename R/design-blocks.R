@@ -143,7 +143,7 @@ check_whole_plots <- function(problem) {
   }
   if (needed > length(blocks$sizes)) {
     refuse(c(
-      "There {?is/are} {length(blocks$sizes)} whole plot{?s}, which is too few for the {needed}
+      "The design has {length(blocks$sizes)} whole plot{?s}, which is too few for the {needed}
        parameters that depend only on {.field {blocks$hard_to_change}}.",
       i = "Use at least {needed} whole plots, or fewer terms in those factors."
     ), "detpick_too_few_whole_plots")

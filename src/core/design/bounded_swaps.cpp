@@ -1,12 +1,12 @@
-// Swaps under E, G and T. These have no table to update, so every step starts from the design. A
-// swap changes the variance of a target t, in local coordinates, to
-//   |t|^2 - ((1 - G_ii) a^2 + 2 G_ij a b - (1 + G_jj) b^2) / r,   a = t . y_j,  b = t . y_i.
-// Any one target bounds a maximum from below, so a few well-chosen "witnesses" rule out most swaps.
+// Swaps under E, G and T. These have no table to update, so every step starts from the design.
+// Any one target's new variance bounds a maximum from below, so a few well-chosen "witnesses" rule
+// out most swaps.
 
 #include <algorithm>
 #include <cmath>
 
 #include "core/design/neighbourhood.h"
+#include "core/design/swap_formulas.h"
 #include "core/linalg/decompositions.h"
 #include "core/linalg/products.h"
 #include "core/linalg/tall.h"
@@ -16,13 +16,10 @@ namespace {
 
 using Kind = Criterion::Kind;
 
-struct Pair {
-  double leaving, entering, inner, ratio;
-
-  double fall(double a, double b) const {
-    return ((1 - leaving) * a * a + 2 * inner * a * b - (1 + entering) * b * b) / ratio;
-  }
-};
+// How much a target's variance falls, from its inner products with the two rows.
+double variance_fall(const Pair& pair, double entering, double leaving) {
+  return pair.fall(leaving * leaving, entering * entering, leaving * entering);
+}
 
 class BoundedSwaps : public Neighbourhood {
  public:
@@ -86,15 +83,13 @@ class BoundedSwaps : public Neighbourhood {
 
   Pair pair(Index s, Index j) const {
     const Window::Seat& seat = window_->seats[s];
-    const double leaving = leverage_[seat.option];
-    const double entering = leverage_[seat.offset + j];
-    return {leaving, entering, inner_(j, s), determinant_ratio(leaving, entering, inner_(j, s))};
+    return {leverage_[seat.option], leverage_[seat.offset + j], inner_(j, s)};
   }
 
   bool allowed(Index s, Index j, const Pair& swap, double least_ratio) const {
     const Window::Seat& seat = window_->seats[s];
-    return window_->penalty[seat.offset + j] == 0 && swap.ratio > least_ratio &&
-           !is_null_swap(swap.leaving, swap.entering, swap.inner) && window_->allows(seat, j);
+    return window_->penalty[seat.offset + j] == 0 && swap.ratio > least_ratio && !swap.is_null() &&
+           window_->allows(seat, j);
   }
 
   // Every option's inner product with one target.
@@ -129,7 +124,8 @@ class BoundedSwaps : public Neighbourhood {
     for (Index j = seat.begin; j < seat.end; ++j) {
       const Pair swap = pair(s, j);
       const auto objector = std::find_if(witnesses_.begin(), witnesses_.end(), [&](Index t) {
-        return !(variances_[t] - swap.fall(along(t)[seat.offset + j], on_leaving_[t]) < limit);
+        return !(variances_[t] - variance_fall(swap, along(t)[seat.offset + j], on_leaving_[t]) <
+                 limit);
       });
       work += 2.0 * (objector - witnesses_.begin());
       if (objector != witnesses_.end()) {
@@ -141,7 +137,8 @@ class BoundedSwaps : public Neighbourhood {
       Index worst = 0;
       double value = -kInfinity;
       for (Index t = 0; t < variances_.size(); ++t) {
-        const double variance = variances_[t] - swap.fall(on_entering_[t], on_leaving_[t]);
+        const double variance =
+            variances_[t] - variance_fall(swap, on_entering_[t], on_leaving_[t]);
         if (variance > value) std::tie(value, worst) = std::make_pair(variance, t);
       }
       if (value >= limit) witnesses_.push_back(worst);

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "core/design/greedy.h"
-#include "core/design/tune.h"
 #include "core/design/walk.h"
 #include "core/linalg/decompositions.h"
 #include "core/linalg/products.h"
@@ -14,6 +13,16 @@ namespace detpick {
 namespace {
 
 using Kind = Criterion::Kind;
+
+// Steps without a gain before a walk ends. A split plot gains more from new whole plots than from
+// long walks, and a step of E or G costs many of D.
+constexpr Index kPatience = 100;
+constexpr Index kSplitPlotPatience = 10;
+constexpr Index kCostlyStepPatience = 15;
+constexpr Index kFailuresBeforeRestart = 6;
+// A greedy refill shrinks each point's gain by a random share up to this.
+constexpr double kRestartNoise = 0.9;
+constexpr double kRepairNoise = 0.3;
 
 // The steps of one episode, and the work that they took.
 class Episode {
@@ -26,7 +35,7 @@ class Episode {
         context_(context),
         d_(problem_.model_columns()),
         // On a fine grid most swaps are tiny nudges. Among the core's points every swap counts.
-        on_core_(size_of(guide.core) < shortlist.size() && random.uniform() < tune("CORE", 0.5)) {}
+        on_core_(size_of(guide.core) < shortlist.size() && random.uniform() < 0.5) {}
 
   // The whole part of each relaxed weight, leaving room for the greedy picks to span the model.
   Slots rounded(bool thinned) {
@@ -59,7 +68,7 @@ class Episode {
       }
       return;
     }
-    const double share = tune("TEAR", 0.3) * (0.3 + 1.4 * random_.uniform());
+    const double share = 0.1 + 0.4 * random_.uniform();
     const Index count = 2 + static_cast<Index>(share * std::min(size_of(slots), 4 * d_));
     for (Index torn = 0; torn < count; ++torn) slots[random_.below(size_of(slots))] = kEmpty;
   }
@@ -82,33 +91,31 @@ class Episode {
     WalkPlan plan;
     plan.goal = guide_.goal;
     plan.work = budget;
-    plan.seat_count =
-        std::max<Index>(tune("SEATS", 3) * d_, problem_.blocks.count() > 0 ? 200 : 64);
-    plan.pool_size = static_cast<Index>(tune("POOL", 100) + tune("POOLD", 4) * d_);
+    plan.seat_count = std::max<Index>(3 * d_, problem_.blocks.count() > 0 ? 200 : 64);
+    plan.pool_size = 100 + 4 * d_;
     const bool roaming = plan.pool_size < shortlist_.size() || plan.seat_count < size_of(slots);
-    plan.window_life = roaming ? static_cast<Index>(tune("LIFE", 40)) : 200;
-    plan.patience =
-        std::min<Index>(tune("PATIENCE", 100), 3 + size_of(slots) * shortlist_.size() / 8);
-    if (problem_.blocks.split()) plan.patience = tune("SPLITPAT", 10);
+    plan.window_life = roaming ? 25 : 200;
+    plan.patience = std::min<Index>(kPatience, 3 + size_of(slots) * shortlist_.size() / 8);
+    if (problem_.blocks.split()) plan.patience = kSplitPlotPatience;
     if (on_core_) plan.pool = guide_.core;
     const Criterion& criterion = problem_.criterion;
     if (!criterion.is_smooth()) {
       // A smooth stand-in gets close at a fraction of the cost.
-      if (criterion.is_maximum() && random_.uniform() < tune("STANDIN", 0.7)) {
+      if (criterion.is_maximum() && random_.uniform() < 0.7) {
         WalkPlan rough = plan;
         rough.goal = -kInfinity;
         rough.patience = random_.below(plan.patience / 2 + 1);
         work += walk(shortlist_, stand_in(slots), rough, slots, random_, context_);
       }
-      plan.patience = std::min<Index>(plan.patience, tune("MAXPAT", 15));
+      plan.patience = std::min<Index>(plan.patience, kCostlyStepPatience);
     }
     work += walk(shortlist_, criterion, plan, slots, random_, context_);
     // Nudges seldom gain more than a fraction of the gap, so only a close contender gets them.
     const double gap = to_beat - guide_.goal;
-    if (!on_core_ || loss(slots) > to_beat + tune("NUDGE", 0.3) * gap) return;
+    if (!on_core_ || loss(slots) > to_beat + 0.3 * gap) return;
     plan.pool.clear();
-    plan.pool_size *= tune("NUDGEPOOL", 4);
-    plan.patience = tune("NUDGEPAT", 0);
+    plan.pool_size *= 4;
+    plan.patience = 0;
     work += walk(shortlist_, criterion, plan, slots, random_, context_);
   }
 
@@ -135,7 +142,7 @@ class Episode {
   // D, or the trace criterion that has the gradient of a softened maximum at this design.
   Criterion stand_in(const Slots& slots) {
     Criterion smooth;
-    const Matrix rows = stack_rows(problem_.steadied(1e-9), shortlist_.runs(slots));
+    const Matrix rows = stack_rows(problem_.steadied(kSearchRidge), shortlist_.runs(slots));
     Matrix root;
     const Sensitivity at = problem_.criterion.sensitivity(rows, std::exp2(random_.below(4)), root);
     if (!std::isfinite(at.loss) || (!problem_.partial_targets && random_.uniform() < 0.3))
@@ -172,8 +179,7 @@ Guide::Guide(const Shortlist& shortlist, const Relaxation& relaxation, Random& r
     rank[point] += 1e-9 * random.uniform();
   }
   const Index support_size = (weights.array() > dust).count();
-  count =
-      std::clamp<Index>(count, support_size + tune("COREPAD", 2) * d, support_size + 100 + 8 * d);
+  count = std::clamp<Index>(count, support_size + 2 * d, support_size + 100 + 8 * d);
   core = sorted_union(top_indices(rank, count), {});
 }
 
@@ -183,8 +189,8 @@ void Chain::run(const Shortlist& shortlist, const Guide& guide, double budget, I
   Slots slots = shortlist.to_slots(current.rows);
   if (!slots.empty()) current.loss = problem.loss(shortlist.runs(slots));
   best = current;
-  const auto stall =
-      static_cast<Index>(tune("STALL", 6) * (problem.blocks.split() ? problem.blocks.count() : 1));
+  const Index stall =
+      kFailuresBeforeRestart * (problem.blocks.split() ? problem.blocks.count() : 1);
   const Index stall_limit = std::min(stall, problem.picks() * shortlist.size() / 100);
   double spent = overdraft_;
   Index confirmed = 0;
@@ -198,9 +204,7 @@ void Chain::run(const Shortlist& shortlist, const Guide& guide, double budget, I
     }
     Slots trial = restart ? episode.rounded(episodes_ > 0) : slots;
     if (!restart) episode.tear(trial);
-    const double noise = episodes_ == 0 ? 1e-3
-                         : restart      ? tune("RNOISE", 0.9)
-                                        : tune("TNOISE", 0.3);
+    const double noise = episodes_ == 0 ? 1e-3 : restart ? kRestartNoise : kRepairNoise;
     bool filled = episode.refill(trial, slots, noise);
     if (!filled && restart) {
       trial.assign(problem.picks(), kEmpty);
@@ -211,7 +215,7 @@ void Chain::run(const Shortlist& shortlist, const Guide& guide, double budget, I
     ++episodes_;
     ++failures_;
     if (!trial.empty()) {
-      episode.improve(trial, std::max(budget, 1e6), best.loss);
+      episode.improve(trial, std::max({budget - spent, 0.2 * budget, 1e6}), best.loss);
       const double loss = episode.loss(trial);
       if (restart || loss < current.loss - 1e-10) failures_ = 0;
       if (restart || loss <= current.loss + 1e-10) {

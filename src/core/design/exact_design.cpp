@@ -7,7 +7,6 @@
 #include "core/design/greedy.h"
 #include "core/design/polish.h"
 #include "core/design/pooled_blocks.h"
-#include "core/design/tune.h"
 #include "core/design/walk.h"
 #include "core/linalg/products.h"
 #include "core/linalg/tall.h"
@@ -19,15 +18,18 @@ using Stop = DesignResult::Stop;
 
 // A design this close to its bound is called optimal.
 constexpr double kOptimalGap = 1e-6;
+constexpr Index kLongShortlist = 3000;
+// At effort 1, a chain stops once this many fresh starts in a row end at its best design.
+constexpr double kConfirmations = 8;
 
 // The work of a search at effort 1. A small problem gets what nobody would mind waiting for, and a
 // larger one a share of what trying every swap once would cost.
 double standard_budget(const Problem& problem) {
   const auto d = static_cast<double>(problem.columns());
   const auto runs = std::min(static_cast<double>(problem.picks()), 4 * d);
-  const auto rows = std::min(static_cast<double>(problem.size()), 5000.0);
-  double budget =
-      tune("BUDGET", 1) * std::max(2e7, std::min(4 * rows * runs * d, 1e5 * d + 600 * d * d * d));
+  const auto rows = static_cast<double>(problem.size());
+  const double unnoticed = std::clamp(2e10 / rows, 6e6, 2e7);
+  double budget = std::max(unnoticed, std::min(4 * rows * runs * d, 2e7 + 150 * d * d * d));
   if (problem.criterion.kind != Criterion::Kind::determinant) budget *= 1.5;
   if (problem.criterion.is_maximum() || problem.blocks.count() > 0) budget *= 1.5;
   return budget;
@@ -38,7 +40,8 @@ Accuracy accuracy_for_rounding(const Problem& problem) {
   const double share =
       static_cast<double>(problem.columns()) / static_cast<double>(problem.picks());
   const double budget = standard_budget(problem);
-  if (problem.criterion.is_maximum()) return {kOptimalGap / 2, 3e-3, 0.1 * budget, 10 * budget};
+  if (problem.criterion.is_maximum())
+    return {kOptimalGap / 2, std::clamp(0.03 * share, 1e-3, 1e-2), 0.05 * budget, 10 * budget};
   return {kOptimalGap / 2, std::clamp(0.01 * share * share, 2e-5, 2e-3), 0.03 * budget};
 }
 
@@ -54,11 +57,11 @@ class Search {
   Search(Problem& problem, Relaxation relaxation, Scanner& scanner, Context& context)
       : problem_(problem),
         relaxation_(std::move(relaxation)),
-        scanner_(scanner),
         context_(context),
         random_(context.random(0)),
         chains_{Chain(context.random(1)), Chain(context.random(2))},
-        budget_(standard_budget(problem)) {
+        budget_(standard_budget(problem)),
+        polisher_(problem, scanner, budget_, context) {
     rank_rows();
   }
 
@@ -66,12 +69,11 @@ class Search {
   // more effort never gives a worse one.
   void run() {
     double done = 0;
-    for (double next = 0.125;;) {
+    for (double next = 0.2;; next = std::floor(done * 1.25) + 1) {
       context_.report("Exchanging rows", done / std::max(context_.effort(), next));
-      const double check_work = round(next - done);
+      round(next - done);
       done = next;
       if (done >= context_.effort() || best.loss <= goal() || context_.out_of_time()) return;
-      next = done >= 1 || check_work > 0.05 * budget_ ? std::floor(done * 1.25) + 1 : 2 * done;
     }
   }
 
@@ -86,18 +88,18 @@ class Search {
   void rank_rows() {
     const Index d = problem_.columns();
     Vector& promise = relaxation_.promise;
-    const double reach =
-        tune("REACH", 1.2) * static_cast<double>(d) / static_cast<double>(problem_.picks());
+    const double reach = 1.2 * static_cast<double>(d) / static_cast<double>(problem_.picks());
     const Index near = (promise.array() > 1 - reach).count();
     const Index least = 400 + 10 * d;
     shortlist_size_ = std::clamp<Index>(near - size_of(relaxation_.rows), least,
-                                        std::max<Index>(least, tune("SHORT", 3000)));
+                                        std::max<Index>(least, kLongShortlist));
     if (problem_.blocks.split()) shortlist_size_ = std::max<Index>(shortlist_size_, 20000);
     const Index usable = (promise.array() > -kInfinity).count();
     // Duplicates can make any number of rows one point, so take more until there are enough.
     for (Index count = 2 * shortlist_size_ + size_of(relaxation_.rows);; count *= 8) {
       ranked_ = top_with_random_ties(std::min(count, usable));
-      if (count >= usable) return;
+      ranked_all_ = count >= usable;
+      if (ranked_all_) return;
       const Vector scores = gather(promise, ranked_);
       const Index distinct =
           (scores.head(count - 1).array() != scores.tail(count - 1).array()).count();
@@ -115,9 +117,8 @@ class Search {
     return top_indices(jittered, count);
   }
 
-  // Returns the work of the final check.
-  double round(double share) {
-    Indices required = sorted_union(relaxation_.rows, contenders_);
+  void round(double share) {
+    Indices required = sorted_union(relaxation_.rows, polisher_.contenders);
     required = sorted_union(std::move(required), best.rows);
     for (const Chain& chain : chains_)
       required = sorted_union(std::move(required), chain.current.rows);
@@ -125,8 +126,8 @@ class Search {
     Guide guide(shortlist, relaxation_, random_);
     guide.goal = goal();
     // Once the gap is tiny there is little left to find.
-    const double worth = std::clamp((best.loss - bound()) / 2e-3, 0.1, 1.0);
-    const auto confirmations = static_cast<Index>(std::ceil(tune("CONFIRM", 8) * share));
+    const double worth = std::clamp((best.loss - bound()) / 1e-2, 0.1, 1.0);
+    const auto confirmations = static_cast<Index>(std::ceil(kConfirmations * share));
     const auto run_chain = [&](Index c, int /*worker*/) {
       chains_[c].run(shortlist, guide, worth * share * budget_ / 2, confirmations, context_);
     };
@@ -138,15 +139,18 @@ class Search {
 
     Chain& leader = chains_[chains_[1].best.loss < chains_[0].best.loss ? 1 : 0];
     Design found = leader.best;
-    if (found.rows.empty() && best.rows.empty()) found = last_resort();
-    if (found.rows.empty() || !(found.loss < best.loss - 1e-11 || best.rows.empty())) return 0;
+    bool complete = ranked_all_ && shortlist.complete();
+    if (found.rows.empty() && best.rows.empty()) {
+      found = last_resort();
+      complete = false;
+    }
+    if (found.rows.empty() || !(found.loss < best.loss - 1e-11 || best.rows.empty())) return;
     const double unchecked = found.loss;
-    const Polished polished = polish(problem_, found, goal(), budget_ / 2, scanner_, context_);
-    relaxation_.bound = std::max(relaxation_.bound, polished.bound);
-    contenders_ = polished.contenders;
+    polisher_.polish(found, goal(), complete ? &shortlist : nullptr,
+                     complete ? shortlist.to_slots(found.rows) : Slots());
+    relaxation_.bound = std::max(relaxation_.bound, polisher_.bound);
     if (found.loss < unchecked - 1e-11 || leader.current.rows.empty()) leader.current = found;
     if (found.loss < best.loss || best.rows.empty()) best = std::move(found);
-    return polished.work;
   }
 
   Design last_resort() {
@@ -157,14 +161,14 @@ class Search {
 
   Problem& problem_;
   Relaxation relaxation_;
-  Scanner& scanner_;
   Context& context_;
   Random random_;
   std::array<Chain, 2> chains_;  // a fixed number, so that threads cannot change the result
   const double budget_;
+  Polisher polisher_;
   Indices ranked_;
   Index shortlist_size_ = 0;
-  Indices contenders_;
+  bool ranked_all_ = false;
 };
 
 DesignResult conclude(const Problem& problem, const Design& design, double bound, Stop stop,

@@ -83,7 +83,8 @@ class Filler {
   // Picks under rank-one updates of the inverse, until those have lost too many digits.
   bool add_runs() {
     Matrix root;
-    if (!information_root(stack_rows(problem_.steadied(1e-9), shortlist_.runs(slots_)), root)) {
+    if (!information_root(stack_rows(problem_.steadied(kSearchRidge), shortlist_.runs(slots_)),
+                          root)) {
       return false;
     }
     const bool traced = problem_.criterion.kind != Kind::determinant && lengths_.size() == 0;
@@ -218,10 +219,10 @@ Design greedy_rows(Problem& problem, Context& context) {
   for (Index row = 0; row < problem.size(); ++row) {
     if (!std::binary_search(excluded.begin(), excluded.end(), row)) usable.push_back(row);
   }
-  const auto complete = [&](Indices start) -> Design {
+  const auto complete = [&](const Indices& start) -> Design {
     const Shortlist shortlist(problem, start, usable, size_of(usable));
-    start.resize(problem.picks(), kEmpty);
     Slots slots = shortlist.to_slots(start);
+    slots.resize(problem.picks(), kEmpty);
     const Vector bias = Vector::Ones(shortlist.size());
     if (!fill_greedily(shortlist, all_indices(shortlist.size()), bias, slots, context)) return {};
     const Matrix runs = shortlist.runs(slots);

@@ -62,16 +62,6 @@ std::unique_ptr<Neighbourhood> make_swap_table(const Criterion& criterion);
 // For E, G and T: bounds rule out most swaps, and the rest are computed.
 std::unique_ptr<Neighbourhood> make_bounded_swaps(const Problem& problem);
 
-// With leverages a (leaving) and b (entering) and inner product c, a swap multiplies det M by this.
-inline double determinant_ratio(double leaving, double entering, double inner) {
-  return (1 - leaving) * (1 + entering) + inner * inner;
-}
-
-// Whether the two rows are the same up to sign, so that swapping them changes nothing.
-inline bool is_null_swap(double leaving, double entering, double inner) {
-  return leaving + entering - 2 * std::abs(inner) <= 1e-10 * (leaving + entering);
-}
-
 }  // namespace detpick
 
 #endif

@@ -4,85 +4,101 @@
 #include <cmath>
 
 #include "core/design/polytope.h"
+#include "core/design/swap_screen.h"
 #include "core/design/walk.h"
 #include "core/linalg/tall.h"
 
 namespace detpick {
 namespace {
 
-// The rows whose gradient beats that of a run they could replace, best first. The loss is convex,
-// so no other row can help. It also takes the certificate, for which the scan is all that is
-// needed.
-Indices challengers(const Problem& problem, const Design& design, Scanner& scanner,
-                    Polished& result, Context& context) {
-  if (problem.blocks.count() > 0) return all_indices(problem.size());
-  const Matrix runs = problem.rows(design.rows);
-  Matrix root;
-  const Criterion& criterion = problem.criterion;
-  const Sensitivity at = criterion.sensitivity(stack_rows(problem.steadied(1e-9), runs), 50, root);
-  if (!std::isfinite(at.loss)) return {};
-  const Vector own = gradient_of(runs, criterion, at);
-  const Vector prices = entry_prices(problem.quotas, design.rows, own);
-  Vector scores = scanner.gradients(at, prices, context);
-  for (Index i = 0; i < own.size(); ++i) scores[design.rows[i]] = own[i];
-  const double most = gather(scores, best_selection(problem.quotas, scores, problem.uses)).sum();
-  result.bound = std::max(result.bound, certified_bound(problem, at, most));
-  result.work += static_cast<double>(problem.size()) * (5 + 0.01 * at.factor.size());
-
-  if (problem.uses == 1) {
-    for (const Index row : design.rows) scores[row] = -kInfinity;
-  }
-  // A softened maximum is not the loss itself, so its gradient rules out less.
-  const double least = criterion.is_smooth() ? 1 + 1e-10 : criterion.is_maximum() ? 0.7 : 1 - 1e-10;
-  Index count = 0;
-  for (Index row = 0; row < scores.size(); ++row) {
-    if (scores[row] > 0) scores[row] /= prices[problem.quotas.leaf_of(row)] + 1e-300;
-    count += scores[row] > least ? 1 : 0;
-  }
-  return top_indices(scores, criterion.is_smooth() ? count : std::min<Index>(count, 20000));
-}
+// Of more runs than this, only the weakest are tried.
+Index most_seats(const Problem& problem) { return std::max<Index>(600, 4 * problem.columns()); }
 
 }  // namespace
 
-Polished polish(Problem& problem, Design& design, double bound, double budget, Scanner& scanner,
-                Context& context) {
-  Polished result;
-  const auto measure = [&] {
-    const Matrix runs = problem.in_blocks(problem.rows(design.rows));
-    problem.admit_targets(runs, context);
-    design.loss = problem.loss(runs);
-  };
-  measure();
-  WalkPlan plan;
-  plan.seat_count = std::max<Index>(600, 4 * problem.columns());
-  const Index batch = std::clamp<Index>(2 * problem.picks(), 512, 1024);
-  Random random(0, 0);
-  for (bool improving = true; improving && design.loss > bound && !context.out_of_time();) {
+// Returns whether any swap may help. The scan also gives the certificate at this design.
+bool Polisher::find_contenders(const Design& design, bool screen) {
+  const Criterion& criterion = problem_.criterion;
+  const Matrix runs = problem_.rows(design.rows);
+  Matrix root;
+  const Sensitivity at =
+      criterion.sensitivity(stack_rows(problem_.steadied(kSearchRidge), runs), 30, root);
+  if (!std::isfinite(at.loss)) return false;
+  const Vector own = gradient_of(runs, criterion, at);
+  const Vector prices = entry_prices(problem_.quotas, design.rows, own);
+  Vector gradients = scanner_.gradients(at, prices, context_);
+  for (Index i = 0; i < own.size(); ++i) gradients[design.rows[i]] = own[i];
+  const Indices corner = best_selection(problem_.quotas, gradients, problem_.uses);
+  bound = std::max(bound, certified_bound(problem_, at, gather(gradients, corner).sum()));
+  if (!screen) return true;
+
+  // The loss is convex, so only a row whose gradient beats that of a run can replace it.
+  const Indices used = sorted_union(design.rows, {});
+  const double margin = criterion.is_smooth() ? 1 + 1e-10 : 1 - 1e-10;
+  Indices rows;
+  auto next_used = used.begin();
+  for (Index row = 0; row < gradients.size(); ++row) {
+    const bool in_design = next_used != used.end() && *next_used == row;
+    if (in_design) ++next_used;
+    if (in_design && problem_.uses == 1) continue;
+    if (gradients[row] > margin * prices[problem_.quotas.leaf_of(row)]) rows.push_back(row);
+  }
+  if (rows.empty()) return false;
+  Vector gains = gather(gradients, rows);
+  const double steepest = gains.maxCoeff();
+  Indices seats;
+  for (const Index at_used : top_indices(-gather(gradients, used), most_seats(problem_))) {
+    if (gradients[used[at_used]] * margin < steepest) seats.push_back(used[at_used]);
+  }
+  if (criterion.kind != Criterion::Kind::total_information) {
+    gains = best_swap_gains(problem_, design.rows, seats, rows, gradients, root, at, context_);
+  }
+  pass_work_ = (criterion.kind == Criterion::Kind::determinant ? 1 : 2) * 0.05 * size_of(rows) *
+               size_of(seats) * static_cast<double>(problem_.columns() + 8);
+  contenders = top_indices(gains, std::clamp<Index>(4 * size_of(seats), 200, 2000));
+  const bool helps = gains[contenders[0]] > 1e-10 || criterion.is_maximum();
+  for (Index& contender : contenders) contender = rows[contender];
+  return helps;
+}
+
+void Polisher::measure(Design& design) {
+  const Matrix runs = problem_.in_blocks(problem_.rows(design.rows));
+  problem_.admit_targets(runs, context_);
+  design.loss = problem_.loss(runs);
+}
+
+void Polisher::polish(Design& design, double goal, const Shortlist* everything, Slots slots) {
+  const bool blocked = problem_.blocks.count() > 0;
+  measure(design);
+  for (int pass = 0; design.loss > goal && !context_.out_of_time(); ++pass) {
+    context_.report("Checking all rows", pass / (pass + 3.0));
+    if (!blocked && !find_contenders(design, everything == nullptr)) return;
     const Design before = design;
-    const double work_before = result.work;
-    const Indices rows = challengers(problem, design, scanner, result, context);
-    result.contenders.assign(rows.begin(), rows.begin() + std::min(size_of(rows), batch));
-    // With very many runs each batch is costly, and the first few hold all that matters.
-    const Index end =
-        problem.picks() > 4 * plan.seat_count ? std::min(size_of(rows), 4 * batch) : size_of(rows);
-    for (Index first = 0; first < end && !context.out_of_time(); first += batch) {
-      context.report("Checking all rows", static_cast<double>(first) / static_cast<double>(end));
-      const Indices some(rows.begin() + first, rows.begin() + std::min(first + batch, end));
-      const Shortlist shortlist(problem, design.rows, some, batch);
-      Slots slots = shortlist.to_slots(design.rows);
-      plan.pool_size = problem.picks() > plan.seat_count ? batch : shortlist.size();
-      result.work += walk(shortlist, problem.criterion, plan, slots, random, context) +
-                     shortlist.size() * (200 + 0.05 * problem.transform.size());
+    WalkPlan plan;
+    plan.goal = goal;
+    plan.seat_count = most_seats(problem_);
+    plan.pool_size = 4000;
+    if (everything != nullptr) {
+      walk(*everything, problem_.criterion, plan, slots, random_, context_);
+      design.rows = everything->to_rows(slots);
+    } else {
+      // A pass that costs much earns a search among its contenders that costs as much.
+      if (!blocked && pass_work_ > budget_) {
+        plan.patience = 300;
+        plan.work = pass_work_;
+      }
+      const Indices& rows = blocked ? all_indices(problem_.size()) : contenders;
+      const Shortlist shortlist(problem_, design.rows, rows, size_of(rows));
+      slots = shortlist.to_slots(design.rows);
+      walk(shortlist, problem_.criterion, plan, slots, random_, context_);
       design.rows = shortlist.to_rows(slots);
     }
-    measure();
+    measure(design);
     const double gain = before.loss - design.loss;
     if (gain < -1e-12) design = before;
-    const double gap = design.loss - std::max(bound, result.bound);
-    improving =
-        gain > 1e-11 && (result.work - work_before < budget || gain > std::max(0.05 * gap, 1e-5));
+    const double worthwhile = std::max(0.03 * (design.loss - std::max(goal, bound)), 1e-5);
+    if (!(gain > 1e-11) || (pass_work_ > budget_ && gain < worthwhile)) return;
   }
-  return result;
 }
 
 }  // namespace detpick

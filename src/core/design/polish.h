@@ -1,21 +1,36 @@
 #ifndef DETPICK_DESIGN_POLISH_H
 #define DETPICK_DESIGN_POLISH_H
 
-#include "core/design/chain.h"
 #include "core/design/scanner.h"
+#include "core/design/shortlist.h"
 
 namespace detpick {
 
-struct Polished {
-  double bound = -kInfinity;  // the certificate taken at the design itself
-  Indices contenders;         // the rows that came closest to entering
-  double work = 0;
-};
+// The final check: tries every row of x against a design, and takes the swaps that help.
+class Polisher {
+ public:
+  // A pass over the rows that costs more than `budget` is repeated only while it pays.
+  Polisher(Problem& problem, Scanner& scanner, double budget, Context& context)
+      : problem_(problem), scanner_(scanner), context_(context), budget_(budget) {}
 
-// The final check: tries every row of x against the design, and takes the swaps that help. It stops
-// when none does, or when a pass costs more than `budget` and closes little of the gap to `bound`.
-Polished polish(Problem& problem, Design& design, double bound, double budget, Scanner& scanner,
-                Context& context);
+  // `goal` is a loss that cannot be beaten. `everything` is a shortlist that holds all usable rows,
+  // with `slots` the design in it, or null if there is none.
+  void polish(Design& design, double goal, const Shortlist* everything, Slots slots);
+
+  double bound = -kInfinity;  // the best certificate taken at a design itself
+  Indices contenders;         // the rows that last came closest to entering
+
+ private:
+  bool find_contenders(const Design& design, bool screen);
+  void measure(Design& design);
+
+  Problem& problem_;
+  Scanner& scanner_;
+  Context& context_;
+  const double budget_;
+  double pass_work_ = 0;
+  Random random_ = context_.random(3);
+};
 
 }  // namespace detpick
 

@@ -10,6 +10,9 @@
 
 namespace detpick {
 
+// The ridge under an exact design that may be singular. It prices a target's inestimable part.
+constexpr double kSearchRidge = 1e-9;
+
 // Blocks are extra columns of indicators, whose effects are a nuisance with a prior precision.
 // Eliminating those effects leaves the information X' V^-1 X, with V = I + Z Z' / precision.
 struct Blocks {

@@ -69,9 +69,11 @@ class Solver {
     const auto size = static_cast<double>(rows_.size());
     const auto d = static_cast<double>(problem_.columns());
     if (!second_order_) {
-      const double tolerance =
-          std::max(target / 2,
-                   criterion.is_maximum() ? std::min(0.1, 0.3 * gap) : std::min(0.01, 0.03 * gap));
+      // Solving closely only pays when it saves scans that cost more than the steps do.
+      const double share = criterion.is_maximum()         ? 0.3
+                           : problem_.size() > 100 * size ? 0.03
+                                                          : 0.12;
+      const double tolerance = std::max(0.7 * target, share * std::min(gap, 0.33));
       // As many steps as would pay for the interior-point method.
       const double steps = std::max(60.0, size * size / (d * d + 100));
       if (set_->descend(point_, tolerance, static_cast<Index>(std::min(steps, 2000.0)))) return;

@@ -24,7 +24,7 @@ Vector Scanner::gradients(const Sensitivity& at, const Vector& prices, Context& 
   const double growth = largest_growth(at.factor);
   const auto price = [&](Index row) { return prices[problem_.quotas.leaf_of(row)]; };
   Indices doubtful;
-  const Index most = growth < kInfinity ? n / 6 : 0;
+  const Index most = growth < kInfinity ? n / 12 : 0;
   for (Index row = 0; row < n && size_of(doubtful) < most; ++row) {
     if (reference_[row] * growth > price(row)) doubtful.push_back(row);
   }

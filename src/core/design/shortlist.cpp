@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
-#include <tuple>
+#include <iterator>
 
 #include "core/linalg/products.h"
 #include "core/linalg/tall.h"
@@ -14,50 +14,72 @@ namespace {
 // Groups rows that are equal in every column, in leaf and in setting.
 class CopyFinder {
  public:
-  explicit CopyFinder(const Problem& problem) : problem_(problem) {}
+  struct Point {
+    Index row;
+    Index copies;
+    std::uint64_t hash;
+    Index batch, at;  // where its values are in `batches`
+  };
 
-  // Rows that would be the `most`-th new point, or a later one, are ignored.
-  void add(const Indices& rows, Index most) {
-    const Matrix values = gather_rows(problem_.x, rows);
+  CopyFinder(const Problem& problem, Index most_points) : problem_(problem) {
+    std::size_t size = 16;
+    while (size < 2 * static_cast<std::size_t>(most_points)) size *= 2;
+    table_.assign(size, kEmpty);
+  }
+
+  // Unless the rows are required, new points beyond the `most`-th are ignored, and so are more
+  // copies than any design could use.
+  void add(const Indices& rows, Index most, bool required) {
+    const Matrix& values = batches.emplace_back(gather_rows(problem_.x, rows));
     std::vector<std::uint64_t> hashes(rows.size());
+    for (Index i = 0; i < values.rows(); ++i) {
+      hashes[i] = 0x632be59bd9b4e019 * problem_.quotas.leaf_of(rows[i]) + problem_.setting(rows[i]);
+    }
     for (Index j = 0; j < values.cols(); ++j) {
       for (Index i = 0; i < values.rows(); ++i) {
         std::uint64_t bits = 0;
         const double value = values(i, j) + 0.0;  // minus zero becomes zero
         std::memcpy(&bits, &value, sizeof bits);
-        const std::uint64_t mixed = (hashes[i] ^ bits ^ bits >> 32U) * 0x9e3779b97f4a7c15;
-        hashes[i] = (mixed ^ mixed >> 29U) + 1;
+        const std::uint64_t mixed = (hashes[i] ^ bits) * 0x9e3779b97f4a7c15;
+        hashes[i] = (mixed ^ mixed >> 37U) + 1;
       }
     }
     for (Index i = 0; i < values.rows(); ++i) {
-      std::uint64_t key = hashes[i] + 0x632be59bd9b4e019 * problem_.quotas.leaf_of(rows[i]) +
-                          0xd6e8feb86659fd93 * problem_.setting(rows[i]);
-      auto found = point_of_key_.find(key);
-      while (found != point_of_key_.end() && !same(copies[found->second][0], rows[i])) {
-        found = point_of_key_.find(++key);
+      const Point here{rows[i], 0, hashes[i], size_of(batches) - 1, i};
+      Index& point = find(here);
+      if (point == kEmpty) {
+        overflowed = overflowed || size_of(points) >= most;
+        if (overflowed) continue;
+        point = size_of(points);
+        points.push_back(here);
       }
-      if (found != point_of_key_.end()) {
-        // No design can use more copies than it has runs.
-        Indices& known = copies[found->second];
-        if (required || size_of(known) * problem_.uses < problem_.picks()) known.push_back(rows[i]);
-      } else if (size_of(copies) < most) {
-        point_of_key_.emplace(key, size_of(copies));
-        copies.push_back({rows[i]});
-      }
+      if (!required && points[point].copies * problem_.uses >= problem_.picks()) continue;
+      ++points[point].copies;
+      members.emplace_back(rows[i], point);
     }
   }
 
-  std::vector<Indices> copies;
-  bool required = true;
+  std::vector<Point> points;
+  std::vector<std::pair<Index, Index>> members;  // a row and its point
+  std::vector<Matrix> batches;
+  bool overflowed = false;
 
  private:
-  bool same(Index a, Index b) const {
-    return problem_.quotas.leaf_of(a) == problem_.quotas.leaf_of(b) &&
-           problem_.setting(a) == problem_.setting(b) && problem_.x.row(a) == problem_.x.row(b);
+  Index& find(const Point& wanted) {
+    for (std::uint64_t probe = wanted.hash * 0xd6e8feb86659fd93 >> 32U;; ++probe) {
+      Index& entry = table_[probe & (table_.size() - 1)];
+      if (entry == kEmpty || same(points[entry], wanted)) return entry;
+    }
+  }
+
+  bool same(const Point& a, const Point& b) const {
+    return a.hash == b.hash && problem_.quotas.leaf_of(a.row) == problem_.quotas.leaf_of(b.row) &&
+           problem_.setting(a.row) == problem_.setting(b.row) &&
+           batches[a.batch].row(a.at) == batches[b.batch].row(b.at);
   }
 
   const Problem& problem_;
-  std::unordered_map<std::uint64_t, Index> point_of_key_;
+  Indices table_;
 };
 
 }  // namespace
@@ -67,35 +89,57 @@ Shortlist::Shortlist(const Problem& problem, const Indices& required, const Indi
     : problem_(problem),
       quotas_(0),
       block_of_slot_(problem.blocks.count() > 0 ? 0 : problem.picks()) {
-  CopyFinder finder(problem);
-  Indices given = sorted_union(required, {});
-  if (!given.empty() && given.front() == kEmpty) given.erase(given.begin());
-  finder.add(given, size_of(given));
-  finder.required = false;
-  const Index limit = most + size_of(finder.copies);
-  for (auto next = ranked.begin(); next != ranked.end() && size_of(finder.copies) < limit;) {
-    Indices batch;
-    for (; next != ranked.end() && size_of(batch) < std::max<Index>(most, 256); ++next) {
-      if (!std::binary_search(given.begin(), given.end(), *next)) batch.push_back(*next);
-    }
-    std::sort(batch.begin(), batch.end());  // reads the input in order
-    finder.add(batch, limit);
+  const Indices given = sorted_union(required, {});
+  CopyFinder finder(problem, size_of(given) + std::min(most, size_of(ranked)));
+  finder.add(given, size_of(given), true);
+  const Index limit = most + size_of(finder.points);
+  const Index batch_size = std::clamp<Index>(most, 256, 8192);
+  for (Index first = 0; first < size_of(ranked) && !finder.overflowed; first += batch_size) {
+    Indices batch(ranked.begin() + first,
+                  ranked.begin() + std::min(first + batch_size, size_of(ranked)));
+    batch = sorted_union(std::move(batch), {});  // reads the input in order
+    Indices fresh;
+    std::set_difference(batch.begin(), batch.end(), given.begin(), given.end(),
+                        std::back_inserter(fresh));
+    const Index known = size_of(finder.points);
+    finder.add(fresh, limit, false);
+    if (size_of(finder.points) == known) finder.batches.pop_back();
   }
-  copies_ = std::move(finder.copies);
-  const auto key = [&](const Indices& copies) {
-    return std::make_tuple(problem.setting(copies[0]), problem.quotas.leaf_of(copies[0]),
-                           copies[0]);
-  };
-  std::sort(copies_.begin(), copies_.end(),
-            [&](const Indices& a, const Indices& b) { return key(a) < key(b); });
-  Indices rows(copies_.size());
-  for (Index point = 0; point < size_of(rows); ++point) {
-    rows[point] = row(point);
-    for (const Index copy : copies_[point]) {
-      if (std::binary_search(given.begin(), given.end(), copy)) point_of_row_[copy] = point;
+
+  complete_ = !finder.overflowed;
+
+  Indices order = all_indices(size_of(finder.points));
+  if (problem.quotas.constrained() || problem.blocks.split()) {
+    const auto key = [&](Index point) {
+      const Index row = finder.points[point].row;
+      return std::make_pair(problem.setting(row), problem.quotas.leaf_of(row));
+    };
+    std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return key(a) < key(b); });
+  }
+  for (Matrix& batch : finder.batches) batch = product(batch, problem.transform);
+  points_.resize(size_of(order), problem.model_columns());
+  for (Index j = 0; j < points_.cols(); ++j) {
+    for (Index i = 0; i < points_.rows(); ++i) {
+      const CopyFinder::Point& point = finder.points[order[i]];
+      points_(i, j) = finder.batches[point.batch](point.at, j);
     }
   }
-  points_ = problem.rows(rows);
+  Indices place(order.size());
+  Indices rows(order.size());
+  first_copy_.assign(order.size() + 1, 0);
+  for (Index i = 0; i < size_of(order); ++i) {
+    place[order[i]] = i;
+    rows[i] = finder.points[order[i]].row;
+    first_copy_[i + 1] = first_copy_[i] + finder.points[order[i]].copies;
+  }
+  copies_.resize(finder.members.size());
+  Indices next = first_copy_;
+  point_of_row_ = std::move(finder.members);
+  for (auto& [row, point] : point_of_row_) {
+    point = place[point];
+    copies_[next[point]++] = row;
+  }
+  std::stable_sort(point_of_row_.begin(), point_of_row_.end());  // a few sorted runs
   quotas_ = problem.quotas.on_rows(rows);
   for (Index b = 0; b < problem.blocks.count(); ++b) {
     block_of_slot_.insert(block_of_slot_.end(), problem.blocks.sizes[b], b);
@@ -104,16 +148,18 @@ Shortlist::Shortlist(const Problem& problem, const Indices& required, const Indi
 
 Slots Shortlist::to_slots(const Indices& rows) const {
   Slots slots = rows;
-  for (Index& slot : slots) slot = slot == kEmpty ? kEmpty : point_of_row_.at(slot);
+  for (Index& slot : slots) {
+    slot =
+        std::lower_bound(point_of_row_.begin(), point_of_row_.end(), std::make_pair(slot, Index{0}))
+            ->second;
+  }
   return slots;
 }
 
 Indices Shortlist::to_rows(const Slots& slots) const {
   Indices used(size(), 0);
   Indices rows = slots;
-  for (Index& row : rows) {
-    if (row != kEmpty) row = copies_[row][used[row]++ % size_of(copies_[row])];
-  }
+  for (Index& row : rows) row = copies_[first_copy_[row] + used[row]++ % copies(row)];
   return rows;
 }
 

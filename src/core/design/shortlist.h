@@ -1,7 +1,7 @@
 #ifndef DETPICK_DESIGN_SHORTLIST_H
 #define DETPICK_DESIGN_SHORTLIST_H
 
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "core/design/problem.h"
@@ -27,29 +27,35 @@ class Shortlist {
 
   const Problem& problem() const { return problem_; }
   Index size() const { return points_.rows(); }
+  // Whether every ranked row is here, or is a spare copy of one that is.
+  bool complete() const { return complete_; }
   // Sorted by setting, then by leaf.
   const Matrix& points() const { return points_; }
   const Quotas& quotas() const { return quotas_; }
-  Index row(Index point) const { return copies_[point].front(); }
+  Index row(Index point) const { return copies_[first_copy_[point]]; }
   int setting(Index point) const { return problem_.setting(row(point)); }
   // How often one block can hold the point.
-  Index capacity(Index point) const { return problem_.uses * size_of(copies_[point]); }
+  Index capacity(Index point) const { return problem_.uses * copies(point); }
   Index block_of(Index slot) const { return block_of_slot_[slot]; }
   Index sections() const { return std::max<Index>(problem_.blocks.count(), 1); }
 
-  // Both leave kEmpty as it is.
+  // The rows must be in the shortlist.
   Slots to_slots(const Indices& rows) const;
   Indices to_rows(const Slots& slots) const;
   // One row for each filled slot, with its block's indicator.
   Matrix runs(const Slots& slots) const;
 
  private:
+  Index copies(Index point) const { return first_copy_[point + 1] - first_copy_[point]; }
+
   const Problem& problem_;
-  std::vector<Indices> copies_;
-  std::unordered_map<Index, Index> point_of_row_;
+  Indices copies_;  // rows, point after point
+  Indices first_copy_;
+  std::vector<std::pair<Index, Index>> point_of_row_;
   Matrix points_;
   Quotas quotas_;
   Indices block_of_slot_;
+  bool complete_ = false;
 };
 
 // Some points in every block, after a linear map. Point j in block b is option b * stride + j. The

@@ -5,6 +5,7 @@
 
 #include "core/design/polytope.h"
 #include "core/design/relaxation.h"
+#include "core/design/working_set.h"
 #include "core/linalg/decompositions.h"
 #include "core/linalg/products.h"
 #include "core/linalg/tall.h"
@@ -97,19 +98,27 @@ void eliminate(const Matrix& factor, Indices basis, double cap, Vector& weights,
   }
 }
 
-}  // namespace
+void drop_dust(const Problem& problem, double worst_loss, Relaxation& relaxation) {
+  const double largest = relaxation.weights.maxCoeff();
+  for (const double floor : {1e-3, 1e-4, 1e-5, 1e-7, 1e-10}) {
+    if (relaxation.weights.minCoeff() > floor * largest) return;
+    if (adopt(problem, relaxation.weights, floor * largest, worst_loss, relaxation)) return;
+  }
+}
 
-void reduce_support(const Problem& problem, double gap, Relaxation& relaxation, Context& context) {
-  const double worst_loss = std::max(relaxation.bound + gap, relaxation.loss + 1e-12);
-  const auto drop_dust = [&] {
-    const double largest = relaxation.weights.maxCoeff();
-    for (const double floor : {1e-3, 1e-4, 1e-5, 1e-7, 1e-10}) {
-      if (relaxation.weights.minCoeff() > floor * largest) return;
-      if (adopt(problem, relaxation.weights, floor * largest, worst_loss, relaxation)) return;
-    }
-  };
-  drop_dust();
+// A loss within the gap leaves the weights uncertain by its square root, and people read weights.
+// On few rows the remaining digits are cheap.
+void sharpen(const Problem& problem, Relaxation& relaxation, Context& context) {
+  if (size_of(relaxation.rows) > 100 || !problem.criterion.is_smooth()) return;
+  WorkingSet set(problem, relaxation.rows, context);
+  WorkingSet::Point point = set.evaluate(relaxation.weights, 1);
+  if (!std::isfinite(point.at.loss)) return;
+  if (!set.descend(point, 1e-10, 40)) set.follow_central_path(point, 1e-11);
+  adopt(problem, point.weights, 0, relaxation.loss, relaxation);
+}
 
+void merge_equivalent_rows(const Problem& problem, double worst_loss, Relaxation& relaxation,
+                           Context& context) {
   Indices fractional;
   Indices rows;
   std::vector<int> leaves;
@@ -128,7 +137,17 @@ void reduce_support(const Problem& problem, double gap, Relaxation& relaxation, 
   eliminate(factor, basis, cap, weights, context);
   Vector reduced = relaxation.weights;
   for (Index i = 0; i < weights.size(); ++i) reduced[fractional[i]] = weights[i];
-  if (adopt(problem, reduced, 1e-12 * reduced.maxCoeff(), worst_loss, relaxation)) drop_dust();
+  adopt(problem, reduced, 1e-12 * reduced.maxCoeff(), worst_loss, relaxation);
+}
+
+}  // namespace
+
+void reduce_support(const Problem& problem, double gap, Relaxation& relaxation, Context& context) {
+  const double worst_loss = std::max(relaxation.bound + gap, relaxation.loss + 1e-12);
+  drop_dust(problem, worst_loss, relaxation);
+  sharpen(problem, relaxation, context);
+  merge_equivalent_rows(problem, worst_loss, relaxation, context);
+  drop_dust(problem, worst_loss, relaxation);
 }
 
 }  // namespace detpick

@@ -1,22 +1,17 @@
-// With G = Y M^-1 Y' and H = Y M^-1 W M^-1 Y', swapping i out and j in multiplies det M by
-//   r = (1 - G_ii)(1 + G_jj) + G_ij^2,
-// and lowers tr(W M^-1) by ((1 - G_ii) H_jj + 2 G_ij H_ij - (1 + G_jj) H_ii) / r.
-// The tables hold the columns of G and H for the window's seats. Each swap changes M^-1 by rank
-// two, and one pass over the tables both applies that change and scores the next swaps.
+// The tables hold the columns of G and H (see swap_formulas.h) for the window's seats. Each swap
+// changes M^-1 by rank two, and one pass over the tables both applies that change and scores the
+// next swaps.
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "core/design/neighbourhood.h"
+#include "core/design/swap_formulas.h"
 #include "core/linalg/products.h"
-#include "core/linalg/simd.h"
 
 namespace detpick {
 namespace {
-
-// A smaller ratio of determinants is taken for a singular design.
-constexpr double kSingular = 1e-12;
 
 // One seat's column, and what the last swap subtracts from it.
 struct ColumnPass {
@@ -34,14 +29,15 @@ template <bool Traced>
 struct UpdateAndScore {
   template <int Lanes>
   static DETPICK_INLINE void step(const ColumnPass& pass, Index j, Pack<Lanes>& highest) {
-    Pack<Lanes> inner, entered, left, leverage, score;
+    Pack<Lanes> inner, entered, left, leverage, penalty, score;
     load(inner, pass.inner + j);
     load(entered, pass.entered + j);
     load(left, pass.left + j);
     load(leverage, pass.leverage + j);
-    load(score, pass.penalty + j);
+    load(penalty, pass.penalty + j);
     inner = inner - pass.on_entered * entered - pass.on_left * left;
     store(inner, pass.inner + j);
+    determinant_ratio(pass.slack, leverage, inner, score);
     if constexpr (Traced) {
       Pack<Lanes> weighted, entered_weighted, left_weighted, benefit;
       load(weighted, pass.weighted + j);
@@ -51,12 +47,9 @@ struct UpdateAndScore {
       weighted = weighted - pass.on_entered * entered_weighted - pass.on_left * left_weighted -
                  pass.weighted_on_entered * entered - pass.weighted_on_left * left;
       store(weighted, pass.weighted + j);
-      leverage += 1;
-      score += (pass.slack * benefit + (inner + inner) * weighted - pass.own_benefit * leverage) /
-               (pass.slack * leverage + inner * inner);
-    } else {
-      score = score + pass.slack * leverage + inner * inner;
+      trace_fall(pass.slack, pass.own_benefit, leverage, benefit, inner, weighted, score, score);
     }
+    score += penalty;
     highest = score > highest ? score : highest;
   }
 
@@ -73,7 +66,7 @@ struct UpdateAndScore {
     first = first > second ? first : second;
     double highest = first[0];
     for (int lane = 1; lane < Lanes; ++lane) highest = std::max(highest, first[lane]);
-    return Traced ? highest : highest + pass.slack;
+    return highest;
   }
 };
 
@@ -232,16 +225,13 @@ class SwapTable : public Neighbourhood {
     work += static_cast<double>(seat.end - seat.begin);
     for (Index j = seat.begin; j < seat.end; ++j) {
       const Index option = seat.offset + j;
-      const double inner = inner_(j, s);
-      const double ratio = determinant_ratio(leaving, leverage_[option], inner);
+      const Pair pair(leaving, leverage_[option], inner_(j, s));
       const double score = traced_
-                               ? ((1 - leaving) * benefit_[option] + 2 * inner * weighted_(j, s) -
-                                  (1 + leverage_[option]) * benefit_[seat.option]) /
-                                     ratio
-                               : ratio;
-      if (!(score + window_->penalty[option] > highest) || ratio < kSingular ||
-          (traced_ && score >= value_) || option == seat.option ||
-          is_null_swap(leaving, leverage_[option], inner) || !window_->allows(seat, j)) {
+                               ? pair.fall(benefit_[seat.option], benefit_[option], weighted_(j, s))
+                               : pair.ratio;
+      if (!(score + window_->penalty[option] > highest) || pair.ratio < kSingularRatio ||
+          (traced_ && score >= value_) || option == seat.option || pair.is_null() ||
+          !window_->allows(seat, j)) {
         continue;
       }
       highest = score;
@@ -261,14 +251,14 @@ class SwapTable : public Neighbourhood {
     options_.get(seat.option, vectors_.col(kLeaving));
     times_vector(inverse_, vectors_.col(kEntering), vectors_.col(kEnteringImage));
     times_vector(inverse_, vectors_.col(kLeaving), vectors_.col(kLeavingImage));
-    const double entering = vectors_.col(kEntering).dot(vectors_.col(kEnteringImage));
-    const double leaving = vectors_.col(kLeaving).dot(vectors_.col(kLeavingImage));
-    const double inner = vectors_.col(kEntering).dot(vectors_.col(kLeavingImage));
-    const double ratio = determinant_ratio(leaving, entering, inner);
-    const double tabled = determinant_ratio(leverage_[seat.option], leverage_[swap.option],
-                                            inner_(swap.option - seat.offset, swap.seat));
-    coupling_ = {(1 - leaving) / ratio, inner / ratio, -(1 + entering) / ratio};
-    if (!fresh_ && !(std::abs(ratio - tabled) <= 1e-10 * ratio)) {
+    const Pair pair(vectors_.col(kLeaving).dot(vectors_.col(kLeavingImage)),
+                    vectors_.col(kEntering).dot(vectors_.col(kEnteringImage)),
+                    vectors_.col(kEntering).dot(vectors_.col(kLeavingImage)));
+    const Pair tabled(leverage_[seat.option], leverage_[swap.option],
+                      inner_(swap.option - seat.offset, swap.seat));
+    coupling_ = {(1 - pair.leaving) / pair.ratio, pair.inner / pair.ratio,
+                 -(1 + pair.entering) / pair.ratio};
+    if (!fresh_ && !(std::abs(pair.ratio - tabled.ratio) <= 1e-10 * pair.ratio)) {
       stale = true;
       swap = {};
     }

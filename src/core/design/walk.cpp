@@ -4,14 +4,16 @@
 #include <cmath>
 
 #include "core/design/polytope.h"
-#include "core/design/tune.h"
 #include "core/linalg/tall.h"
 
 namespace detpick {
 namespace {
 
-// The ridge under a design that may be singular. It prices a target's inestimable part.
-constexpr double kRidge = 1e-9;
+// The steps for which a row that left stays out, and one that entered stays in.
+constexpr Index kLongestBar = 7;
+constexpr Index kLongestLock = 3;
+// Jitter on the gradients, so that one design does not always get the same window.
+constexpr double kWindowNoise = 0.1;
 
 class Walker {
  public:
@@ -22,7 +24,7 @@ class Walker {
         plan_(plan),
         random_(random),
         context_(context),
-        fixed_(shortlist.problem().steadied(kRidge)),
+        fixed_(shortlist.problem().steadied(kSearchRidge)),
         slots_(std::move(slots)),
         tally_(shortlist.quotas()),
         used_(shortlist.size() * shortlist.sections(), 0),
@@ -80,6 +82,10 @@ class Walker {
     return key(option / window_.stride, window_.pool[option % window_.stride]);
   }
 
+  bool used_up(Index point) const {
+    return shortlist_.sections() == 1 && used_[point] >= shortlist_.capacity(point);
+  }
+
   bool open(bool new_window) {
     const Matrix rows = stack_rows(fixed_, shortlist_.runs(slots_));
     Matrix root;
@@ -107,10 +113,13 @@ class Walker {
       Vector weakness(own.size());
       for (Index slot = 0; slot < own.size(); ++slot) {
         const double price = std::min(own[slot], prices[shortlist_.quotas().leaf_of(slots_[slot])]);
-        weakness[slot] = price / own[slot] * (1 + tune("SEATNOISE", 0.1) * random_.uniform());
+        weakness[slot] = price / own[slot] * (1 + kWindowNoise * random_.uniform());
       }
       if (plan_.seat_count < own.size()) seated = top_indices(weakness, plan_.seat_count);
     }
+    pool.erase(
+        std::remove_if(pool.begin(), pool.end(), [&](Index point) { return used_up(point); }),
+        pool.end());
     for (const Index slot : seated) pool.push_back(slots_[slot]);
     window_.pool = sorted_union(std::move(pool), {});
     furnish_window(seated);
@@ -134,10 +143,10 @@ class Walker {
         }
       }
     }
-    const double noise = tune("POOLNOISE", 0.02);
     for (Index j = 0; j < promise.size(); ++j) {
-      promise[j] *=
-          (1 + noise * random_.uniform()) / (prices[shortlist_.quotas().leaf_of(j)] + 1e-300);
+      if (used_up(j)) promise[j] = -kInfinity;
+      promise[j] *= (1 + kWindowNoise * random_.uniform()) /
+                    (prices[shortlist_.quotas().leaf_of(j)] + 1e-300);
     }
     work_ +=
         promise.size() * (20 + at.factor.rows() * 0.3 + at.factor.size() * (upper ? 0.025 : 0.045));
@@ -216,12 +225,11 @@ class Walker {
     if (plan_.patience > 0) {
       // In a small window, long tenures would forbid every move.
       const Index spare = std::max<Index>(seat.end - seat.begin - size_of(window_.seats) / 2, 3);
-      static const Index bar = tune("BAR", 12), lock = tune("LOCK", 6);
-      const Index longest = std::min<Index>(bar, spare / 3);
+      const Index longest = std::min<Index>(kLongestBar, spare / 3);
       barred_until_[key_of_option(seat.option)] =
           step_ + longest - random_.below((longest + 1) / 2);
       locked_until_[seat.slot] =
-          step_ + random_.below(1 + std::min<Index>(lock, size_of(window_.seats) / 3));
+          step_ + random_.below(1 + std::min<Index>(kLongestLock, size_of(window_.seats) / 3));
     }
     window_.penalty[seat.option] = -kInfinity;
     waiting_.push_back(seat.option);

@@ -21,20 +21,26 @@ WorkingSet::WorkingSet(const Problem& problem, const Indices& rows, Context& con
       fixed_(problem.steadied(kRidge)),
       polytope_(problem.quotas, rows, problem.uses) {}
 
-Matrix WorkingSet::runs(const Vector& weights) const {
+Matrix WorkingSet::runs(const Vector& weights, Index headroom) const {
   Indices support;
   for (Index i = 0; i < weights.size(); ++i) {
     if (weights[i] > 0) support.push_back(i);
   }
-  Matrix runs = gather_rows(rows_, support);
-  runs.array().colwise() *= gather(weights, support).array().sqrt();
+  const Vector scales = gather(weights, support).cwiseSqrt();
+  Matrix runs(headroom + scales.size(), rows_.cols());
+  for (Index j = 0; j < runs.cols(); ++j) {
+    const double* from = rows_.col(j).data();
+    double* to = runs.col(j).data() + headroom;
+    for (Index i = 0; i < scales.size(); ++i) to[i] = scales[i] * from[support[i]];
+  }
   return runs;
 }
 
 WorkingSet::Point WorkingSet::evaluate(Vector weights, double sharpness) {
   context_.check();
   Point point{std::move(weights), {}, {}};
-  const Matrix all = stack_rows(fixed_, runs(point.weights));
+  Matrix all = runs(point.weights, fixed_.rows());
+  all.topRows(fixed_.rows()) = fixed_;
   point.at = problem_.criterion.sensitivity(all, sharpness, point.root);
   const auto d = static_cast<double>(rows_.cols());
   const auto height = static_cast<double>(all.rows() + 2 * problem_.criterion.targets.rows());

@@ -25,7 +25,8 @@ class WorkingSet {
   Point evaluate(Vector weights, double sharpness);
   Vector gradient(const Point& point);
   // The rows that have weight, scaled so that their cross product is the information they add.
-  Matrix runs(const Vector& weights) const;
+  // `headroom` rows above them are left for the caller to fill.
+  Matrix runs(const Vector& weights, Index headroom = 0) const;
   // The distance from the loss to the bound among these rows.
   double gap(const Point& point, const Vector& gradient) const;
 
