@@ -1,6 +1,8 @@
 test_that("products and factorizations match R's on every vector path and ragged shape", {
   set.seed(1)
-  shapes <- list(c(1, 1, 1), c(13, 5, 3), c(97, 33, 6), c(5000, 50, 9), c(700, 270, 5))
+  shapes <- list(
+    c(1, 1, 1), c(13, 5, 3), c(61, 9, 6), c(97, 33, 6), c(5000, 50, 9), c(700, 270, 5)
+  )
   on_each_vector_path(function() {
     for (shape in shapes) {
       a <- matrix(rnorm(shape[1] * shape[2]), shape[1])

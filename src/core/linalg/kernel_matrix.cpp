@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/linalg/products.h"
-#include "core/linalg/simd.h"
+#include "core/linalg/simd_wide.h"
 #include "core/linalg/tall.h"
 
 namespace detpick {
@@ -160,8 +160,8 @@ void KernelMatrix::similarities(const MatrixView& points, const Columns& columns
     const double unit = std::ldexp(1.0, -std::ilogb(spec_.bandwidth));
     const double width = spec_.bandwidth * unit;
     Vector panel = Vector::Zero(RbfBlock::kPanelRows * points.cols());
-    run_vectorized<RbfBlock>(
-        RbfJob{points, columns.points, unit, -0.5 / (width * width), panel.data(), out});
+    run_wide<RbfBlock>(points.rows(), RbfJob{points, columns.points, unit, -0.5 / (width * width),
+                                             panel.data(), out});
   }
   if (row_scale_.size() == 0) return;
   for (Index j = 0; j < out.cols(); ++j) out.col(j) *= row_scale_[columns.indices[j]];

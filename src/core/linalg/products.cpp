@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "core/linalg/simd.h"
+#include "core/linalg/simd_wide.h"
 
 namespace detpick {
 namespace {
@@ -146,9 +146,9 @@ void run_panels(const MatrixView& a, const MatrixView& b, Index first, Index dep
     }
   }
   const Strided left{a.data() + first * a.outerStride(), a.rows(), depth, a.outerStride()};
-  run_vectorized<PanelProduct<RowNorms>>(PanelJob{left, memory.get(), cols,
-                                                  options.upper ? -first : depth, to, out,
-                                                  out_stride, options.accumulate || first > 0});
+  run_wide<PanelProduct<RowNorms>>(
+      a.rows(), PanelJob{left, memory.get(), cols, options.upper ? -first : depth, to, out,
+                         out_stride, options.accumulate || first > 0});
 }
 
 // Adds the dot products of `Left` columns of a with `Right` columns of b to `out`. Columns past the
