@@ -89,8 +89,8 @@ check_choice <- function(x, choices, arg = rlang::caller_arg(x)) {
     return(choices[[1]])
   }
   if (!rlang::is_string(x) || !x %in% choices) {
-    allowed <- paste0("\"", choices, "\"", collapse = ", ")
-    refuse("{.arg {arg}} must be one of {allowed}, not {describe_value(x)}.")
+    refuse("{.arg {arg}} must be one of {toString(dQuote(choices, FALSE))}, not
+            {describe_value(x)}.")
   }
   x
 }

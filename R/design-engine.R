@@ -81,7 +81,10 @@ candidate_sample <- function(x, problem) {
   # Golden-ratio steps cover the rows evenly without falling into step with a grid.
   at <- if (n <= 2000) seq_len(n) else ceiling(n * (seq_len(2000) * 0.6180339887498949) %% 1)
   at <- problem$rows[at] %||% at
-  if (is.matrix(x)) x[at, , drop = FALSE] else take_rows(new_frame(.subset(x, problem$encoding$variables), nrow(x)), at)
+  if (is.matrix(x)) {
+    return(x[at, , drop = FALSE])
+  }
+  take_rows(new_frame(.subset(x, problem$encoding$variables), nrow(x)), at)
 }
 
 #' Make the result of [pick_design()]
@@ -101,7 +104,8 @@ new_design <- function(problem, found, x, method) {
     information = list(
       columns = columns, runs = unname(problem$matrix[at, columns, drop = FALSE]),
       background = problem$background[, columns, drop = FALSE],
-      absorbed = match(problem$blocks$absorbed, columns), constant = problem$blocks$constant[columns]
+      absorbed = match(problem$blocks$absorbed, columns),
+      constant = problem$blocks$constant[columns]
     )
   ))
   new_selection(x, found$rows, fields, "detpick_design", tags)

@@ -20,17 +20,19 @@ row_weigher <- function(family, coefficients, columns) {
   coefficients <- check_coefficients(coefficients, columns)
   function(rows, arg, positions = NULL) {
     predictor <- drop(rows %*% coefficients)
-    weight <- suppressWarnings(family$mu.eta(predictor)^2 / family$variance(family$linkinv(predictor)))
+    weight <- suppressWarnings(
+      family$mu.eta(predictor)^2 / family$variance(family$linkinv(predictor))
+    )
     valid <- is.finite(weight) & weight >= 0
     if (all(valid) && !is_valid_predictor(family, predictor)) {
       valid <- vapply(predictor, is_valid_predictor, NA, family = family)
     }
     if (!all(valid)) {
-      bad <- which(!valid)
       refuse(c(
         "{.arg coefficients} give an impossible mean for the {family$family} family in
-         {cli::qty(length(bad))}row{?s} {first_few(positions[bad] %||% bad)} of {.arg {arg}}.",
-        i = "The linear predictor there is {first_few(signif(predictor[bad], 3), 3)}."
+         {cli::qty(sum(!valid))}row{?s} {first_few(positions[!valid] %||% which(!valid))} of
+         {.arg {arg}}.",
+        i = "The linear predictor there is {first_few(signif(predictor[!valid], 3), 3)}."
       ))
     }
     rows * sqrt(weight)
@@ -49,13 +51,14 @@ is_valid_predictor <- function(family, predictor) {
 #' @param family The value given.
 #' @noRd
 check_family <- function(family) {
-  given <- family
-  if (rlang::is_string(family)) family <- get0(family, asNamespace("stats"), mode = "function")
-  if (is.function(family)) family <- tryCatch(family(), error = function(cause) NULL)
-  if (!inherits(family, "family")) {
-    refuse("{.arg family} must be a family such as {.code binomial()}, not {describe_value(given)}.")
+  found <- family
+  if (rlang::is_string(found)) found <- get0(found, asNamespace("stats"), mode = "function")
+  if (is.function(found)) found <- tryCatch(found(), error = function(cause) NULL)
+  if (!inherits(found, "family")) {
+    refuse("{.arg family} must be a family such as {.code binomial()}, not
+            {describe_value(family)}.")
   }
-  family
+  found
 }
 
 #' Check guessed coefficients, and put them in the model's order

@@ -8,8 +8,8 @@
 #' @param ... Not used.
 #' @return `glance()` gives one row: the criterion, `k`, the numbers of candidates, parameters and
 #'   distinct rows, the value, its bound, the efficiency and why the search stopped. For weights,
-#'   `as.data.frame()` and `tidy()` give the rows that have weight, and `augment()` adds `.weight` to
-#'   all of `data`.
+#'   `as.data.frame()` and `tidy()` give the rows that have weight, and `augment()` adds `.weight`
+#'   to all of `data`.
 #' @examples
 #' glance(pick_design(trees, 6, ~ Girth + Height))
 #' tidy(design_weights(trees, model = ~ Girth + Height))
@@ -91,9 +91,8 @@ design_title <- function(design) {
   } else {
     sprintf("Design for criterion %s by method \"%s\"", design$criterion, design$method)
   }
-  sprintf(
-    "%s: %s from %s", kind, counted(design$k, "run"), counted(design$n - design$omitted, "candidate")
-  )
+  candidates <- counted(design$n - design$omitted, "candidate")
+  sprintf("%s: %s from %s", kind, counted(design$k, "run"), candidates)
 }
 
 #' A count and its noun
@@ -110,7 +109,9 @@ design_lines <- function(design) {
   also <- c(
     if (!is.null(spec$prior)) "a prior",
     if (length(spec$existing) > 0) counted(NROW(runs_table(spec$existing)), "existing run"),
-    if (length(spec$keep) > 0) counted(length(check_positions(spec$keep, design$n, TRUE)), "kept row")
+    if (length(spec$keep) > 0) {
+      counted(length(check_positions(spec$keep, design$n, TRUE)), "kept row")
+    }
   )
   c(
     Model = model_line(design),
@@ -121,7 +122,9 @@ design_lines <- function(design) {
     Blocks = blocks_line(design$blocks),
     Quotas = design$quotas,
     Omitted = if (design$omitted > 0) paste(counted(design$omitted, "row"), "with missing values"),
-    Value = sprintf("%s (%s; lower is better)", format(design$value, digits = 6), value_meaning(design)),
+    Value = sprintf(
+      "%s (%s; lower is better)", format(design$value, digits = 6), value_meaning(design)
+    ),
     Efficiency = efficiency_line(design),
     Repeats = repeats_line(design),
     Stopped = stop_reasons[[design$stopped]]
@@ -187,14 +190,16 @@ efficiency_line <- function(design) {
 #' @noRd
 repeats_line <- function(design) {
   if (inherits(design, "detpick_weights")) {
-    return(if (design$k > 1) if (design$spec$replace) "allowed" else "not allowed: no weight exceeds 1")
+    rule <- if (design$spec$replace) "allowed" else "not allowed: no weight exceeds 1"
+    return(if (design$k > 1) rule)
   }
   where <- if (!is.null(design$blocks)) " within a block"
   if (design$spec$replace) {
     return(paste0("allowed", where, "; ", counted(distinct_rows(design), "distinct row")))
   }
   gain <- if (design$gain_from_repeats >= 0.01) {
-    sprintf("; replace = TRUE would be at least %.0f%% better", floor(100 * design$gain_from_repeats))
+    percent <- floor(100 * design$gain_from_repeats)
+    sprintf("; replace = TRUE would be at least %.0f%% better", percent)
   }
   paste0("not allowed", where, gain)
 }
@@ -207,9 +212,10 @@ blocks_line <- function(blocks) {
     return(NULL)
   }
   split <- length(blocks$hard_to_change) > 0
-  kind <- if (split) "whole plot" else if (has_fixed_blocks(blocks)) "fixed block" else "random block"
+  kind <- if (has_fixed_blocks(blocks)) "fixed block" else "random block"
   paste0(
-    counted(length(blocks$sizes), kind), " of ", paste(unique(range(blocks$sizes)), collapse = " to "),
+    counted(length(blocks$sizes), if (split) "whole plot" else kind),
+    " of ", paste(unique(range(blocks$sizes)), collapse = " to "),
     if (split) paste0(", holding ", first_few(blocks$hard_to_change), " constant"),
     if (!has_fixed_blocks(blocks)) paste0("; variance ratio ", round(blocks$variance_ratio, 6))
   )

@@ -43,9 +43,9 @@ design_problem <- function(x, k, spec, control, fractional = FALSE, built = NULL
   )
   problem <- absorb_constant(problem, control)
   problem$fixed <- rbind(problem$background, unname(candidates[kept, , drop = FALSE]))
-  leaders <- min(2 * ncol(candidates) + if (spec$replace) 0 else 2 * problem$picks, nrow(candidates))
+  leaders <- 2 * ncol(candidates) + if (spec$replace) 0 else 2 * problem$picks
   problem$basis <- call_core(
-    core_column_basis, candidates, problem$fixed, leaders,
+    core_column_basis, candidates, problem$fixed, min(leaders, nrow(candidates)),
     control = control
   )
   centred <- if (recentre) centred_model(x, built, problem)
@@ -117,11 +117,10 @@ check_supply <- function(problem) {
 #' @inheritParams runs_needed
 #' @noRd
 refuse_too_few_runs <- function(problem) {
-  needed <- runs_needed(problem)
-  parameters <- length(problem$basis$kept)
   refuse(c(
-    "{.arg k} is {problem$k}, which is too few runs for a model with {parameters} parameter{?s}.",
+    "{.arg k} is {problem$k}, which is too few runs for a model with
+     {length(problem$basis$kept)} parameter{?s}.",
     i = if (has_fixed_blocks(problem$blocks)) "Each fixed block after the first takes a run too.",
-    i = "Use {.code k = {needed}} or more, a smaller model, or a {.arg prior}."
+    i = "Use {.code k = {runs_needed(problem)}} or more, a smaller model, or a {.arg prior}."
   ), "detpick_k_too_small")
 }

@@ -51,8 +51,7 @@ combination_rows <- function(target, columns) {
   }
   target <- as.matrix(target)
   given <- rownames(target)
-  if (!is.null(given) && all(given %in% columns) && !anyDuplicated(c(columns, NA)) &&
-    !anyDuplicated(given)) {
+  if (names_some_of(given, columns)) {
     # Named coefficients may leave out those that are zero.
     rows <- matrix(0, ncol(target), length(columns))
     rows[, match(given, columns)] <- t(target)
@@ -66,6 +65,14 @@ combination_rows <- function(target, columns) {
     ))
   }
   unname(t(target[column_order(given, columns, "target"), , drop = FALSE])) + 0
+}
+
+#' Does each of these names pick out a different one of the model's columns?
+#' @param given A character vector, or `NULL`.
+#' @inheritParams combination_rows
+#' @noRd
+names_some_of <- function(given, columns) {
+  !is.null(given) && all(given %in% columns) && !anyDuplicated(columns) && !anyDuplicated(given)
 }
 
 #' The V and G criteria's prediction points, or `NULL` if they are the engine's candidates
@@ -92,10 +99,9 @@ check_aliasing <- function(problem) {
   if (length(basis$aliased) > 0 && !(has_target && is_estimable(problem$targets, basis))) {
     lost <- which(!encoding$assign[basis$aliased] %in% encoding$assign[basis$kept])
     if (length(lost) > 0 || has_target) refuse_aliased(problem, c(lost, 1L)[[1]])
-    dropped <- encoding$columns[basis$aliased]
     caution(c(
-      "The candidates cannot estimate {length(dropped)} column{?s} of the model, so
-       {?it is/they are} dropped: {first_few(dropped, 8)}.",
+      "The candidates cannot estimate {length(basis$aliased)} column{?s} of the model, so
+       {?it is/they are} dropped: {first_few(encoding$columns[basis$aliased], 8)}.",
       i = "This happens when some combinations of levels never occur."
     ), "detpick_dropped_columns")
   }
@@ -111,7 +117,8 @@ check_aliasing <- function(problem) {
 is_estimable <- function(targets, basis) {
   scaled <- sweep(targets, 2, basis$scale, "/")
   relations <- scaled_relations(basis)
-  residual <- scaled[, basis$aliased, drop = FALSE] - scaled[, basis$kept, drop = FALSE] %*% relations
+  implied <- scaled[, basis$kept, drop = FALSE] %*% relations
+  residual <- scaled[, basis$aliased, drop = FALSE] - implied
   all(abs(residual) <= 1e-8 * outer(rowSums(abs(scaled)), 1 + colSums(abs(relations))))
 }
 
@@ -129,15 +136,14 @@ scaled_relations <- function(basis) {
 refuse_aliased <- function(problem, which) {
   basis <- problem$basis
   encoding <- problem$encoding
-  term_of <- function(columns) unique(c("(Intercept)", encoding$labels)[encoding$assign[columns] + 1])
-  term <- term_of(basis$aliased[[which]])
-  others <- term_of(basis$kept[abs(scaled_relations(basis)[, which]) > 1e-7])
+  term_of <- c("(Intercept)", encoding$labels)[encoding$assign + 1]
+  others <- unique(term_of[basis$kept[abs(scaled_relations(basis)[, which]) > 1e-7]])
   refuse(c(
     if (length(others) == 0) {
-      "The term {.field {term}} is zero in every candidate."
+      "The term {.field {term_of[basis$aliased[which]]}} is zero in every candidate."
     } else {
-      "The term {.field {term}} is aliased with {.field {utils::head(others, 10)}}: no choice of
-       these rows can tell them apart."
+      "The term {.field {term_of[basis$aliased[which]]}} is aliased with
+       {.field {utils::head(others, 10)}}: no choice of these rows can tell them apart."
     },
     x = if (!is.null(problem$spec$target)) "{.arg target} is not estimable without it.",
     i = "Remove it, add candidates that separate it, or cover it with a {.arg prior}."

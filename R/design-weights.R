@@ -30,7 +30,9 @@ design_weights <- function(x, k = 1, model = NULL, ..., criterion = "D", prior =
   check_no_dots(...)
   control <- start_control(control)
   tolerance <- check_number(tolerance, 0, 1, exclusive = TRUE)
-  if (inherits(k, "formula")) refuse("The second argument is {.arg k}. Write {.code model = ~ ...}.")
+  if (inherits(k, "formula")) {
+    refuse("The second argument is {.arg k}. Write {.code model = ~ ...}.")
+  }
   spec <- list(
     model = model, criterion = criterion, prior = prior, target = target, replace = replace,
     quotas = quotas, existing = existing, coded = coded, na_action = na_action, family = family,
@@ -50,6 +52,6 @@ design_weights <- function(x, k = 1, model = NULL, ..., criterion = "D", prior =
   support <- which(weights > 0)
   data <- take_rows(x, support)
   data[c(".row", ".weight")] <- list(support, weights[support])
-  fields <- c(list(weights = weights), design_fields(problem, found, x), list(n = nrow(x), data = data))
-  new_result(fields, "detpick_weights")
+  fields <- c(list(weights = weights), design_fields(problem, found, x))
+  new_result(c(fields, list(n = nrow(x), data = data)), "detpick_weights")
 }

@@ -30,7 +30,8 @@ print_head <- function(frame, most = 6) {
   print(shown, digits = 4, row.names = FALSE)
   hidden <- dim(frame) - dim(shown)
   if (any(hidden > 0)) {
-    parts <- paste0(format_count(hidden), " more ", c("row", "column"), ifelse(hidden == 1, "", "s"))
+    nouns <- paste0(c("row", "column"), ifelse(hidden == 1, "", "s"))
+    parts <- paste(format_count(hidden), "more", nouns)
     cat("... ", paste(parts[hidden > 0], collapse = " and "), ": see as.data.frame()\n", sep = "")
   }
 }

@@ -15,11 +15,9 @@ check_symmetric <- function(x, arg) {
 #' @param at An integer vector, the row and column of a mismatched entry.
 #' @noRd
 refuse_asymmetric <- function(x, at, arg) {
-  i <- at[[1]]
-  j <- at[[2]]
   refuse(c(
-    "{.arg {arg}} is not symmetric: entry [{i}, {j}] is {signif(x[i, j], 6)}, and entry [{j}, {i}]
-     is {signif(x[j, i], 6)}.",
+    "{.arg {arg}} is not symmetric: entry [{toString(at)}] is {signif(x[at[1], at[2]], 6)}, and
+     entry [{toString(rev(at))}] is {signif(x[at[2], at[1]], 6)}.",
     i = if (nrow(x) <= 2000) {
       "The smallest eigenvalue of its symmetric part is {signif(smallest_eigenvalue(x), 4)}."
     }
@@ -64,7 +62,8 @@ prior_rows <- function(prior, columns) {
   scale <- sqrt(ifelse(variance > 0, variance, max(variance, .Machine$double.xmin)))
   spectrum <- eigen(prior / tcrossprod(scale), symmetric = TRUE)
   if (min(spectrum$values) < -1e-8 * d) {
-    refuse_indefinite(smallest_eigenvalue(prior), "prior", "It is a precision: an inverse covariance.")
+    hint <- "It is a precision: an inverse covariance."
+    refuse_indefinite(smallest_eigenvalue(prior), "prior", hint)
   }
   kept <- spectrum$values > 16 * d * .Machine$double.eps * max(spectrum$values)
   t(spectrum$vectors[, kept, drop = FALSE] * scale * (variance > 0)) * sqrt(spectrum$values[kept])
@@ -84,8 +83,8 @@ as_prior_matrix <- function(prior, columns) {
   }
   if (!all((dim(prior) %||% length(prior)) == d)) {
     refuse(c(
-      "{.arg prior} has size {paste(dim(prior) %||% length(prior), collapse = ' by ')}, but the model
-       has {d} column{?s}.",
+      "{.arg prior} has size {paste(dim(prior) %||% length(prior), collapse = ' by ')}, but the
+       model has {d} column{?s}.",
       i = "They are {first_few(columns, 10)}."
     ))
   }

@@ -32,27 +32,37 @@ score_design <- function(design, x, model = NULL, ..., replace = TRUE, criterion
   owner <- "V"
   if (inherits(design, "detpick_design")) {
     if (is.null(target)) owner <- design$criterion
-    if (missing(criterion)) criterion <- union(design$criterion, setdiff(criterion, if (owner == "I") "V"))
+    if (missing(criterion)) {
+      criterion <- union(design$criterion, setdiff(criterion, chartr("I", "V", design$criterion)))
+    }
     spec <- inherit_spec(spec, design)
   }
   if (!is.character(criterion) || length(criterion) == 0) {
     refuse("{.arg criterion} must be a character vector, not {describe_value(criterion)}.")
   }
   runs <- runs_to_score(design, x)
-  if (is.data.frame(runs) && !is.null(runs[[".block"]]) && is.null(blocks)) {
+  if (".block" %in% names(runs) && is.null(blocks)) {
     incomplete_rows(runs[".block"], "never", "design")
     spec$blocks <- tabulate(factor(runs$.block))
     runs <- take_rows(runs, order(factor(runs$.block)))
   }
-  # One target cannot be both a combination of coefficients and a set of points.
-  users <- if (owner == "C" || "C" %in% criterion) "C" else c("V", "I", "G")
-  if (!is.null(target) && !any(users %in% criterion)) users <- criterion
+  users <- target_users(criterion, owner, !is.null(target))
   scores <- vapply(criterion, function(letter) {
     spec$criterion <- letter
     if (!letter %in% users) spec["target"] <- list(NULL)
     score_runs(runs, design_problem(x, nrow(runs), spec, control), control)
   }, c(0, 0), USE.NAMES = FALSE)
   new_frame(list(criterion = criterion, value = scores[1, ], efficiency = scores[2, ]))
+}
+
+#' The criteria that get the target: it cannot be both a combination of coefficients and points
+#' @param criterion A character vector, the criteria to score.
+#' @param owner A string, the criterion that the target was made for.
+#' @param given A flag: did the user give it in this call? Then some criterion must take it.
+#' @noRd
+target_users <- function(criterion, owner, given) {
+  users <- if ("C" %in% c(owner, criterion)) "C" else c("V", "I", "G")
+  if (given && !any(users %in% criterion)) criterion else users
 }
 
 #' Fill the settings that were not given from those of a design
@@ -89,7 +99,9 @@ runs_to_score <- function(design, x) {
 #' @noRd
 score_runs <- function(runs, problem, control) {
   encoding <- problem$encoding
-  if (isTRUE(encoding$as_is) && is.data.frame(runs)) runs <- runs[!names(runs) %in% c(".row", ".block")]
+  if (isTRUE(encoding$as_is) && is.data.frame(runs)) {
+    runs <- runs[!names(runs) %in% c(".row", ".block")]
+  }
   weigh <- row_weigher(problem$spec$family, problem$spec$coefficients, encoding$columns)
   rows <- weigh(encode_rows(encoding, runs, "design"), "design")
   if (length(problem$basis$aliased) > 0 && !is_estimable(rows, problem$basis)) {

@@ -122,7 +122,8 @@ criterion alone would favor singular designs, so only those that estimate the mo
 Allowing fractional runs gives a convex problem, whose dual solution bounds the value of every
 exact design under the same constraints. \verb{$efficiency} is that bound divided by this design's
 value, so no design is better by more than the factor \code{1 / efficiency}. When \code{k} is close to the
-number of parameters no exact design comes near the bound, and an optimal one can show 0.9 or less.
+number of parameters no exact design comes near the bound, and an optimal one can show 0.9 or
+less.
 }
 
 \section{Blocks}{

@@ -36,8 +36,8 @@
 \value{
 \code{glance()} gives one row: the criterion, \code{k}, the numbers of candidates, parameters and
 distinct rows, the value, its bound, the efficiency and why the search stopped. For weights,
-\code{as.data.frame()} and \code{tidy()} give the rows that have weight, and \code{augment()} adds \code{.weight} to
-all of \code{data}.
+\code{as.data.frame()} and \code{tidy()} give the rows that have weight, and \code{augment()} adds \code{.weight}
+to all of \code{data}.
 }
 \description{
 Print and tidy designs

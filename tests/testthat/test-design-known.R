@@ -23,7 +23,8 @@ test_that("D-optimal weights for a full quadratic are the published ones, on few
   expect_equal(round(square$weights, 5), c(0.14579, 0.08016, 0.09619)[zeros + 1])
   for (factors in 2:4) {
     weights <- design_weights(cube_grid(-1:1, factors), model = quadratic_model(factors))
-    expect_equal(1 / weights$value, c(0.4745938, 0.4744782, 0.4885696)[[factors - 1]], tolerance = 1e-6)
+    published <- c(0.4745938, 0.4744782, 0.4885696)[[factors - 1]]
+    expect_equal(1 / weights$value, published, tolerance = 1e-6)
     expect_gte(weights$efficiency, 1 - 1e-6)
     expect_equal(sum(weights$weights), 1)
   }

@@ -16,7 +16,9 @@ test_that("an aliased term is named, unless a prior or the target makes it harml
   expect_refusal(pick_design(grid, 3, model), "I\\(temp\\^2\\) is aliased with .*temp")
   expect_length(pick_design(grid, 4, model, prior = 1)$rows, 4)
   expect_equal(pick_design(grid, 2, model, criterion = "C", target = c(time = 1))$value, 1 / 2)
-  expect_refusal(pick_design(grid, 5, model, criterion = "C", target = c(temp = 1)), "not estimable")
+  expect_refusal(
+    pick_design(grid, 5, model, criterion = "C", target = c(temp = 1)), "not estimable"
+  )
   expect_refusal(pick_design(cbind(a = 1:5, b = 0), 3), "b is zero")
 })
 
@@ -53,7 +55,8 @@ test_that("earlier runs off the grid count in the criterion", {
   old <- data.frame(b = c(0.3, -0.8, 0.5), a = c(-0.9, 0.2, 0.7), y = NA)
   design <- pick_design(grid, 5, quadratic_model(2), existing = old)
   fixed <- crossprod(model.matrix(quadratic_model(2), old))
-  expect_equal(design$value, best_by_enumeration(model.matrix(quadratic_model(2), grid), 5, "D", fixed))
+  x <- model.matrix(quadratic_model(2), grid)
+  expect_equal(design$value, best_by_enumeration(x, 5, "D", fixed))
 })
 
 test_that("with banned combinations, D and I do not depend on the contrasts", {
@@ -104,7 +107,8 @@ test_that("choosing from stock returns the original rows, and survives saving", 
   )
   expect_refusal(pick_design(stock, 8), "id looks like an id")
   design <- pick_design(stock, 8, ~ . - id)
-  expect_equal(as.data.frame(design), cbind(stock[design$rows, ], .row = design$rows), ignore_attr = TRUE)
+  chosen <- cbind(stock[design$rows, ], .row = design$rows)
+  expect_equal(as.data.frame(design), chosen, ignore_attr = TRUE)
   expect_identical(sum(augment(design, stock)$.picked), 8L)
   path <- withr::local_tempfile()
   saveRDS(design, path)
@@ -171,7 +175,8 @@ test_that("bad arguments are refused by name", {
     pick_design(grid, 4, family = poisson(), coefficients = 1:2), "must have 3 numbers.*has 2"
   )
   expect_refusal(
-    pick_design(grid, 4, family = Gamma(), coefficients = c(0.5, 1, 0)), "impossible mean.*rows 1, 4"
+    pick_design(grid, 4, family = Gamma(), coefficients = c(0.5, 1, 0)),
+    "impossible mean.*rows 1, 4"
   )
 })
 
