@@ -1,0 +1,131 @@
+#' Show the chosen variables
+#'
+#' @param x,object A result of [pick_variables()].
+#' @param type `"probabilities"` plots each term's inclusion probability. With more than 30 terms,
+#'   they stand in input order, and the terms of a credible set share a colour. `"models"` plots
+#'   which terms each of the best models has.
+#' @param row.names,optional Not used.
+#' @param ... For `plot()`, graphical parameters such as `main`. Otherwise not used.
+#' @return `as.data.frame()` gives one row for each term: `term`, `pip`, `pip_error` and `selected`.
+#'   `summary()` gives a list of data frames that prints as a report: `fit`, the `coefficients` of
+#'   terms with a probability above 0.05, the best `models` and the credible `sets`. `print()` and
+#'   `plot()` return `x` invisibly.
+#' @examples
+#' fit <- pick_variables(mpg ~ ., mtcars)
+#' summary(fit)
+#' plot(fit)
+#' plot(fit, type = "models")
+#' @export
+plot.detpick_variables <- function(x, type = c("probabilities", "models"), ...) {
+  type <- check_choice(type, c("probabilities", "models"))
+  if (type == "models") {
+    plot_models(x$models, ...)
+  } else {
+    sets <- credible_sets(x)
+    plot_inclusion(x$pip, replace(integer(length(x$pip)), sets$position, sets$set), ...)
+  }
+  invisible(x)
+}
+
+#' @rdname plot.detpick_variables
+#' @export
+print.detpick_variables <- function(x, ...) {
+  chosen <- setdiff(x$selected, x$always)
+  best <- x$models[1, ]
+  print_fields(
+    paste(
+      "Variable selection among", format_count(length(x$pip) - length(x$always)), "terms, from",
+      format_count(length(x$fitted)), "rows"
+    ),
+    c(
+      Omitted = describe_omitted_rows(x),
+      Always = if (length(x$always) > 0) first_few(x$always, 10),
+      Selected = if (length(chosen) > 0) first_few(chosen, 12) else "none is above probability 0.5",
+      "Best model" = paste0(
+        if (best$size > 0) first_few(best$variables[[1]], 12) else "no terms",
+        if (!is.na(best$probability)) paste0(" (probability ", signif(best$probability, 2), ")")
+      ),
+      Prior = paste0(
+        if (x$slab == "g") "Zellner's slab, g " else "independent slab, v1 ",
+        if (x$slab_adapted) "adapted to about " else "= ", signif(x$slab_scale, 3)
+      ),
+      Accuracy = describe_accuracy(x)
+    )
+  )
+  terms <- as.data.frame(x)[order(-x$pip), c("term", "pip", if (x$method == "chains") "pip_error")]
+  terms[-1] <- lapply(terms[-1], round, 3)
+  print_head(terms, 10)
+  invisible(x)
+}
+
+#' Say how many rows were skipped, or give `NULL` if none was
+#' @param x A result with `n` and `rows`.
+#' @noRd
+describe_omitted_rows <- function(x) {
+  if (!is.null(x$rows)) paste(x$n - length(x$rows), "of the rows, for missing values")
+}
+
+#' Say how exact the probabilities are, and why the work stopped
+#' @param x A result of `pick_variables()`.
+#' @noRd
+describe_accuracy <- function(x) {
+  if (x$method == "enumeration") {
+    return("exact, from all models")
+  }
+  reasons <- c(
+    converged = "chains agreed", budget = "effort spent", "time limit" = "time limit reached"
+  )
+  error <- format(round(max(x$pip_error), 4), scientific = FALSE)
+  paste0(reasons[[x$stopped]], ", largest Monte Carlo error ", error)
+}
+
+#' @rdname plot.detpick_variables
+#' @export
+as.data.frame.detpick_variables <- function(x, row.names = NULL, optional = FALSE, ...) { # nolint
+  pip <- unname(x$pip)
+  new_frame(
+    list(term = names(x$pip), pip = pip, pip_error = unname(x$pip_error), selected = pip > 0.5)
+  )
+}
+
+#' @rdname plot.detpick_variables
+#' @export
+summary.detpick_variables <- function(object, ...) {
+  coefficients <- tidy.detpick_variables(object, conf.int = TRUE)
+  structure(
+    list(
+      fit = glance.detpick_variables(object), accuracy = describe_accuracy(object),
+      coefficients = coefficients[coefficients$pip > 0.05, ],
+      models = utils::head(object$models, 5), sets = credible_sets(object)
+    ),
+    class = "summary.detpick_variables"
+  )
+}
+
+#' @export
+print.summary.detpick_variables <- function(x, ...) {
+  print_fields(paste("Variable selection from", format_count(x$fit$nobs), "rows"), c(
+    Fit = paste0("R-squared ", signif(x$fit$r.squared, 3), ", sigma ", signif(x$fit$sigma, 3)),
+    Size = paste(round(x$fit$expected_size, 1), "of", format_count(x$fit$terms), "terms expected"),
+    Accuracy = x$accuracy
+  ))
+  cat("\nCoefficients, averaged over models, with 95% intervals\n")
+  print(x$coefficients, digits = 3, row.names = FALSE)
+  cat("\n")
+  print_models("Best models, with their weight among those listed in $models", x$models)
+  if (nrow(x$sets) > 0) {
+    cat("\n")
+    print_fields("95% credible sets", tapply(x$sets$variable, x$sets$set, first_few, 10))
+  }
+  invisible(x)
+}
+
+#' Print the first few models, one to a line
+#' @param title A string.
+#' @param models A data frame from `model_table()`.
+#' @noRd
+print_models <- function(title, models) {
+  models <- utils::head(models, 5)
+  text <- replace(vapply(models$variables, first_few, "", 12), models$size == 0, "(none)")
+  print_fields(title, stats::setNames(text, formatC(models$weight, 3, format = "f")))
+}

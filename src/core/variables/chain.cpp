@@ -1,0 +1,142 @@
+#include "core/variables/chain.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace detpick::variables {
+namespace {
+
+constexpr double kBlanks = 3;
+constexpr Index kMostDraws = 400;  // of one chain
+
+Index poisson(double mean, Random& random) {
+  const double least = std::exp(-mean);
+  double product = random.uniform();
+  Index count = 0;
+  for (; product > least; ++count) product *= random.uniform();
+  return count;
+}
+
+// The first place at which the padded weights add up to `target`, or -1.
+Index place_reaching(const Vector& weights, double target) {
+  for (Index first = 0; first < weights.size(); first += 8) {
+    const double block = weights.segment<8>(first).sum();
+    for (Index place = first; target < block && place < first + 8; ++place) {
+      target -= weights[place];
+      if (target < 0) return place;
+    }
+    target -= block;
+  }
+  return -1;
+}
+
+}  // namespace
+
+void Chain::run(const Epoch& epoch, const Prior& prior, Context& context) {
+  const Pool& pool = epoch.pool;
+  Neighbourhood around(Model(pool, prior, level_, terms));
+  std::vector<char> usable = epoch.drawn;
+  for (const Index head : around.model().heads()) usable[head] = 1;
+  for (Index place = 0; place < pool.size(); ++place) {
+    around.set_offset(place, usable[place] != 0 ? -std::log(epoch.chance[place]) : kBarred);
+  }
+  found_.setZero(pool.size());
+  double done = 0;
+  for (; done < epoch.sweeps && !(done > 0 && context.out_of_time()); ++done) {
+    const bool thorough = age_++ % epoch.period == 0;
+    if (thorough) change_level(around);
+    for (Index i = 0; i < 2 && !epoch.jumps.empty(); ++i) {
+      jump(around, epoch.jumps[random_.below(size_of(epoch.jumps))]);
+    }
+    sweep(around, thorough ? Indices() : epoch.settled, context);
+    record(around.model());
+  }
+  for (Index place = 0; place < pool.size(); ++place) {
+    if (usable[place] == 0) continue;
+    tally.in[pool.column(place)] += found_[place];
+    tally.out[pool.column(place)] += (done - found_[place]) / epoch.chance[place];
+  }
+  terms = around.model().terms();
+  level_ = around.model().level();
+}
+
+void Chain::consider(Neighbourhood& around, const Model& proposed) {
+  if (std::log(random_.uniform()) < proposed.score() - around.model().score()) {
+    around.assign(proposed);
+  }
+}
+
+void Chain::change_level(Neighbourhood& around) {
+  const Model& model = around.model();
+  const Index step = random_.uniform() < 0.6 ? 1 : 2 + random_.below(3);
+  const Index level = model.level() + (random_.uniform() < 0.5 ? step : -step);
+  if (level < 0 || level >= size_of(model.prior().slabs)) return;
+  const Model proposed(model.pool(), model.prior(), level, model.terms());
+  if (proposed.size() == model.size()) consider(around, proposed);
+}
+
+void Chain::jump(Neighbourhood& around, const Indices& heads) {
+  Model proposed = around.model();
+  for (const Index head : heads) {
+    if (around.model().position_of(head) >= 0) proposed.drop(head);
+  }
+  for (const Index head : heads) {
+    if (around.model().position_of(head) < 0 && !proposed.add(head)) return;
+  }
+  consider(around, proposed);
+}
+
+void Chain::sweep(Neighbourhood& around, const Indices& held, Context& context) {
+  slots_.assign(poisson(kBlanks, random_), -1);
+  for (const Index head : around.model().heads()) {
+    if (std::binary_search(held.begin(), held.end(), head)) {
+      found_[head] += 1;
+    } else {
+      slots_.push_back(head);
+    }
+  }
+  random_.shuffle(slots_);
+  for (const Index head : held) around.set_offset(head, kBarred);
+  double total = 0;
+  double uses = 0;  // blanks in a row share one set of weights
+  const auto count_weights = [&] {
+    if (uses > 0) found_ += uses / total * weights_.head(found_.size());
+    uses = 0;
+  };
+  for (const Index head : slots_) {
+    if (head >= 0) {
+      count_weights();
+      around.drop(head);
+    }
+    if (uses == 0) {
+      const double top = std::max(around.score_additions(weights_), 0.0);
+      total = exponentiate(weights_, top) + kBlanks * std::exp(-top);
+    }
+    ++uses;
+    const Index chosen = place_reaching(weights_, random_.uniform() * total);
+    if (chosen >= 0 && around.add(chosen)) count_weights();
+    if (around.model().places().size() > 100) context.check();
+  }
+  count_weights();
+  for (const Index head : held) around.set_offset(head, 0);
+}
+
+// Draws stay evenly spaced however long the chain runs: when they are too many, half of them go.
+void Chain::record(const Model& model) {
+  const std::vector<double> mean = model.mean();
+  for (Index i = 0; i < size_of(mean); ++i) {
+    tally.mean[model.pool().column(model.places()[i])] += mean[i];
+  }
+  ++tally.by_level[model.level()];
+  for (Index i = 0; i < kDrawsPerSweep; ++i) {
+    if (tally.ticks++ % tally.stride != 0) continue;
+    if (size_of(tally.draws) == kMostDraws) {
+      for (Index d = 1; d < kMostDraws / 2; ++d) tally.draws[d] = std::move(tally.draws[2 * d]);
+      tally.draws.resize(kMostDraws / 2);
+      tally.stride *= 2;
+    }
+    tally.draws.push_back(model.draw(random_));
+  }
+}
+
+}  // namespace detpick::variables

@@ -1,0 +1,234 @@
+#include <algorithm>
+#include <cmath>
+
+#include "core/linalg/tall.h"
+#include "core/variables/posterior.h"
+
+namespace detpick::variables {
+namespace {
+
+constexpr Index kDraws = 3000;
+constexpr double kNegligible = -32;  // on the log scale, beside the reference model
+constexpr double kLargestExponent = 300;
+
+using Mask = std::uint32_t;  // bit t is term t
+
+// A walk over the tree of all models at one level. Each step eliminates one term from the Schur
+// complement of the terms after it, so that most models cost a handful of operations.
+class LevelWalk {
+ public:
+  LevelWalk(const Pool& pool, const Prior& prior, Index level, double reference, Context& context)
+      : data_(pool.data()),
+        prior_(prior),
+        slab_(prior.slabs[level]),
+        reference_(reference),
+        context_(context),
+        count_(size_of(data_.terms())),
+        response_(data_.columns()),
+        inclusion(Vector::Zero(response_)),
+        sums_(Matrix::Zero(response_ + 1, count_ + 1)) {
+    Matrix root(response_ + 1, response_ + 1);
+    for (const Index head : data_.terms()) {
+      const Index width = data_.width(head);
+      for (Index j = head; j < head + width; ++j) {
+        root.col(j) << pool.gram(j), pool.response_cross(j);
+      }
+      root.block(head, head, width, width) *= 1 + slab_.ridge;
+      complements_.emplace_back(response_ + 1 - head, response_ + 1 - head);
+    }
+    root(response_, response_) = 1;
+
+    // No model fits better than the full one, and none has a likelier size than the likeliest.
+    const Model full(pool, prior, level, data_.terms());
+    const double least = full.size() == count_ ? full.residual() : 1 - slab_.shrinkage;
+    ceilings_.assign(count_ + 2, -kInfinity);
+    for (Index k = count_; k >= 0; --k) {
+      ceilings_[k] = std::max(ceilings_[k + 1], base_score(k, std::max(least, kLeastResidual)));
+    }
+    mass = record(0, base_score(0, 1)) + extend({root.data(), root.rows(), 0}, {});
+  }
+
+  // The sum of each coefficient's mean, weighted as `mass` is.
+  Vector weighted_mean() const { return slab_.shrinkage * sums_.col(0).head(response_); }
+
+ private:
+  // The lower triangle of a Schur complement, for the columns from `first` on and the response.
+  struct Complement {
+    const double* data;
+    Index stride, first;
+    const double* diagonal(Index j) const { return data + (j - first) * (stride + 1); }
+  };
+  struct Node {
+    Mask mask = 0;
+    Index next = 0, size = 0, columns = 0;
+    double log_volume = 0;
+  };
+
+  double base_score(Index size, double residual) const {
+    return prior_.by_size[size] + slab_.log_weight - data_.freedom() / 2 * std::log(residual) -
+           reference_;
+  }
+
+  double record(Mask mask, double score) {
+    top = std::max(top, score);
+    if (score < kNegligible) return 0;
+    models.emplace_back(mask, std::exp(std::min(score, kLargestExponent)));
+    if (models.size() % 1024 == 0) context_.check();
+    return models.back().second;
+  }
+
+  // Leaves the term's multipliers in its own columns of `out`, and the new complement after them.
+  bool eliminate(const Complement& from, Index head, Matrix& out, double& log_volume) const {
+    const Index size = out.rows();
+    const Complement in_place{out.data(), size, head};
+    for (Index c = 0; c < data_.width(head); ++c) {
+      const Complement& source = c == 0 ? from : in_place;
+      const double* column = source.diagonal(head + c) - c;
+      if (slab_.zellner() && column[c] < slab_.least_pivot()) return false;
+      const double pivot = std::max(column[c], c == 0 ? slab_.ridge : kEpsilon);
+      log_volume += slab_.log_volume + (slab_.zellner() ? 0 : std::log(pivot));
+      for (Index j = c + 1; j < size; ++j) {
+        const double multiplier = column[j] / pivot;
+        const double* before = source.diagonal(head + j) - j;
+        double* after = &out(0, j);
+        for (Index i = j; i < size; ++i) after[i] = before[i] - multiplier * column[i];
+        out(j, c) = multiplier;
+      }
+      if (size > 64) context_.check();
+    }
+    if (!slab_.zellner()) log_volume -= data_.term_log_det(head);
+    return true;
+  }
+
+  // Visits the models that add later terms to `node`, and returns their mass. Their weighted
+  // coefficients are added to column node.size of sums_: a coefficient is linear in the later ones,
+  // so back-substitution works on the sums.
+  double extend(const Complement& from, const Node& node) {
+    double total = 0;
+    for (Index t = node.next; t < count_; ++t) {
+      const double log_count = 0.7 * static_cast<double>(count_ - t);
+      if (ceilings_[node.size + 1] - node.log_volume / 2 + log_count < kNegligible) break;
+      const Index head = data_.terms()[t];
+      const Index width = data_.width(head);
+      Node child{node.mask | Mask{1} << t, t + 1, node.size + 1, node.columns + width,
+                 node.log_volume};
+      Matrix& out = complements_[t];
+      if (child.columns > prior_.most_columns) continue;
+      if (!eliminate(from, head, out, child.log_volume)) continue;
+      const Index last = out.rows() - 1;
+      const double residual =
+          std::max(1 - slab_.shrinkage + slab_.shrinkage * out(last, last), kLeastResidual);
+      double* sums = &sums_(head, child.size);
+      std::fill_n(sums, last, 0.0);
+      double weight = record(child.mask, base_score(child.size, residual) - child.log_volume / 2);
+      weight += extend({out.data(), out.rows(), head}, child);
+      for (Index c = width - 1; c >= 0; --c) {
+        sums[c] = weight * out(last, c);
+        for (Index j = c + 1; j < last; ++j) sums[c] -= out(j, c) * sums[j];
+      }
+      for (Index j = 0; j < last; ++j) sums_(head + j, node.size) += sums[j];
+      inclusion[head] += weight;
+      total += weight;
+    }
+    return total;
+  }
+
+  const Regression& data_;
+  const Prior& prior_;
+  const Slab& slab_;
+  double reference_;
+  Context& context_;
+  Index count_;
+  Index response_;  // the response's row, after all the columns
+
+ public:
+  // Weights are exp(score - reference).
+  double mass = 0;
+  double top = -kInfinity;
+  Vector inclusion;
+  std::vector<std::pair<Mask, double>> models;
+
+ private:
+  Matrix sums_;
+  std::vector<Matrix> complements_;
+  std::vector<double> ceilings_;
+};
+
+// `count` evenly spaced quantiles of the weighted models.
+std::vector<Mask> spread_over(const LevelWalk& walk, Index count) {
+  std::vector<Mask> masks;
+  double reached = 0.5;
+  for (const auto& [mask, weight] : walk.models) {
+    reached += weight / walk.mass * static_cast<double>(count);
+    while (size_of(masks) < static_cast<Index>(reached)) masks.push_back(mask);
+  }
+  return masks;
+}
+
+Terms terms_of(const Regression& data, Index mask) {
+  Terms terms;
+  for (Index t = 0; t < size_of(data.terms()); ++t) {
+    if ((mask >> t & 1) != 0) terms.push_back(data.terms()[t]);
+  }
+  return terms;
+}
+
+// Each level gets its share of the draws, from the quantiles of its own models.
+std::vector<Draw> draw_models(const Pool& pool, const Prior& prior,
+                              const std::vector<double>& by_level,
+                              const std::vector<std::vector<Mask>>& quantiles, Context& context) {
+  std::vector<Draw> draws;
+  Random random = context.random(0);
+  double reached = 0.5;
+  for (Index level = 0; level < size_of(by_level); ++level) {
+    reached += by_level[level] * kDraws;
+    const Index count = static_cast<Index>(reached) - size_of(draws);
+    const auto mask = [&](Index i) {
+      return quantiles[level][(2 * i + 1) * size_of(quantiles[level]) / (2 * count)];
+    };
+    for (Index i = 0; i < count;) {
+      context.check();
+      const Mask current = mask(i);
+      const Model model(pool, prior, level, terms_of(pool.data(), current));
+      for (; i < count && mask(i) == current; ++i) draws.push_back(model.draw(random));
+    }
+  }
+  return draws;
+}
+
+}  // namespace
+
+Posterior enumerate_models(const Pool& pool, const Prior& prior, double reference, Index listed,
+                           Context& context) {
+  const Regression& data = pool.data();
+  const Index levels = size_of(prior.slabs);
+  Posterior posterior;
+  posterior.inclusion = posterior.error = posterior.mean = Vector::Zero(data.columns());
+  Vector by_model = Vector::Zero(Index{1} << data.terms().size());
+  std::vector<std::vector<Mask>> quantiles;
+  double total = 0;
+  for (Index level = 0; level < levels; ++level) {
+    context.report("Enumerating", static_cast<double>(level) / static_cast<double>(levels));
+    const LevelWalk walk(pool, prior, level, reference, context);
+    if (walk.top > kLargestExponent) {
+      return enumerate_models(pool, prior, reference + walk.top, listed, context);
+    }
+    posterior.inclusion += walk.inclusion;
+    posterior.mean += walk.weighted_mean();
+    posterior.by_level.push_back(walk.mass);
+    total += walk.mass;
+    for (const auto& [mask, weight] : walk.models) by_model[mask] += weight;
+    quantiles.push_back(spread_over(walk, kDraws));
+  }
+  posterior.inclusion /= total;
+  posterior.mean /= total;
+  for (double& mass : posterior.by_level) mass /= total;
+  posterior.log_total = reference + std::log(total);
+  posterior.draws = draw_models(pool, prior, posterior.by_level, quantiles, context);
+  for (const Index mask : top_indices(by_model, listed)) {
+    if (by_model[mask] > 0) posterior.likely.push_back(terms_of(data, mask));
+  }
+  return posterior;
+}
+
+}  // namespace detpick::variables

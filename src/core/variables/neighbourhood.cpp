@@ -1,0 +1,306 @@
+#include "core/variables/neighbourhood.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "core/linalg/products.h"
+#include "core/linalg/simd.h"
+
+namespace detpick::variables {
+namespace {
+
+constexpr Index kPadding = 8;  // two packs of the widest kind
+constexpr double kLog2 = 0.6931471805599453;
+constexpr double kRounder = 0x1.8p52;  // adding it leaves a whole number in the low bits
+
+template <class Vec>
+DETPICK_INLINE void raise_to(Vec& x, const Vec& least) {
+  x = x > least ? x : least;
+}
+
+// For positive normal numbers, to twelve digits: x = 2^e m, and log(m) = 2 atanh((m-1) / (m+1)).
+template <int Lanes>
+DETPICK_INLINE void take_log(Pack<Lanes>& x) {
+  using Bits = Pack<Lanes, std::uint64_t>;
+  constexpr std::uint64_t kHalfRoot = 0x3fe6a09e667f3bcd;  // sqrt(1/2)
+  const Bits shifted = (Bits)x + (0x3ff0000000000000 - kHalfRoot);
+  const auto exponent = (Pack<Lanes>)(shifted >> 52U | 0x4330000000000000) - (0x1p52 + 1023);
+  const auto mantissa = (Pack<Lanes>)((shifted & 0x000fffffffffffff) + kHalfRoot);
+  const Pack<Lanes> z = (mantissa - 1) / (mantissa + 1);
+  const Pack<Lanes> z2 = z * z;
+  const Pack<Lanes> z4 = z2 * z2;
+  const Pack<Lanes> low = (2 + z2 * (2.0 / 3)) + z4 * (2.0 / 5 + z2 * (2.0 / 7));
+  const Pack<Lanes> high = (2.0 / 9 + z2 * (2.0 / 11)) + z4 * (2.0 / 13);
+  x = exponent * kLog2 + z * (low + z4 * z4 * high);
+}
+
+struct Exponentiate {
+  // Eight digits are plenty for sampling. Anything below exp(-300) becomes zero.
+  template <int Lanes>
+  static DETPICK_INLINE double run(double* values, Index count, double top) {
+    using Vec = Pack<Lanes>;
+    using Bits = Pack<Lanes, std::uint64_t>;
+    const Vec least = Vec{} - 300;
+    Vec total = {};
+    for (Index i = 0; i < count; i += Lanes) {
+      Vec x;
+      load(x, values + i);
+      x -= top;
+      raise_to(x, least);
+      const Vec rounded = x * (1 / kLog2) + kRounder;
+      const Vec r = x - (rounded - kRounder) * kLog2;
+      const Vec r2 = r * r;
+      const Vec low = (1 + r) + r2 * (1.0 / 2 + r * (1.0 / 6));
+      const Vec high = (1.0 / 24 + r * (1.0 / 120)) + r2 * (1.0 / 720 + r * (1.0 / 5040));
+      const auto power = (Vec)((Bits)(low + r2 * r2 * high) + ((Bits)rounded << 52U));
+      x = x > least ? power : Vec{};
+      total += x;
+      store(x, values + i);
+    }
+    return sum_lanes(total);
+  }
+};
+
+struct GainJob {
+  const double *pivots, *crosses, *offsets, *present;
+  Index count;
+  double least_pivot, least_share;
+  double explained_scale;  // cross^2 / pivot times this is the share of S that a column explains
+  double half_freedom, constant;
+};
+
+template <bool Zellner>
+struct Gains {
+  template <int Lanes>
+  static DETPICK_INLINE double run(const GainJob& given, double* out) {
+    using Vec = Pack<Lanes>;
+    const GainJob job = given;
+    const Vec least_pivot = Vec{} + job.least_pivot;
+    const Vec least_share = Vec{} + job.least_share;
+    Vec top = Vec{} + kBarred;
+    for (Index i = 0; i < job.count; i += Lanes) {
+      Vec pivot, cross, gain, present;
+      load(pivot, job.pivots + i);
+      load(cross, job.crosses + i);
+      load(gain, job.offsets + i);
+      load(present, job.present + i);
+      raise_to(pivot, least_pivot);
+      Vec share = 1 - job.explained_scale * cross * cross / pivot;
+      raise_to(share, least_share);
+      take_log<Lanes>(share);
+      gain += present + job.constant - job.half_freedom * share;
+      if constexpr (Zellner) {
+        gain = pivot > least_pivot ? gain : Vec{} + kBarred;
+      } else {
+        take_log<Lanes>(pivot);
+        gain -= 0.5 * pivot;
+      }
+      raise_to(top, gain);
+      store(gain, out + i);
+    }
+    double best = top[0];
+    for (int lane = 1; lane < Lanes; ++lane) best = std::max(best, top[lane]);
+    return best;
+  }
+};
+
+// One column of the projections, and the two vectors that depend on it.
+struct ColumnJob {
+  double *projections, *pivots, *crosses;
+  Index count;
+  Index position;
+  double response;  // the response's own entry in that column
+
+  template <class Vec>
+  DETPICK_INLINE void account(Index i, const Vec& column, double sign) const {
+    Vec pivot, cross;
+    load(pivot, pivots + i);
+    load(cross, crosses + i);
+    pivot += sign * column * column;
+    cross += sign * response * column;
+    store(pivot, pivots + i);
+    store(cross, crosses + i);
+  }
+};
+
+// The column holds G[, j] on entry, and `row` is j's row of the Cholesky factor.
+struct AppendColumn {
+  template <int Lanes>
+  static DETPICK_INLINE void run(const ColumnJob& given, const double* row) {
+    const ColumnJob job = given;
+    const double inverse = 1 / row[job.position];
+    double* added = job.projections + job.position * job.count;
+    for (Index i = 0; i < job.count; i += 2 * Lanes) {
+      Pack<Lanes> sum[2];
+      load(sum, added + i);
+      for (Index c = 0; c < job.position; ++c) {
+        DETPICK_UNROLL
+        for (Index p = 0; p < 2; ++p) {
+          Pack<Lanes> earlier;
+          load(earlier, job.projections + c * job.count + i + p * Lanes);
+          sum[p] -= row[c] * earlier;
+        }
+      }
+      DETPICK_UNROLL
+      for (Index p = 0; p < 2; ++p) {
+        sum[p] *= inverse;
+        store(sum[p], added + i + p * Lanes);
+        job.account(i + p * Lanes, sum[p], -1);
+      }
+    }
+  }
+};
+
+struct RemoveColumn {
+  template <int Lanes>
+  static DETPICK_INLINE void run(const ColumnJob& given, const Model::Rotation* rotations,
+                                 Index count) {
+    const ColumnJob job = given;
+    for (Index i = 0; i < job.count; i += 2 * Lanes) {
+      double* at = job.projections + job.position * job.count + i;
+      Pack<Lanes> carried[2];
+      load(carried[0], at);
+      load(carried[1], at + Lanes);
+      for (Index c = 0; c < count; ++c, at += job.count) {
+        const Model::Rotation rotation = rotations[c];
+        DETPICK_UNROLL
+        for (Index p = 0; p < 2; ++p) {
+          Pack<Lanes> next;
+          load(next, at + job.count + p * Lanes);
+          const Pack<Lanes> kept = rotation.cosine * carried[p] + rotation.sine * next;
+          store(kept, at + p * Lanes);
+          carried[p] = rotation.cosine * next - rotation.sine * carried[p];
+        }
+      }
+      job.account(i, carried[0], 1);
+      job.account(i + Lanes, carried[1], 1);
+    }
+  }
+};
+
+// An odd number of cache lines, so that the columns of a matrix do not share a cache set.
+Index padded_size(Index size) { return ((size + kPadding - 1) / kPadding | 1) * kPadding; }
+
+}  // namespace
+
+double exponentiate(Vector& gains, double top) {
+  return run_vectorized<Exponentiate>(gains.data(), gains.size(), top);
+}
+
+Neighbourhood::Neighbourhood(const Model& model)
+    : model_(model),
+      padded_(padded_size(model.pool().size())),
+      projections_(padded_, size_of(model.places()) + 4),
+      offsets_(Vector::Zero(padded_)) {
+  assign(model);
+}
+
+void Neighbourhood::assign(const Model& model) {
+  model_ = model;
+  const Pool& pool = model.pool();
+  pivots_.setConstant(padded_, 1 + model.slab().ridge);
+  residual_cross_.setZero(padded_);
+  present_.setConstant(padded_, kBarred);
+  for (Index place = 0; place < pool.size(); ++place) {
+    residual_cross_[place] = pool.response_cross(place);
+    // Wide terms are barred here too, and are scored one at a time by wide_gain().
+    if (pool.width(place) == 1) present_[place] = 0;
+  }
+  for (Index position = 0; position < size_of(model.places()); ++position) append_column(position);
+}
+
+void Neighbourhood::append_column(Index position) {
+  if (position >= projections_.cols()) projections_.conservativeResize(padded_, 2 * position);
+  const Index place = model_.places()[position];
+  const Vector& gram = model_.pool().gram(place);
+  double* column = projections_.col(position).data();
+  std::fill(std::copy_n(gram.data(), gram.size(), column), column + padded_, 0.0);
+  run_vectorized<AppendColumn>(
+      ColumnJob{projections_.data(), pivots_.data(), residual_cross_.data(), padded_, position,
+                model_.projection()[position]},
+      model_.row(position));
+  present_[place] = kBarred;
+}
+
+bool Neighbourhood::add(Index head) {
+  Index position = size_of(model_.places());
+  if (!model_.add(head)) return false;
+  for (; position < size_of(model_.places()); ++position) append_column(position);
+  return true;
+}
+
+void Neighbourhood::drop(Index head) {
+  const Index first = model_.position_of(head);
+  const Index width = model_.pool().width(head);
+  for (Index position = first + width - 1; position >= first; --position) {
+    const double response = model_.drop_column(position, rotations_);
+    run_vectorized<RemoveColumn>(ColumnJob{projections_.data(), pivots_.data(),
+                                           residual_cross_.data(), padded_, position, response},
+                                 rotations_.data(), size_of(rotations_));
+  }
+  if (width == 1) present_[head] = 0;
+}
+
+double Neighbourhood::score_additions(Vector& gains) const {
+  const Prior& prior = model_.prior();
+  const Slab& slab = model_.slab();
+  const Index room = prior.most_columns - size_of(model_.places());
+  const double residual = model_.residual();
+  const double size_gain = prior.by_size[model_.size() + 1] - prior.by_size[model_.size()];
+  const GainJob job{pivots_.data(),
+                    residual_cross_.data(),
+                    offsets_.data(),
+                    present_.data(),
+                    padded_,
+                    slab.least_pivot(),
+                    kLeastResidual / residual,
+                    slab.shrinkage / residual,
+                    model_.pool().data().freedom() / 2,
+                    room > 0 ? size_gain - slab.log_volume / 2 : kBarred};
+  gains.resize(padded_);
+  double top = slab.zellner() ? run_vectorized<Gains<true>>(job, gains.data())
+                              : run_vectorized<Gains<false>>(job, gains.data());
+  for (const Index head : model_.pool().wide_heads()) {
+    const bool barred = offsets_[head] <= kBarred || model_.pool().width(head) > room;
+    if (barred || model_.position_of(head) >= 0) continue;
+    gains[head] = offsets_[head] + size_gain + wide_gain(head);
+    top = std::max(top, gains[head]);
+  }
+  return top;
+}
+
+// Eliminates the term's columns from its Schur complement, with the response as a last row.
+double Neighbourhood::wide_gain(Index head) const {
+  const Regression& data = model_.pool().data();
+  const Slab& slab = model_.slab();
+  const Index column = model_.pool().column(head);
+  const Index width = data.width(column);
+  Matrix left(width + 1, width);
+  left.topRows(width) = (1 + slab.ridge) * data.term_gram(column);
+  left.row(width) = residual_cross_.segment(head, width).transpose();
+  const auto projected = projections_.block(head, 0, width, size_of(model_.places()));
+  multiply(projected, projected, left.topRows(width), {-1, true, true, false});
+
+  Vector factors(width);
+  Vector update(width + 1);
+  double log_volume = slab.log_volume * static_cast<double>(width);
+  for (Index j = 0; j < width; ++j) {
+    const Index below = width + 1 - j;
+    factors.head(j) = left.row(j).head(j).transpose();
+    times_vector(left.block(j, 0, below, j), factors.head(j), update.head(below));
+    auto entries = left.col(j).tail(below);
+    entries -= update.head(below);
+    if (slab.zellner() && entries[0] < slab.least_pivot()) return kBarred;
+    const double pivot = std::max(entries[0], j == 0 ? slab.ridge : kEpsilon);
+    entries *= 1 / std::sqrt(pivot);
+    if (!slab.zellner()) log_volume += std::log(pivot);
+  }
+  if (!slab.zellner()) log_volume -= data.term_log_det(column);
+  const double residual = model_.residual();
+  const double explained = slab.shrinkage * left.row(width).squaredNorm();
+  const double after = std::max(residual - explained, kLeastResidual);
+  return -log_volume / 2 - data.freedom() / 2 * std::log(after / residual);
+}
+
+}  // namespace detpick::variables

@@ -1,0 +1,66 @@
+#ifndef DETPICK_VARIABLES_NEIGHBOURHOOD_H
+#define DETPICK_VARIABLES_NEIGHBOURHOOD_H
+
+#include "core/variables/model.h"
+
+namespace detpick::variables {
+
+// The offset that bars a term. It is finite, so that sums and differences of it are not NaN.
+constexpr double kBarred = -1e300;
+
+// A model, with what it takes to score every addition from the pool at once. With k columns in the
+// model and m in the pool, each operation costs O(k m). A swap is a drop and then an addition.
+class Neighbourhood {
+ public:
+  explicit Neighbourhood(const Model& model);
+
+  const Model& model() const { return model_; }
+  // Moves to another model on the same pool, and keeps the offsets.
+  void assign(const Model& model);
+  bool add(Index head);
+  void drop(Index head);
+
+  // Adds `offset` to the gain of this term from now on.
+  void set_offset(Index head, double offset) { offsets_[head] = offset; }
+  // For each place, how much its term would add to the score: about kBarred where there is no such
+  // move. The vector is padded past the pool's size. Returns the largest gain.
+  double score_additions(Vector& gains) const;
+  // The correlation of each column with the residual, times the residual's length.
+  const Vector& residual_cross() const { return residual_cross_; }
+
+ private:
+  void append_column(Index position);
+  double wide_gain(Index head) const;
+
+  Model model_;
+  Index padded_;
+  Matrix projections_;  // row j is L^-1 G[model, j]
+  Vector pivots_;       // the pivot that each column would have if it were added
+  Vector residual_cross_;
+  Vector offsets_;
+  Vector present_;  // kBarred for the model's own columns
+  std::vector<Model::Rotation> rotations_;
+};
+
+// Calls visit(dropped, score, gains, top) for the model itself, with dropped = -1, and for the
+// model without each of its terms. Together with their additions, these are all its neighbours.
+template <class Visitor>
+void for_each_core(Neighbourhood& around, Context& context, const Visitor& visit) {
+  Vector gains;
+  double top = around.score_additions(gains);
+  visit(-1, around.model().score(), gains, top);
+  for (const Index head : around.model().heads()) {
+    context.check();
+    around.drop(head);
+    top = around.score_additions(gains);
+    visit(head, around.model().score(), gains, top);
+    around.add(head);
+  }
+}
+
+// Replaces the padded `gains` by exp(gains - top), and returns their sum.
+double exponentiate(Vector& gains, double top);
+
+}  // namespace detpick::variables
+
+#endif

@@ -1,0 +1,79 @@
+#include "core/variables/pool.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "core/linalg/tall.h"
+
+namespace detpick::variables {
+
+bool contains(const Terms& terms, Index head) {
+  return std::binary_search(terms.begin(), terms.end(), head);
+}
+
+Terms difference_of(const Terms& a, const Terms& b) {
+  Terms either;
+  std::set_symmetric_difference(a.begin(), a.end(), b.begin(), b.end(), std::back_inserter(either));
+  return either;
+}
+
+Pool::Pool(const Regression& data) : data_(&data) { set_columns(data.terms()); }
+
+void Pool::set_columns(const Terms& terms) {
+  columns_ = data_->columns_of(terms);
+  gram_.assign(columns_.size(), Vector());
+  wide_heads_.clear();
+  for (Index place = 0; place < size(); ++place) {
+    if (width(place) > 1) wide_heads_.push_back(place);
+  }
+}
+
+Index Pool::place_of(Index column) const {
+  return std::lower_bound(columns_.begin(), columns_.end(), column) - columns_.begin();
+}
+
+void Pool::fetch(const Terms& terms, Context& context) {
+  // The cache stays small beside the data, which has rows() numbers for each of its own.
+  if (fetched_ > std::max<Index>(64, data_->rows() / 8)) {
+    gram_.assign(columns_.size(), Vector());
+    fetched_ = 0;
+  }
+  Indices missing;
+  for (const Index column : data_->columns_of(terms)) {
+    if (gram_[place_of(column)].size() == 0) missing.push_back(column);
+  }
+  const Matrix fresh = data_->cross(columns_, missing, context);
+  for (Index j = 0; j < fresh.cols(); ++j) gram_[place_of(missing[j])] = fresh.col(j);
+  fetched_ += fresh.cols();
+}
+
+void Pool::reset(Terms terms, Context& context) {
+  const Pool old = std::move(*this);
+  set_columns(sorted_union(std::move(terms), {}));
+  Indices old_places(size(), -1);
+  Indices new_places(size(), -1);
+  Indices missing;
+  for (Index place = 0; place < size(); ++place) {
+    const Index was = old.place_of(columns_[place]);
+    if (was < old.size() && old.columns_[was] == columns_[place] && old.gram_[was].size() > 0) {
+      old_places[place] = was;
+    } else {
+      new_places[place] = size_of(missing);
+      missing.push_back(columns_[place]);
+    }
+  }
+  const Matrix fresh = data_->cross(columns_, missing, context);
+  for (Index j = 0; j < size(); ++j) {
+    if (new_places[j] >= 0) {
+      gram_[j] = fresh.col(new_places[j]);
+      continue;
+    }
+    const Vector& known = old.gram_[old_places[j]];
+    gram_[j].resize(size());
+    for (Index i = 0; i < size(); ++i) {
+      gram_[j][i] = old_places[i] >= 0 ? known[old_places[i]] : fresh(j, new_places[i]);
+    }
+  }
+}
+
+}  // namespace detpick::variables

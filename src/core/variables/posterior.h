@@ -1,0 +1,33 @@
+#ifndef DETPICK_VARIABLES_POSTERIOR_H
+#define DETPICK_VARIABLES_POSTERIOR_H
+
+#include "core/variables/search.h"
+
+// The two ways to average over models. Vectors have one entry per column of the regression, and a
+// term's figures are at its head.
+
+namespace detpick::variables {
+
+struct Posterior {
+  Vector inclusion;
+  Vector error;  // the Monte Carlo standard error of `inclusion`
+  Vector mean;   // of the coefficients
+  std::vector<double> by_level;
+  std::vector<Draw> draws;
+  std::vector<Terms> likely;                                    // models worth ranking
+  double log_total = std::numeric_limits<double>::quiet_NaN();  // of exp(score), where known
+  Index sweeps = 0;                                             // of each chain
+  double tolerance = 0;  // the error that the chains aimed at
+};
+
+// Sums over every model. `pool` holds all terms, and `reference` is the score of a good model.
+Posterior enumerate_models(const Pool& pool, const Prior& prior, double reference, Index listed,
+                           Context& context);
+
+// Runs chains from the ensemble's members until they agree, or until their budget is spent.
+Posterior run_chains(const Regression& data, const Prior& prior, Search& search,
+                     const std::vector<ScoredModel>& members, Index listed, Context& context);
+
+}  // namespace detpick::variables
+
+#endif

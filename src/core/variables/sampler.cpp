@@ -1,0 +1,243 @@
+// Runs the chains side by side, draws their pools, and decides when they agree.
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/linalg/tall.h"
+#include "core/variables/chain.h"
+#include "core/variables/posterior.h"
+
+namespace detpick::variables {
+namespace {
+
+constexpr Index kChains = 10;
+constexpr Index kLeastSweeps = 50;
+constexpr Index kWarmSweeps = 8;  // in each of two epochs
+constexpr double kAlwaysInPool = 0.005;
+constexpr double kSettled = 0.995;
+
+class Sampler {
+ public:
+  Sampler(const Regression& data, const Prior& prior, Search& search, Context& context)
+      : data_(data),
+        prior_(prior),
+        search_(search),
+        context_(context),
+        random_(context.random(0)),
+        epoch_{search.pool_with({}), {}, {}, {}, {}} {}
+
+  // Starts the chains on the members, in proportion to their posterior weights, and warms them up.
+  void start(const std::vector<ScoredModel>& members) {
+    double total = 0;
+    for (const ScoredModel& member : members) total += std::exp(member.score - members[0].score);
+    const Tally empty(data_.columns(), size_of(prior_.slabs));
+    chains_.clear();
+    double reached = 0.5;
+    for (const ScoredModel& member : members) {
+      reached += kChains * std::exp(member.score - members[0].score) / total;
+      while (size_of(chains_) < static_cast<Index>(reached)) {
+        chains_.emplace_back(member, Random(random_.bits(), 0), empty);
+      }
+    }
+    jumps_ = search_.jumps();
+    inclusion_ = search_.relevance();
+    for (Index j = 0; j < data_.columns(); ++j) {
+      inclusion_[j] = 1 / (1 + std::exp(-std::max(inclusion_[j], -700.0)));
+    }
+    expected_ = inclusion_;
+    for (const ScoredModel& member : members) {
+      for (const Index head : member.terms) expected_[head] = 1;
+    }
+    for (const Terms& jump : jumps_) {
+      for (const Index head : jump) expected_[head] = 1;
+    }
+    error_.setZero(data_.columns());
+    run_epoch(kWarmSweeps);
+    run_epoch(kWarmSweeps);
+    for (Chain& chain : chains_) chain.tally = empty;
+  }
+
+  // Returns the largest standard error among the pool's terms.
+  double run_epoch(Index sweeps) {
+    draw_pool();
+    epoch_.sweeps = sweeps;
+    run_tasks(context_, kChains, sweeps * sweep_work(),
+              [&](Index c, int) { chains_[c].run(epoch_, prior_, context_); });
+    double largest = 0;
+    for (Index place = 0; place < epoch_.pool.size(); ++place) {
+      if (epoch_.pool.width(place) > 0) largest = std::max(largest, estimate(place));
+    }
+    return largest;
+  }
+
+  // Rough counts of multiplications, for all the chains. They stand in for the clock, which would
+  // make results differ from run to run.
+  double sweep_work() const {
+    const double columns = typical_columns_;
+    double move = 2000 + (3 * columns + 60) * static_cast<double>(epoch_.pool.size());
+    for (const Index head : epoch_.pool.wide_heads()) {
+      const auto width = static_cast<double>(epoch_.pool.width(head));
+      move += 2000 + width * (width + 10) * (columns + width / 3);
+    }
+    const auto settled = static_cast<double>(epoch_.settled.size());
+    return kChains * move * (2 + columns - std::min(settled, columns) * (1 - 1.0 / epoch_.period));
+  }
+  double pool_work() const { return pool_work_; }
+
+  std::vector<Terms> states() const {
+    std::vector<Terms> all;
+    all.reserve(chains_.size());
+    for (const Chain& chain : chains_) all.push_back(chain.terms);
+    return all;
+  }
+
+  Posterior finish() {
+    Posterior posterior;
+    posterior.inclusion = inclusion_;
+    posterior.error = error_;
+    posterior.mean.setZero(data_.columns());
+    posterior.by_level.resize(prior_.slabs.size());
+    double sweeps = 0;
+    for (const Chain& chain : chains_) sweeps += static_cast<double>(chain.tally.ticks);
+    sweeps /= kDrawsPerSweep;
+    for (Chain& chain : chains_) {
+      posterior.mean += chain.tally.mean / sweeps;
+      for (Index level = 0; level < size_of(prior_.slabs); ++level) {
+        posterior.by_level[level] += chain.tally.by_level[level] / sweeps;
+      }
+      for (Draw& draw : chain.tally.draws) posterior.draws.push_back(std::move(draw));
+    }
+    posterior.sweeps = static_cast<Index>(sweeps) / kChains;
+    return posterior;
+  }
+
+ private:
+  // Chains are independent, so their spread gives the error of the pooled ratio. A term that is
+  // never drawn into a pool keeps the search's estimate.
+  double estimate(Index place) {
+    const Index j = epoch_.pool.column(place);
+    double in = 0;
+    double all = 0;
+    for (const Chain& chain : chains_) {
+      in += chain.tally.in[j];
+      all += chain.tally.in[j] + chain.tally.out[j];
+    }
+    if (all <= 0) return 0;
+    double squares = 0;
+    for (const Chain& chain : chains_) {
+      const double off = chain.tally.in[j] - in / all * (chain.tally.in[j] + chain.tally.out[j]);
+      squares += off * off;
+    }
+    inclusion_[j] = std::min(in / all, 1.0);
+    error_[j] = std::sqrt(squares * kChains / (kChains - 1)) / all;
+    return error_[j];
+  }
+
+  void draw_pool() {
+    const double least = 48.0 / static_cast<double>(data_.terms().size());
+    const auto chance = [&](Index head) {
+      return std::min(1.0, least + std::max(expected_[head], inclusion_[head]) / kAlwaysInPool);
+    };
+    Terms drawn;
+    double fresh = 0;
+    for (const Index head : data_.terms()) {
+      const double q = chance(head);
+      if (q < 1 && random_.uniform() >= q) continue;
+      drawn.push_back(head);
+      fresh += 1 - q;
+    }
+    Terms used = drawn;
+    typical_columns_ = 0;
+    for (const Chain& chain : chains_) {
+      used.insert(used.end(), chain.terms.begin(), chain.terms.end());
+      typical_columns_ += static_cast<double>(data_.columns_of(chain.terms).size()) / kChains;
+    }
+    Pool& pool = epoch_.pool;
+    pool.reset(used, context_);
+    const double per_entry = data_.has_gram() ? 0 : (fresh + 20) * data_.rows() / 2;
+    pool_work_ = (per_entry + 10.0 * pool.size()) * pool.size() + 50.0 * data_.columns();
+
+    epoch_.chance.clear();
+    epoch_.settled.clear();
+    for (Index place = 0; place < pool.size(); ++place) {
+      epoch_.chance.push_back(chance(pool.column(place)));
+      if (pool.width(place) > 0 && inclusion_[pool.column(place)] > kSettled) {
+        epoch_.settled.push_back(place);
+      }
+    }
+    epoch_.drawn.assign(pool.size(), 0);
+    for (const Index head : drawn) epoch_.drawn[pool.place_of(head)] = 1;
+    epoch_.jumps = jumps_;
+    for (Indices& jump : epoch_.jumps) {
+      for (Index& head : jump) head = pool.place_of(head);
+    }
+    epoch_.period = std::min<Index>(8, 1 + static_cast<Index>(typical_columns_ / 8));
+  }
+
+  const Regression& data_;
+  const Prior& prior_;
+  Search& search_;
+  Context& context_;
+  Random random_;
+  Epoch epoch_;
+  std::vector<Chain> chains_;
+  std::vector<Terms> jumps_;
+  Vector expected_;  // before sampling; 1 for terms that must be in every pool
+  Vector inclusion_;
+  Vector error_;
+  double typical_columns_ = 0;
+  double pool_work_ = 0;
+};
+
+// The distinct models among the draws with the highest scores.
+std::vector<Terms> best_drawn(const std::vector<Draw>& draws, Index count) {
+  Vector scores(size_of(draws));
+  for (Index d = 0; d < scores.size(); ++d) scores[d] = draws[d].score;
+  std::vector<Terms> models;
+  for (const Index d : top_indices(scores, scores.size())) {
+    if (size_of(models) == count) break;
+    if (std::find(models.begin(), models.end(), draws[d].terms) != models.end()) continue;
+    models.push_back(draws[d].terms);
+  }
+  return models;
+}
+
+}  // namespace
+
+Posterior run_chains(const Regression& data, const Prior& prior, Search& search,
+                     const std::vector<ScoredModel>& members, Index listed, Context& context) {
+  Sampler sampler(data, prior, search, context);
+  sampler.start(members);
+  // Chains sometimes wander into a far better region than the search found. They all restart there.
+  for (Index attempt = 0; attempt < 3 && !context.out_of_time(); ++attempt) {
+    const double before = search.best().score;
+    search.improve(sampler.states());
+    if (search.best().score < before + 2) break;
+    sampler.start(search.ensemble(size_of(members)));
+  }
+
+  // Where enumeration would have been possible, the chains stand in for an exact answer.
+  const double effort = std::max(context.effort(), 0.01);
+  const bool small = data.terms().size() <= 20;
+  const double tolerance = (small ? 0.002 : 0.015) / std::sqrt(effort);
+  const double budget = effort * ((small ? 6e10 : 1.5e10) + 2000.0 * data.rows() * data.columns());
+  double spent = 0;
+  Index done = 0;
+  while (true) {
+    // An epoch is long enough to pay for its pool, and there are at least a few of them.
+    const auto paying = static_cast<Index>(sampler.pool_work() / sampler.sweep_work());
+    const Index sweeps = std::max(std::clamp<Index>(paying, 10, 100), done / 8);
+    const double error = sampler.run_epoch(sweeps);
+    done += sweeps;
+    spent += sampler.pool_work() + sweeps * sampler.sweep_work();
+    const double progress = std::max(spent / budget, std::pow(tolerance / (error + 1e-12), 2));
+    if ((progress >= 1 && done >= kLeastSweeps * effort) || context.out_of_time()) break;
+    context.report("Sampling", std::min(progress, 1.0));
+  }
+  Posterior posterior = sampler.finish();
+  posterior.tolerance = tolerance;
+  posterior.likely = best_drawn(posterior.draws, listed);
+  return posterior;
+}
+
+}  // namespace detpick::variables

@@ -1,0 +1,205 @@
+#include "core/variables/search.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/linalg/tall.h"
+#include "core/variables/neighbourhood.h"
+
+namespace detpick::variables {
+namespace {
+
+constexpr Index kSeedPairs = 5;
+constexpr std::uint64_t kRestartStreams = 1000;
+
+Index place_of_gain(const Vector& gains, double gain) {
+  return std::find(gains.data(), gains.data() + gains.size(), gain) - gains.data();
+}
+
+// Adds the best term again and again. Each signal hides the others, so it goes a few steps past
+// the peak before it returns there.
+void step_forward(Neighbourhood& around, Context& context) {
+  Vector gains;
+  Indices past_peak;
+  double since_peak = 0;
+  while (size_of(past_peak) < 3 + around.model().size() / 4 && !context.out_of_time()) {
+    const double gain = around.score_additions(gains);
+    if (gain < kBarred / 2 || !around.add(place_of_gain(gains, gain))) break;
+    past_peak.push_back(place_of_gain(gains, gain));
+    since_peak += gain;
+    if (since_peak <= kLeastGain) continue;
+    past_peak.clear();
+    since_peak = 0;
+  }
+  for (; !past_peak.empty(); past_peak.pop_back()) around.drop(past_peak.back());
+}
+
+// Gives each term's place to the best term, or to none.
+void step_sideways(Neighbourhood& around, Context& context) {
+  Vector gains;
+  for (const Index head : around.model().heads()) {
+    context.check();
+    around.drop(head);
+    const double gain = around.score_additions(gains);
+    if (gain > 0) around.add(gain > gains[head] + kLeastGain ? place_of_gain(gains, gain) : head);
+  }
+}
+
+}  // namespace
+
+Search::Search(const Regression& data, const Prior& prior, Context& context)
+    : data_(data),
+      prior_(prior),
+      context_(context),
+      pair_finder_(data, context),
+      everything_(data),
+      pool_(data),
+      optima_{score_model(everything_, prior, {})} {}
+
+const Pool& Search::pool_with(const Terms& terms) {
+  const Index before = size_of(pool_terms_);
+  pool_terms_ = sorted_union(pool_terms_, terms);
+  if (size_of(pool_terms_) > before) pool_.reset(pool_terms_, context_);
+  return pool_;
+}
+
+double Search::pass_work() const {
+  const auto size = static_cast<double>(best().terms.size());
+  return 3 * (size + 1) * (size + 40) * static_cast<double>(pool_.size());
+}
+
+// A term is relevant if it could join the best model, or could stand in for one of its terms.
+void Search::screen() {
+  everything_.fetch(best().terms, context_);
+  Neighbourhood around(Model(everything_, prior_, best().level, best().terms));
+  residual_cross_ = around.residual_cross();
+  relevance_.setConstant(data_.columns(), kBarred);
+  for_each_core(around, context_, [&](Index head, double, const Vector& gains, double top) {
+    const double rival = head < 0 ? 0 : std::max(top, 0.0);
+    for (Index j = 0; j < data_.columns(); ++j) {
+      relevance_[j] = std::max(relevance_[j], gains[j] - rival);
+    }
+  });
+  screened_score_ = best().score;
+
+  pool_terms_.clear();
+  Terms wanted;
+  for (const Index j : top_indices(relevance_, 128 + 10 * size_of(best().terms))) {
+    if (data_.width(j) > 0) wanted.push_back(j);
+  }
+  for (const ScoredModel& optimum : optima_) wanted = sorted_union(wanted, optimum.terms);
+  pool_with(wanted);
+}
+
+ScoredModel Search::climb(const Terms& start, Index level, const Terms& avoided) const {
+  ScoredModel reached;
+  Neighbourhood around(Model(pool_, prior_, level, start));
+  for (const Index head : avoided) around.set_offset(pool_.place_of(head), kBarred);
+  for (Index pass = 0; pass < kMostPasses; ++pass) {
+    step_forward(around, context_);
+    for (const Index head : avoided) around.set_offset(pool_.place_of(head), 0);
+    step_sideways(around, context_);
+    const Terms terms = around.model().terms();
+    if (pass > 0 && terms == reached.terms) break;
+    const ScoredModel scored = score_model(pool_, prior_, terms, around.model().level());
+    if (pass > 0 && scored.score <= reached.score) break;
+    reached = scored;
+    if (reached.level != around.model().level()) {
+      around.assign(Model(pool_, prior_, reached.level, terms));
+    }
+  }
+  return reached;
+}
+
+void Search::climb_all(const std::vector<Terms>& starts, const std::vector<Terms>& avoided) {
+  Terms used;
+  for (const Terms& start : starts) used.insert(used.end(), start.begin(), start.end());
+  pool_with(used);
+  std::vector<ScoredModel> reached(starts.size());
+  run_tasks(context_, size_of(starts), 3 * pass_work() * size_of(starts), [&](Index i, int) {
+    reached[i] = climb(starts[i], best().level, avoided.empty() ? Terms() : avoided[i]);
+  });
+  optima_.insert(optima_.end(), reached.begin(), reached.end());
+  sort_distinct(optima_);
+}
+
+// The best model with each of the best pairs, and with more and more pairs together, since each
+// pair's effect is noise to the others.
+std::vector<Terms> Search::pair_starts() {
+  std::vector<Terms> pairs = pair_finder_.best(residual_cross_, best().terms, 24, context_);
+  std::vector<Terms> starts;
+  Terms used;
+  for (const Terms& pair : pairs) {
+    used = sorted_union(used, pair);
+    if (size_of(starts) == kSeedPairs) continue;
+    starts.push_back(sorted_union(best().terms, pair));
+    pairs_.push_back(pair);
+  }
+  pool_with(used);
+  Terms together = best().terms;
+  for (Index step = 0; step < kSeedPairs; ++step) {
+    const Model base(pool_, prior_, best().level, together);
+    Model chosen = base;
+    double top = -kInfinity;
+    for (const Terms& pair : pairs) {
+      if (contains(together, pair[0]) || contains(together, pair[1])) continue;
+      Model trial = base;
+      const bool added = trial.add(pool_.place_of(pair[0])) && trial.add(pool_.place_of(pair[1]));
+      if (!added || trial.score() <= top) continue;
+      top = trial.score();
+      chosen = trial;
+    }
+    if (top == -kInfinity) break;
+    together = chosen.terms();
+    starts.push_back(together);
+  }
+  return starts;
+}
+
+void Search::improve(const std::vector<Terms>& starts) {
+  if (!starts.empty()) climb_all(starts);
+  const auto moved = [&] { return best().score > screened_score_ + kLeastGain; };
+  for (Index pass = 0; moved() && !(pass > 0 && context_.out_of_time()); ++pass) {
+    context_.report("Searching", 1 - 1 / (1 + 0.2 * static_cast<double>(pass)));
+    screen();
+    climb_all({best().terms});
+    if (!moved()) climb_all(pair_starts());
+  }
+}
+
+// Each start loses some of the best model's terms, which it may not take back at first, and gains a
+// few at random.
+void Search::restart(Index count) {
+  std::vector<Terms> starts(count);
+  std::vector<Terms> avoided(count);
+  const double share = std::min(0.5, 8.0 / static_cast<double>(best().terms.size() + 1));
+  for (Index i = 0; i < count; ++i) {
+    Random random = context_.random(kRestartStreams + restarts_++);
+    for (const Index head : best().terms) {
+      (random.uniform() < share ? avoided : starts)[i].push_back(head);
+    }
+    // The first start is the whole pool where that is small: elimination from there finds groups of
+    // any size whose members are useless alone.
+    const bool backward = i == 0 && pool_.size() <= std::min<Index>(data_.rows() / 2, 160);
+    if (backward) starts[i] = pool_terms_;
+    for (Index added = 0; added < 3; ++added) {
+      starts[i] = sorted_union(starts[i], {pool_terms_[random.below(size_of(pool_terms_))]});
+    }
+  }
+  if (!context_.out_of_time()) climb_all(starts, avoided);
+  improve({});
+}
+
+std::vector<Terms> Search::jumps() const {
+  std::vector<Terms> jumps = pairs_;
+  for (Index k = 1; k < size_of(optima_) && optima_[k].score > best().score - 12; ++k) {
+    for (Index l = 0; l < std::min<Index>(k, 3); ++l) {
+      jumps.push_back(difference_of(optima_[l].terms, optima_[k].terms));
+    }
+  }
+  std::sort(jumps.begin(), jumps.end());
+  jumps.erase(std::unique(jumps.begin(), jumps.end()), jumps.end());
+  return jumps;
+}
+
+}  // namespace detpick::variables

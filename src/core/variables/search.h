@@ -1,0 +1,60 @@
+#ifndef DETPICK_VARIABLES_SEARCH_H
+#define DETPICK_VARIABLES_SEARCH_H
+
+#include "core/variables/model.h"
+#include "core/variables/pairs.h"
+
+namespace detpick::variables {
+
+constexpr double kLeastGain = 1e-6;
+constexpr Index kMostPasses = 50;  // a guard against cycles that rounding could cause
+
+// Finds good models. It climbs within a pool, then screens every term against the result to choose
+// the next pool, until neither single moves nor correlated pairs improve the best model.
+class Search {
+ public:
+  Search(const Regression& data, const Prior& prior, Context& context);
+
+  // Climbs from each start, and goes on from the best model if that is new.
+  void improve(const std::vector<Terms>& starts);
+  // Climbs from `count` random changes to the best model.
+  void restart(Index count);
+  // The determinantal ensemble: `count` models that maximize their total score plus log det L, with
+  // L_kl = exp(-hamming(k, l) / 4). It starts from the best optima. Repeats are removed.
+  std::vector<ScoredModel> ensemble(Index count);
+  // Scores `models` and the best model's nearest rivals, and returns the best `count` in order.
+  std::vector<ScoredModel> rank(std::vector<Terms> models, Index count);
+
+  const ScoredModel& best() const { return optima_.front(); }
+  // For each column, the log of roughly its term's inclusion probability.
+  const Vector& relevance() const { return relevance_; }
+  // Sets of terms to switch together, to cross between optima that single moves do not join.
+  std::vector<Terms> jumps() const;
+  // The pool, with `terms` added.
+  const Pool& pool_with(const Terms& terms);
+
+ private:
+  void screen();
+  ScoredModel climb(const Terms& start, Index level, const Terms& avoided = {}) const;
+  void climb_all(const std::vector<Terms>& starts, const std::vector<Terms>& avoided = {});
+  std::vector<Terms> pair_starts();
+  double pass_work() const;
+
+  const Regression& data_;
+  const Prior& prior_;
+  Context& context_;
+  PairFinder pair_finder_;
+  Pool everything_;
+  Pool pool_;
+  Terms pool_terms_;
+  std::vector<ScoredModel> optima_;  // distinct, best first
+  std::vector<Terms> pairs_;
+  double screened_score_ = -kInfinity;
+  Vector relevance_;
+  Vector residual_cross_;
+  std::uint64_t restarts_ = 0;
+};
+
+}  // namespace detpick::variables
+
+#endif

@@ -1,0 +1,48 @@
+# Blocks of columns with correlation rho^|i - j|.
+correlated_blocks <- function(n, blocks, width, rho) {
+  root <- chol(rho^abs(outer(seq_len(width), seq_len(width), "-")))
+  do.call(cbind, lapply(seq_len(blocks), function(block) matrix(rnorm(n * width), n) %*% root))
+}
+
+# Every subset of p terms, one to a row.
+all_subsets <- function(p) unname(as.matrix(expand.grid(rep(list(c(FALSE, TRUE)), p))))
+
+# The posterior by brute force, from the marginal covariance of y and with no updating. `blocks`
+# lists each term's columns, and `scales` the values of g with their prior `weights`.
+brute_posterior <- function(blocks, y, scales, weights = 1, zellner = FALSE, always = NULL,
+                            shapes = c(1, length(blocks))) {
+  fixed <- qr(cbind(rep(1, length(y)), always))
+  free <- qr.Q(fixed, complete = TRUE)[, -seq_len(fixed$rank)]
+  basis_of <- function(x) {
+    decomposition <- qr(crossprod(free, x))
+    qr.Q(decomposition)[, seq_len(decomposition$rank), drop = FALSE]
+  }
+  bases <- lapply(blocks, basis_of)
+  z <- drop(crossprod(free, y))
+  subsets <- all_subsets(length(blocks))
+  fits <- apply(subsets, 1, function(chosen) {
+    x <- do.call(cbind, c(list(0 * z), bases[chosen]))
+    spread <- tcrossprod(if (zellner && any(chosen)) basis_of(free %*% x) else x)
+    k <- sum(chosen)
+    log_prior <- lbeta(shapes[1] + k, shapes[2] + length(chosen) - k) - lbeta(shapes[1], shapes[2])
+    by_scale <- vapply(scales, function(g) {
+      covariance <- diag(length(z)) + g * spread
+      solved <- solve(covariance, z)
+      log_factor <- -determinant(covariance)$modulus / 2 -
+        length(z) / 2 * log(sum(z * solved) / sum(z^2))
+      c(exp(log_factor + log_prior), y - free %*% solved)
+    }, numeric(length(y) + 1))
+    mass <- by_scale[1, ] * weights
+    c(sum(mass), by_scale[-1, , drop = FALSE] %*% mass)
+  })
+  list(
+    scores = log(fits[1, ]), pip = drop(fits[1, ] %*% subsets) / sum(fits[1, ]),
+    fitted = rowSums(fits[-1, ]) / sum(fits[1, ])
+  )
+}
+
+columns_as_blocks <- function(x) lapply(seq_len(ncol(x)), function(j) x[, j])
+
+expect_within <- function(actual, expected, distance) {
+  testthat::expect_lt(max(abs(actual - expected)), distance)
+}
