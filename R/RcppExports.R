@@ -149,3 +149,19 @@ core_dense_summary <- function(features, given, inclusion, settings) {
     .Call(`_detpick_core_dense_summary`, features, given, inclusion, settings)
 }
 
+core_pick_variables <- function(x, y, assign, basis, options, settings) {
+    .Call(`_detpick_core_pick_variables`, x, y, assign, basis, options, settings)
+}
+
+core_draw_intervals <- function(x, draw, column, value, offsets, tail, settings) {
+    .Call(`_detpick_core_draw_intervals`, x, draw, column, value, offsets, tail, settings)
+}
+
+core_find_modes <- function(x, y, assign, options, settings) {
+    .Call(`_detpick_core_find_modes`, x, y, assign, options, settings)
+}
+
+core_spike_slab <- function(x, y, beta, options, order, settings) {
+    .Call(`_detpick_core_spike_slab`, x, y, beta, options, order, settings)
+}
+

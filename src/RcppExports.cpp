@@ -466,6 +466,66 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_pick_variables
+Rcpp::List core_pick_variables(SEXP x, SEXP y, SEXP assign, SEXP basis, const Rcpp::List& options, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_pick_variables(SEXP xSEXP, SEXP ySEXP, SEXP assignSEXP, SEXP basisSEXP, SEXP optionsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type assign(assignSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type basis(basisSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_pick_variables(x, y, assign, basis, options, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_draw_intervals
+Rcpp::NumericMatrix core_draw_intervals(SEXP x, SEXP draw, SEXP column, SEXP value, SEXP offsets, double tail, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_draw_intervals(SEXP xSEXP, SEXP drawSEXP, SEXP columnSEXP, SEXP valueSEXP, SEXP offsetsSEXP, SEXP tailSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type draw(drawSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type column(columnSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type value(valueSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type offsets(offsetsSEXP);
+    Rcpp::traits::input_parameter< double >::type tail(tailSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_draw_intervals(x, draw, column, value, offsets, tail, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_find_modes
+Rcpp::List core_find_modes(SEXP x, SEXP y, SEXP assign, const Rcpp::List& options, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_find_modes(SEXP xSEXP, SEXP ySEXP, SEXP assignSEXP, SEXP optionsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type assign(assignSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_find_modes(x, y, assign, options, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_spike_slab
+Rcpp::NumericMatrix core_spike_slab(SEXP x, SEXP y, SEXP beta, const Rcpp::List& options, int order, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_spike_slab(SEXP xSEXP, SEXP ySEXP, SEXP betaSEXP, SEXP optionsSEXP, SEXP orderSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type beta(betaSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_spike_slab(x, y, beta, options, order, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_peel", (DL_FUNC) &_detpick_core_peel, 6},
@@ -505,6 +565,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_sample_dense", (DL_FUNC) &_detpick_core_sample_dense, 4},
     {"_detpick_core_sample_intermediate", (DL_FUNC) &_detpick_core_sample_intermediate, 6},
     {"_detpick_core_dense_summary", (DL_FUNC) &_detpick_core_dense_summary, 4},
+    {"_detpick_core_pick_variables", (DL_FUNC) &_detpick_core_pick_variables, 6},
+    {"_detpick_core_draw_intervals", (DL_FUNC) &_detpick_core_draw_intervals, 7},
+    {"_detpick_core_find_modes", (DL_FUNC) &_detpick_core_find_modes, 5},
+    {"_detpick_core_spike_slab", (DL_FUNC) &_detpick_core_spike_slab, 6},
     {NULL, NULL, 0}
 };
 
