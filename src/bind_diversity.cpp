@@ -37,8 +37,7 @@ SEXP core_pick_diverse(const Rcpp::List& features, int picks, SEXP tree, SEXP ke
   if (!rescaled && !in_range(points)) return R_NilValue;
   const DiverseOptions options{from_positions(keep), exchange};
   const DiverseResult result = pick_diverse(points, from_quota_tree(tree, picks), options, context);
-  const Index fixed = std::min(size_of(options.keep), size_of(result.rows));
-  Rcpp::List out = to_list(rank_rows(points, result.rows, fixed, context));
+  Rcpp::List out = to_list(result.picks);
   out["stop"] = kStops.at(static_cast<std::size_t>(result.stop));
   out["start_value"] = result.start_log_det;
   return out;

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "core/diversity/row_sums.h"
 #include "core/linalg/products.h"
-#include "core/linalg/simd.h"
 #include "core/linalg/tall.h"
 
 namespace detpick {
@@ -18,47 +18,27 @@ constexpr double kFeatureNoise = 1e-11;
 constexpr double kKernelNoise = 16 * kEpsilon;
 constexpr double kTiny = std::numeric_limits<double>::min();
 
-Vector sum_of_squares(const MatrixView& x) {
-  Vector sums = Vector::Zero(x.rows());
-  for (Index j = 0; j < x.cols(); ++j) sums += x.col(j).cwiseAbs2();
-  return sums;
+constexpr Index kStrip = 64;
+
+// out = upper * v, in strips that skip most of the zeros.
+void upper_times_vector(const MatrixView& upper, const Vector& v, VectorSpan out) {
+  out.setZero();
+  Vector part(v.size());
+  for (Index first = 0; first < v.size(); first += kStrip) {
+    const Index end = std::min(first + kStrip, v.size());
+    times_vector(upper.block(0, first, end, end - first), v.segment(first, end - first),
+                 part.head(end));
+    out.head(end) += part.head(end);
+  }
 }
 
-// Squared row lengths with the round-off of the sum carried along (Knuth's two-sum). Rows scaled to
-// unit length tie for greedy's first pick but for the last bit, and that pick sets all the others.
-// This way the bit does not depend on the order of summation, and agrees with R's rowSums().
-Vector exact_row_norms(const MatrixView& x, Context& context) {
-  using Pair = Pack<2>;
-  Vector norms(x.rows());
-  for_row_blocks(x.rows(), 32, context, [&](Index first, Index count, int /*worker*/) {
-    const auto add = [](auto value, auto& sum, auto& lost) {
-      const auto square = value * value;
-      const auto total = sum + square;
-      const auto taken = total - sum;
-      lost += (sum - (total - taken)) + (square - taken);
-      sum = total;
-    };
-    Vector sums = Vector::Zero(count);
-    Vector losses = Vector::Zero(count);
-    for (Index j = 0; j < x.cols(); ++j) {
-      const double* from = x.data() + j * x.outerStride() + first;
-      double* const sum_at = sums.data();
-      double* const lost_at = losses.data();
-      for (Index i = 0; i + 2 <= count; i += 2) {
-        Pair value, sum, lost;
-        load(value, from + i);
-        load(sum, sum_at + i);
-        load(lost, lost_at + i);
-        add(value, sum, lost);
-        store(sum, sum_at + i);
-        store(lost, lost_at + i);
-      }
-      if (count % 2 == 1) add(from[count - 1], sums[count - 1], losses[count - 1]);
-    }
-    // A sum that overflowed has lost NaN.
-    norms.segment(first, count) = losses.array().isNaN().select(kInfinity, sums + losses);
-  });
-  return norms;
+// out = upper' * v, likewise.
+void upper_cross_times_vector(const MatrixView& upper, const VectorView& v, Vector& out) {
+  for (Index first = 0; first < v.size(); first += kStrip) {
+    const Index end = std::min(first + kStrip, v.size());
+    cross_times_vector(upper.block(0, first, end, end - first), v.head(end),
+                       out.segment(first, end - first));
+  }
 }
 
 }  // namespace
@@ -66,13 +46,29 @@ Vector exact_row_norms(const MatrixView& x, Context& context) {
 Points::Points(const KernelMatrix& kernel, Context& context) : kernel_(kernel) {
   const bool plain = kernel.spec().type == KernelType::kLinear && kernel.spec().ridge == 0 &&
                      kernel.spec().quality.size() == 0;
-  diagonal_ = plain ? exact_row_norms(kernel.data(), context) : kernel.diagonal(context);
+  if (!plain) {
+    diagonal_ = kernel.diagonal(context);
+    return;
+  }
+  diagonal_.resize(size());
+  // Tall blocks give the prefetcher long runs of each column.
+  for_row_blocks(size(), 32, context, [&](Index first, Index count, int /*worker*/) {
+    diagonal_.segment(first, count) = exact_sum_of_squares(kernel.data().middleRows(first, count));
+  });
 }
 
 double Points::entry_cost() const {
   const auto columns = static_cast<double>(kernel_.data().cols());
   if (kernel_.has_features()) return columns;
   return kernel_.spec().type == KernelType::kRbf ? 2 * columns + 30 : 20;
+}
+
+Matrix Points::times(Index first, Index count, const MatrixView& axes) const {
+  Matrix along = product(kernel_.data().middleRows(first, count), axes);
+  if (kernel_.row_scale().size() > 0) {
+    along.array().colwise() *= kernel_.row_scale().segment(first, count).array();
+  }
+  return along;
 }
 
 Batch Points::batch(Indices rows) const {
@@ -151,7 +147,7 @@ double Basis::measure_features(const Batch& row, Vector& coordinates) {
 
 double Basis::measure_kernel(const Batch& row, Vector& coordinates) const {
   const Matrix entries = points_->kernel().block(columns(0), row.gathered);
-  cross_times_vector(transform(), entries.col(0), coordinates);
+  upper_cross_times_vector(transform(), entries.col(0), coordinates);
   return row.diagonal[0] - coordinates.squaredNorm();
 }
 
@@ -164,7 +160,7 @@ bool Basis::push(Index row, double floor) {
   const double residual =
       features ? measure_features(batch, coordinates) : measure_kernel(batch, coordinates);
   auto coefficients = transform_.col(slot).head(slot);
-  times_vector(transform(), coordinates, coefficients);
+  upper_times_vector(transform(), coordinates, coefficients);
   lengths_[slot] = std::sqrt(batch.diagonal[0]);
   // A kernel's residual is a difference of terms this long, each with its own round-off.
   const double terms = lengths_[slot] + coefficients.cwiseAbs().dot(lengths_.head(slot));
@@ -175,6 +171,7 @@ bool Basis::push(Index row, double floor) {
   coefficients *= -transform_(slot, slot);
   if (gathered_.cols() > 0) gathered_.row(slot) = batch.gathered.points;
   gains_[slot] = residual;
+  newest_ = std::move(coordinates);
   rows_.push_back(row);
   return true;
 }
@@ -218,30 +215,15 @@ Projection Basis::project(const Batch& batch) const {
   return out;
 }
 
-Projection Basis::update(Index first, Index slot, const VectorView& residuals) const {
-  const KernelMatrix& kernel = points_->kernel();
-  const Index count = residuals.size();
-  Matrix coordinates =
-      product(kernel.data().middleRows(first, count), axes_.middleCols(slot, size() - slot));
-  if (kernel.row_scale().size() > 0) {
-    coordinates.array().colwise() *= kernel.row_scale().segment(first, count).array();
-  }
-  Vector left = residuals - sum_of_squares(coordinates);
-  return {std::move(coordinates), std::move(left)};
-}
-
 void Basis::newest_coordinates(const Batch& batch, const MatrixView& others, VectorSpan out) const {
   const Index slot = size() - 1;
   if (points_->has_features()) {
     times_vector(batch.gathered.points, axes_.col(slot), out);
     return;
   }
-  const KernelMatrix::Columns newest = columns(slot);
-  Vector own(slot);
-  cross_times_vector(transform_.topLeftCorner(slot, slot),
-                     points_->kernel().block(columns(0), newest).col(0).head(slot), own);
-  times_vector(others, own, out);
-  out = (points_->kernel().block(batch.gathered, newest).col(0) - out) * transform_(slot, slot);
+  times_vector(others, newest_, out);
+  out = (points_->kernel().block(batch.gathered, columns(slot)).col(0) - out) *
+        transform_(slot, slot);
 }
 
 Matrix Basis::coefficients(const MatrixView& coordinates) const {

@@ -33,6 +33,8 @@ class Points {
   // About how many multiplications one entry of the kernel costs.
   double entry_cost() const;
 
+  // With features: those of rows first, first + 1, ... times `axes`.
+  Matrix times(Index first, Index count, const MatrixView& axes) const;
   Batch batch(Indices rows) const;
   // Calls body(first, batch) in parallel, for consecutive pieces of `rows` that stay in cache
   // together with `width` results for each row.
@@ -70,10 +72,9 @@ class Basis {
   bool assign(const Indices& rows, Context& context);
 
   Projection project(const Batch& batch) const;
-  // With features: the coordinates of rows first, first + 1, ... along the axes from `slot` on, and
-  // what these leave of `residuals`.
-  Projection update(Index first, Index slot, const VectorView& residuals) const;
-  // The coordinates along the newest axis, given those along the others.
+  // With features: the orthonormal axes from `slot` on.
+  MatrixView axes(Index slot) const { return axes_.middleCols(slot, size() - slot); }
+  // The coordinates along the axis that push() has just added, given those along the others.
   void newest_coordinates(const Batch& batch, const MatrixView& others, VectorSpan out) const;
   // The coefficients B that write projected rows as combinations of the slots' rows.
   Matrix coefficients(const MatrixView& coordinates) const;
@@ -94,6 +95,7 @@ class Basis {
   Indices rows_;
   Vector gains_;
   Vector lengths_;
+  Vector newest_;     // the coordinates of the last row pushed, along the axes before its own
   Matrix gathered_;   // one row of data per slot
   Matrix axes_;       // with features: an orthonormal column per slot
   Matrix transform_;  // upper triangular: the inverse of the transposed Cholesky factor

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <utility>
 
+#include "core/diversity/row_sums.h"
 #include "core/linalg/tall.h"
 
 // Plain greedy sweeps the table once per pick. Here each round speculates, by running greedy on a
@@ -100,11 +101,14 @@ class Speculation {
 // Threads may record different rows at once.
 class Trail {
  public:
-  Trail(const Basis& basis, Index first, Index rows)
+  // `storage` is kept from pass to pass, since fresh pages cost as much as a pass over a narrow
+  // table.
+  Trail(const Basis& basis, Index first, Index rows, Vector& storage)
       : basis_(basis),
         first_(first),
         accepted_(basis.size()),
-        residuals_(rows, basis.size() - first + 1) {}
+        residuals_(at_least(storage, rows * (basis.size() - first + 1)), rows,
+                   basis.size() - first + 1) {}
 
   // `projection` is of rows at, at + 1, ..., and its coordinates end with the newest slot.
   // beats(i, residual, slot) is asked only about residuals above the slot's gain.
@@ -129,6 +133,11 @@ class Trail {
   VectorView residuals() const { return residuals_.col(accepted_ - first_); }
 
  private:
+  static double* at_least(Vector& storage, Index size) {
+    if (storage.size() < size) storage.resize(2 * size);
+    return storage.data();
+  }
+
   void reject_from(Index slot) {
     Index known = accepted_;
     while (slot < known && !accepted_.compare_exchange_weak(known, slot)) {
@@ -138,7 +147,7 @@ class Trail {
   const Basis& basis_;
   Index first_;
   std::atomic<Index> accepted_;
-  Matrix residuals_;
+  Eigen::Map<Matrix> residuals_;
 };
 
 class Greedy {
@@ -219,42 +228,52 @@ class Greedy {
     for (Index row = basis_.size() % 4; row < n; row += 4 * n / count) {
       if (bounds_[row] > 0) spread.push_back(row);
     }
-    merge_rows(rows, spread);
-    for_rows_outside(rows, [&](Index row) { outside = std::max(outside, bounds_[row]); });
+    rows = sorted_union(std::move(rows), spread);
+    for_gaps(rows, [&](Index first, Index length) {
+      outside = std::max(outside, bounds_.segment(first, length).maxCoeff());
+    });
     return rows;
   }
 
+  // Calls visit(first, length) for each run of rows outside the pool.
   template <class Visit>
-  void for_rows_outside(const Indices& pool, const Visit& visit) const {
-    Index row = 0;
+  void for_gaps(const Indices& pool, const Visit& visit) const {
+    Index first = 0;
     for (const Index member : pool) {
-      for (; row < member; ++row) visit(row);
-      ++row;
+      if (member > first) visit(first, member - first);
+      first = member + 1;
     }
-    for (; row < bounds_.size(); ++row) visit(row);
+    if (bounds_.size() > first) visit(first, bounds_.size() - first);
   }
 
-  // The rows outside the pool that might beat one of the picks from slot `first` on. With no such
-  // pick, all that may still be independent.
-  Indices rivals(const Speculation& pool, Index first) const {
+  // For each group, the bound above which a row might beat one of the picks from slot `first` on.
+  // With no such pick, a row may still be independent.
+  std::vector<double> thresholds(Index first) const {
     std::vector<double> to_beat(quotas_.size(), 0);
     for (int g = 0; g < quotas_.size() && first < basis_.size(); ++g) {
       const Index last = std::min(closed_at_[g], basis_.size()) - 1;
       to_beat[g] = last < first ? kInfinity : basis_.gain(last) * kTie;
     }
-    Indices rows;
-    for_rows_outside(pool.rows(), [&](Index row) {
-      if (bounds_[row] > to_beat[quotas_.leaf_of(row)]) rows.push_back(row);
-    });
-    return rows;
+    return to_beat;
   }
 
   // The first slot from `first` on whose pick a row outside the pool beats, or the basis's size.
   // Tightens the bounds of the rows that it looks at.
   Index verify(const Speculation& pool, Index first) {
-    const Indices rows = rivals(pool, first);
-    if (should_sweep(size_of(rows))) return sweep(first);
-    Trail trail(basis_, first, size_of(rows));
+    const std::vector<double> to_beat = thresholds(first);
+    const auto is_rival = [&](Index row) { return bounds_[row] > to_beat[quotas_.leaf_of(row)]; };
+    constexpr Index kStep = 61;
+    Index rivals = 0;
+    for (Index row = 0; row < bounds_.size(); row += kStep) rivals += is_rival(row) ? kStep : 0;
+    if (should_sweep(rivals)) return sweep(first);
+
+    Indices rows;
+    for_gaps(pool.rows(), [&](Index from, Index length) {
+      for (Index row = from; row < from + length; ++row) {
+        if (is_rival(row)) rows.push_back(row);
+      }
+    });
+    Trail trail(basis_, first, size_of(rows), storage_);
     basis_.points().for_batches(rows, basis_.size(), context_, [&](Index at, const Batch& batch) {
       trail.record(at, basis_.project(batch), [&](Index i, double residual, Index slot) {
         return beats(batch.rows()[i], residual, slot);
@@ -281,10 +300,12 @@ class Greedy {
     const Points& points = basis_.points();
     const Vector& diagonal = points.diagonal();
     if (swept_.size() == 0) swept_ = diagonal;
-    Trail trail(basis_, first, points.size());
+    Trail trail(basis_, first, points.size(), storage_);
     const Index width = points.dimension() + 4 * (basis_.size() - swept_at_);
     for_row_blocks(points.size(), width, context_, [&](Index at, Index count, int /*worker*/) {
-      Projection projection = basis_.update(at, swept_at_, swept_.segment(at, count));
+      Projection projection{points.times(at, count, basis_.axes(swept_at_)),
+                            swept_.segment(at, count)};
+      projection.residuals -= sum_of_squares(projection.coordinates);
       trail.record(at, std::move(projection), [&](Index i, double residual, Index slot) {
         return beats(at + i, residual - kDrift * diagonal[at + i], slot);
       });
@@ -309,6 +330,7 @@ class Greedy {
   Indices closed_at_;  // for each group, the size of the basis when it had no more room
   Vector swept_;       // every row's residual against the first `swept_at_` slots
   Index swept_at_ = 0;
+  Vector storage_;
 };
 
 }  // namespace
@@ -328,19 +350,16 @@ void extend_greedily_among(Basis& basis, const Indices& rows, Context& context) 
 Indices promising_rows(const Quotas& quotas, const VectorView& scores, Index count) {
   const bool all = count >= scores.size();
   const Index each = quotas.constrained() && !all ? count / 2 / quotas.size() : 0;
-  Indices rows;
-  merge_rows(rows,
-             all ? all_indices(scores.size()) : top_indices(scores, each > 0 ? count / 2 : count));
-  if (each > 0) merge_rows(rows, top_of_each_leaf(quotas, scores, Indices(quotas.size(), each)));
+  Indices rows =
+      all ? all_indices(scores.size()) : top_indices(scores, each > 0 ? count / 2 : count);
+  if (!all) {
+    const Indices counts(quotas.size(), each);
+    rows = sorted_union(std::move(rows),
+                        each > 0 ? top_of_each_leaf(quotas, scores, counts) : Indices());
+  }
   const auto barred = [&](Index row) { return scores[row] == -kInfinity; };
   rows.erase(std::remove_if(rows.begin(), rows.end(), barred), rows.end());
   return rows;
-}
-
-void merge_rows(Indices& rows, const Indices& more) {
-  rows.insert(rows.end(), more.begin(), more.end());
-  std::sort(rows.begin(), rows.end());
-  rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
 }
 
 }  // namespace detpick

@@ -20,9 +20,6 @@ void extend_greedily_among(Basis& basis, const Indices& rows, Context& context);
 // evenly over the groups. Rows that score minus infinity are left out.
 Indices promising_rows(const Quotas& quotas, const VectorView& scores, Index count);
 
-// Adds `more` to a sorted set of rows.
-void merge_rows(Indices& rows, const Indices& more);
-
 }  // namespace detpick
 
 #endif

@@ -39,6 +39,14 @@ void append_by_leverage(const Basis& basis, Indices rows, Index fixed, Ranking& 
 
 }  // namespace
 
+Ranking ranking_of(const Basis& basis) {
+  Ranking ranking{basis.rows(), Vector(basis.size()), basis.size()};
+  for (Index slot = 0; slot < basis.size(); ++slot) {
+    ranking.log_gains[slot] = std::log(basis.gain(slot));
+  }
+  return ranking;
+}
+
 Ranking rank_rows(const Points& points, const Indices& rows, Index fixed, Context& context) {
   const Index k = size_of(rows);
   Basis basis(points, std::min(k, points.dimension()));
@@ -54,10 +62,8 @@ Ranking rank_rows(const Points& points, const Indices& rows, Index fixed, Contex
   // At the edge of the rank, rows can pass as independent in one order only.
   if (basis.size() < k && !points.has_features()) basis.assign(rows, context);
 
-  Ranking ranking{basis.rows(), Vector::Constant(k, -kInfinity), basis.size()};
-  for (Index slot = 0; slot < basis.size(); ++slot) {
-    ranking.log_gains[slot] = std::log(basis.gain(slot));
-  }
+  Ranking ranking = ranking_of(basis);
+  ranking.log_gains.conservativeResizeLike(Vector::Constant(k, -kInfinity));
   for (const Index row : others) {
     if (std::find(basis.rows().begin(), basis.rows().end(), row) == basis.rows().end()) {
       spanned.push_back(row);

@@ -11,6 +11,9 @@ struct Ranking {
   Index rank;        // how many of the rows added a direction
 };
 
+// The rows of a basis, in the order of its slots.
+Ranking ranking_of(const Basis& basis);
+
 // Factors the kernel matrix of `rows` afresh. The first `fixed` keep their order, and the others
 // follow in greedy order. Rows that add no direction come last. With features they count through
 // the determinant of X'X within the span, and otherwise their gain is minus infinity.

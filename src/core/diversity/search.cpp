@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/diversity/greedy.h"
-#include "core/diversity/swap_pool.h"
+#include "core/diversity/survey.h"
 #include "core/linalg/tall.h"
 
 namespace detpick {
@@ -61,62 +61,19 @@ class Exchange {
 
   void new_pool(Indices rows) {
     work_ = work();
-    merge_rows(rows, {basis_.rows().begin() + rules_.fixed, basis_.rows().end()});
-    pool_.emplace(basis_, rules_, std::move(rows), context_);
+    const Indices movable(basis_.rows().begin() + rules_.fixed, basis_.rows().end());
+    pool_.emplace(basis_, rules_, sorted_union(std::move(rows), movable), context_);
   }
 
   // The rows with the best swaps. Under quotas, also those with the best swaps that the quotas
   // forbid, of which cycles are made.
   Indices survey() {
-    const Quotas& quotas = rules_.quotas;
-    const Vector inverse = basis_.inverse_diagonal();
-    // A ratio is at most L_ii H_jj. Rows that this rules out are ranked by it, as also-rans.
-    const double reach = inverse.tail(basis_.size() - rules_.fixed).maxCoeff();
-    Vector allowed = bounds_ * (reach / 4);
-    Vector any = quotas.constrained() ? allowed : Vector();
-    Indices rows;
-    for (Index row = 0; row < bounds_.size(); ++row) {
-      if (bounds_[row] * reach > rules_.zeta) rows.push_back(row);
-    }
+    const Survey found = survey_swaps(basis_, rules_, bounds_, context_);
     work_ +=
-        static_cast<double>(rows.size()) * row_work() + 50 * static_cast<double>(bounds_.size());
-
-    const Tally tally = rules_.tally(basis_.rows());
-    std::vector<int> leaf(basis_.size());
-    std::vector<int> scope(basis_.size());
-    for (Index slot = rules_.fixed; slot < basis_.size(); ++slot) {
-      leaf[slot] = quotas.leaf_of(basis_.rows()[slot]);
-      scope[slot] = tally.leaving_scope(leaf[slot]);
-    }
-    basis_.points().for_batches(rows, basis_.size(), context_, [&](Index, const Batch& batch) {
-      const Projection projection = basis_.project(batch);
-      Matrix ratios = basis_.coefficients(projection.coordinates);
-      Vector best = Vector::Zero(batch.size());
-      for (Index slot = rules_.fixed; slot < basis_.size(); ++slot) {
-        ratios.col(slot) = ratios.col(slot).cwiseAbs2() + inverse[slot] * projection.residuals;
-        best = best.cwiseMax(ratios.col(slot));
-      }
-      for (Index i = 0; i < batch.size(); ++i) {
-        const Index row = batch.rows()[i];
-        if (!quotas.constrained()) {
-          allowed[row] = best[i];
-          continue;
-        }
-        any[row] = best[i];
-        const int own = quotas.leaf_of(row);
-        const int within = tally.entering_scope(own);
-        double most = 0;
-        for (Index slot = rules_.fixed; slot < basis_.size(); ++slot) {
-          if (quotas.contains(scope[slot], own) && quotas.contains(within, leaf[slot])) {
-            most = std::max(most, ratios(i, slot));
-          }
-        }
-        allowed[row] = most;
-      }
-    });
-    Indices pool = promising_rows(quotas, allowed, pool_size_);
-    if (quotas.constrained()) merge_rows(pool, promising_rows(quotas, any, pool_size_ / 2));
-    return pool;
+        static_cast<double>(found.examined) * row_work() + 50 * static_cast<double>(bounds_.size());
+    Indices pool = promising_rows(rules_.quotas, found.allowed, pool_size_);
+    if (!rules_.quotas.constrained()) return pool;
+    return sorted_union(std::move(pool), promising_rows(rules_.quotas, found.any, pool_size_ / 2));
   }
 
   Basis& basis_;
@@ -152,12 +109,14 @@ DiverseResult pick_diverse(const Points& points, const Quotas& quotas,
   const Index fixed = size_of(options.keep);
   const Index k = fixed + quotas.picks();
   Basis basis(points, std::min(k, points.dimension()));
-  if (!basis.assign(options.keep, context)) return {basis.rows(), DiverseStop::kDependentKeep, 0};
+  if (!basis.assign(options.keep, context))
+    return {ranking_of(basis), DiverseStop::kDependentKeep, 0};
   Vector bounds = points.diagonal();
   for (const Index row : options.keep) bounds[row] = -kInfinity;
 
   extend_greedily(basis, quotas, bounds, context);
-  if (basis.size() < k && quotas.constrained()) {
+  const bool trapped = basis.size() < k && quotas.constrained();
+  if (trapped) {
     // Greedy's picks come first, so that only those in the way are replaced.
     Vector preference = bounds;
     const double longest = points.diagonal().maxCoeff();
@@ -168,14 +127,17 @@ DiverseResult pick_diverse(const Points& points, const Quotas& quotas,
     BasisSpan span(basis, fixed, all);
     independent_selection(span, quotas, preference, context);
   }
-  if (basis.size() < k) return {basis.rows(), DiverseStop::kSingular, 0};
+  if (basis.size() < k) return {ranking_of(basis), DiverseStop::kSingular, 0};
 
   const double start = basis.log_det();
+  const Indices first_picks = basis.rows();
   DiverseStop stop = options.exchange ? DiverseStop::kLocalOptimum : DiverseStop::kGreedy;
   if (options.exchange && fixed < k && k < points.size()) {
     stop = improve(basis, {quotas, fixed, 1 + 1e-9, true}, bounds, context);
   }
-  return {basis.rows(), stop, start};
+  const bool in_order = !trapped && basis.rows() == first_picks;
+  return {in_order ? ranking_of(basis) : rank_rows(points, basis.rows(), fixed, context), stop,
+          start};
 }
 
 Indices local_optimum(const Points& points, const std::vector<bool>& available, Index size,

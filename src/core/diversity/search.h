@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "core/constraints/quotas.h"
-#include "core/diversity/basis.h"
+#include "core/diversity/ranking.h"
 
 // Determinant maximization: the rows S for which det(L_S) is largest, when S is no larger than the
 // kernel's rank.
@@ -21,12 +21,12 @@ enum class DiverseStop : std::uint8_t {
   kLocalOptimum,  // no single swap with any row improves the result
   kEffort,
   kTimeLimit,
-  kDependentKeep,  // the kept row after those in `rows` lies in their span
-  kSingular,       // `rows` is a largest independent set that `keep` and the quotas allow
+  kDependentKeep,  // the kept row after those in `picks` lies in their span
+  kSingular,       // `picks` is a largest independent set that `keep` and the quotas allow
 };
 
 struct DiverseResult {
-  Indices rows;  // kept rows first
+  Ranking picks;  // kept rows first
   DiverseStop stop;
   double start_log_det;  // before any exchange
 };
