@@ -6,6 +6,7 @@
 
 #include "core/diversity/row_sums.h"
 #include "core/linalg/products.h"
+#include "core/linalg/shared_indices.h"
 #include "core/linalg/tall.h"
 
 namespace detpick {
@@ -80,12 +81,18 @@ Batch Points::batch(Indices rows) const {
 void Points::for_batches(const Indices& rows, Index width, Context& context,
                          const std::function<void(Index, const Batch&)>& body) const {
   if (kernel_.spec().type != KernelType::kPrecomputed) width += kernel_.data().cols();
-  const Index height =
-      96 * std::clamp<Index>(400 / std::max<Index>(width, 1), width > 2000 ? 2 : 8, 16);
+  const Index tallest =
+      std::clamp<Index>(400 / std::max<Index>(width, 1), width > 2000 ? 2 : 8, 16);
+  // Tall pieces repay the packing of the other factor, and many pieces keep the threads even.
+  const Index height = 96 * std::clamp<Index>(size_of(rows) / 768, 2, tallest);
   context.parallel_for((size_of(rows) + height - 1) / height, [&](Index task, int /*worker*/) {
     const auto first = rows.begin() + task * height;
     body(task * height, batch({first, first + std::min<Index>(height, rows.end() - first)}));
   });
+}
+
+void drop_noise(const Batch& batch, Vector& residuals) {
+  residuals = (residuals.array() > kKernelNoise * batch.diagonal.array()).select(residuals, 0);
 }
 
 Basis::Basis(const Points& points, Index capacity)
@@ -96,7 +103,7 @@ Basis::Basis(const Points& points, Index capacity)
   const KernelMatrix& kernel = points.kernel();
   const bool stored = kernel.spec().type == KernelType::kPrecomputed;
   gathered_.resize(capacity, stored ? 0 : kernel.data().cols());
-  if (points.has_features()) axes_.resize(kernel.data().cols(), capacity);
+  if (kernel.has_features()) axes_.resize(kernel.data().cols(), capacity);
 }
 
 KernelMatrix::Columns Basis::columns(Index first) const {
@@ -170,6 +177,10 @@ bool Basis::push(Index row, double floor) {
   transform_(slot, slot) = 1 / std::sqrt(residual);
   coefficients *= -transform_(slot, slot);
   if (gathered_.cols() > 0) gathered_.row(slot) = batch.gathered.points;
+  if (!features && points_->kernel().has_features()) {
+    cross_times_vector(gathered_.topRows(slot + 1), transform_.col(slot).head(slot + 1),
+                       axes_.col(slot));
+  }
   gains_[slot] = residual;
   newest_ = std::move(coordinates);
   rows_.push_back(row);
@@ -186,18 +197,34 @@ bool Basis::assign(const Indices& rows, Context& context) {
   return true;
 }
 
-Projection Basis::project(const Batch& batch) const {
-  Projection out{Matrix(batch.size(), size()), batch.diagonal};
-  if (size() == 0) return out;
-  if (!points_->has_features()) {
-    multiply(points_->kernel().block(batch.gathered, columns(0)), transform(), out.coordinates,
+Matrix Basis::coordinates(const Batch& batch, Index slot) const {
+  const KernelMatrix& kernel = points_->kernel();
+  const Index count = size() - slot;
+  if (!kernel.has_features()) {
+    const Matrix entries = kernel.block(batch.gathered, columns(0));
+    Matrix out(batch.size(), count);
+    multiply(entries.rightCols(count), transform_.block(slot, slot, count, count), out,
              {1, false, false, true});
-    out.residuals -= sum_of_squares(out.coordinates);
-    out.residuals =
-        (out.residuals.array() > kKernelNoise * batch.diagonal.array()).select(out.residuals, 0);
+    multiply(entries.leftCols(slot), transform_.block(0, slot, slot, count), out,
+             {1, true, false, false});
     return out;
   }
-  multiply(batch.gathered.points, axes_.leftCols(size()), out.coordinates);
+  Matrix out = product(batch.gathered.points, axes(slot));
+  if (kernel.spec().ridge == 0) return out;
+  for (const auto& [i, own] : shared_indices(batch.rows(), rows_)) {
+    out.row(i) += kernel.ridge_at(rows_[own]) * transform_.row(own).segment(slot, count);
+  }
+  return out;
+}
+
+Projection Basis::project(const Batch& batch) const {
+  if (size() == 0) return {Matrix(batch.size(), 0), batch.diagonal};
+  Projection out{coordinates(batch, 0), batch.diagonal};
+  if (!points_->has_features()) {
+    out.residuals -= sum_of_squares(out.coordinates);
+    drop_noise(batch, out.residuals);
+    return out;
+  }
   if (size() == points_->dimension()) {
     out.residuals.setZero();
     return out;

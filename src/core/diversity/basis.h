@@ -52,6 +52,9 @@ struct Projection {
   Vector residuals;    // squared distances from the span: the factor by which each would grow det
 };
 
+// Replaces by zero the residuals of a kernel's rows that are only round-off.
+void drop_noise(const Batch& batch, Vector& residuals);
+
 // Independent rows in numbered slots, with the factorization of their kernel matrix.
 class Basis {
  public:
@@ -72,6 +75,8 @@ class Basis {
   bool assign(const Indices& rows, Context& context);
 
   Projection project(const Batch& batch) const;
+  // The coordinates alone, along the axes from `slot` on.
+  Matrix coordinates(const Batch& batch, Index slot) const;
   // With features: the orthonormal axes from `slot` on.
   MatrixView axes(Index slot) const { return axes_.middleCols(slot, size() - slot); }
   // The coordinates along the axis that push() has just added, given those along the others.
@@ -97,7 +102,7 @@ class Basis {
   Vector lengths_;
   Vector newest_;     // the coordinates of the last row pushed, along the axes before its own
   Matrix gathered_;   // one row of data per slot
-  Matrix axes_;       // with features: an orthonormal column per slot
+  Matrix axes_;       // features times this are coordinates. With no ridge it is orthonormal.
   Matrix transform_;  // upper triangular: the inverse of the transposed Cholesky factor
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <numeric>
 #include <utility>
 
 #include "core/diversity/row_sums.h"
@@ -273,17 +274,50 @@ class Greedy {
         if (is_rival(row)) rows.push_back(row);
       }
     });
+    const bool afresh = basis_.points().has_features();
+    if (!afresh) sort_by_last_look(rows);
     Trail trail(basis_, first, size_of(rows), storage_);
     basis_.points().for_batches(rows, basis_.size(), context_, [&](Index at, const Batch& batch) {
-      trail.record(at, basis_.project(batch), [&](Index i, double residual, Index slot) {
-        return beats(batch.rows()[i], residual, slot);
-      });
+      trail.record(at, afresh ? basis_.project(batch) : catch_up(batch),
+                   [&](Index i, double residual, Index slot) {
+                     return beats(batch.rows()[i], residual, slot);
+                   });
     });
     const VectorView residuals = trail.residuals();
     for (Index i = 0; i < residuals.size(); ++i) {
       bounds_[rows[i]] = std::min(bounds_[rows[i]], residuals[i]);
+      if (afresh) continue;
+      swept_[rows[i]] = residuals[i];
+      looked_at_[rows[i]] = static_cast<int>(trail.accepted());
     }
     return trail.accepted();
+  }
+
+  // A stable counting sort, so that the rows of a batch need about the same axes.
+  void sort_by_last_look(Indices& rows) {
+    if (looked_at_.empty()) {
+      swept_ = basis_.points().diagonal();
+      looked_at_.assign(swept_.size(), 0);
+    }
+    Indices next(basis_.size() + 2, 0);
+    for (const Index row : rows) ++next[looked_at_[row] + 1];
+    std::partial_sum(next.begin(), next.end(), next.begin());
+    Indices sorted(rows.size());
+    for (const Index row : rows) sorted[next[looked_at_[row]]++] = row;
+    rows = std::move(sorted);
+  }
+
+  // Projects a kernel's rows on only the axes that came after the last look at each. Projecting on
+  // all of them would cost the square of their number.
+  Projection catch_up(const Batch& batch) const {
+    const Index from = looked_at_[batch.rows().front()];
+    Projection out{basis_.coordinates(batch, from), gather(swept_, batch.rows())};
+    for (Index i = 0; i < batch.size(); ++i) {
+      out.coordinates.row(i).head(looked_at_[batch.rows()[i]] - from).setZero();
+    }
+    out.residuals -= sum_of_squares(out.coordinates);
+    drop_noise(batch, out.residuals);
+    return out;
   }
 
   // With features, the residuals of all rows can be updated in place along the new axes alone. That
@@ -328,8 +362,11 @@ class Greedy {
   Vector bounds_;
   Index target_;
   Indices closed_at_;  // for each group, the size of the basis when it had no more room
-  Vector swept_;       // every row's residual against the first `swept_at_` slots
+  // Each row's residual against the first slots: `swept_at_` of them with features, and otherwise
+  // the row's own `looked_at_`.
+  Vector swept_;
   Index swept_at_ = 0;
+  std::vector<int> looked_at_;
   Vector storage_;
 };
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/linalg/products.h"
+#include "core/linalg/shared_indices.h"
 #include "core/linalg/simd_wide.h"
 #include "core/linalg/tall.h"
 
@@ -191,11 +192,8 @@ Matrix KernelMatrix::block(const Columns& gathered, const Columns& columns) cons
   if (row_scale_.size() > 0 && !has_features()) {
     out.array().colwise() *= gather_rows(row_scale_, rows).col(0).array();
   }
-  for (Index j = 0; spec_.ridge > 0 && j < out.cols(); ++j) {
-    for (Index i = 0; i < out.rows(); ++i) {
-      if (rows[i] == columns.indices[j]) out(i, j) += ridge_at(rows[i]);
-    }
-  }
+  if (spec_.ridge == 0) return out;
+  for (const auto& [i, j] : shared_indices(rows, columns.indices)) out(i, j) += ridge_at(rows[i]);
   return out;
 }
 
