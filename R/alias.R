@@ -1,8 +1,9 @@
 #' The correlation and alias structure of a design
 #'
 #' Shows which effects the runs can tell apart, and how terms left out of the model would bias those
-#' in it. Columns are in the coded units of [design_power()]. Existing runs, blocks and a family's
-#' weights count, and a prior does not.
+#' in it. Numbers are coded to \eqn{[-1, 1]} as in [design_power()]. Factors get Helmert contrasts
+#' with a mean square of one, so that a balanced design shows no correlation. Existing runs, blocks
+#' and a family's weights count, and a prior does not.
 #'
 #' @param object A result of [pick_design()] or [design_weights()].
 #' @param omitted A one-sided formula of terms that may be active but will not be fitted. By
@@ -25,7 +26,7 @@
 alias.detpick_design <- function(object, omitted = NULL, ...) {
   check_no_dots(...)
   experiment <- as_experiment(object)
-  coded <- coded_model(experiment$runs, experiment$model)
+  coded <- coded_model(experiment$runs, experiment$model, orthogonal = TRUE)
   extra <- omitted_columns(coded, experiment, omitted, isTRUE(object$encoding$as_is))
   weight <- experiment$weight
   predictor <- guessed_predictor(object, experiment$runs)
@@ -109,7 +110,8 @@ omitted_columns <- function(coded, experiment, omitted, as_is) {
   read_formula(omitted, experiment$runs, "design")
   own <- if (is.null(encoding$terms)) add(lapply(encoding$variables, as.name)) else encoding$terms[[2]]
   whole <- call("+", call("+", call("(", own), call("(", omitted[[2]])), as.double(coded$centred))
-  whole <- coded_model(experiment$runs, rlang::new_formula(NULL, whole, environment(omitted)))
+  whole <- rlang::new_formula(NULL, whole, environment(omitted))
+  whole <- coded_model(experiment$runs, whole, orthogonal = TRUE)
   known <- attr(stats::terms(rlang::new_formula(NULL, own)), "term.labels")
   whole$matrix[, whole$encoding$assign %in% which(!whole$encoding$labels %in% known), drop = FALSE]
 }

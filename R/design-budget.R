@@ -5,20 +5,23 @@
 #' @inheritParams pick_design
 #' @param k An integer vector of numbers of runs.
 #' @param ... For `design_budget()`, other arguments of [pick_design()], by name. For `plot()`,
-#'   graphical parameters.
+#'   arguments of [title()].
 #' @param block_size A whole number of runs per block or whole plot, in place of `blocks`. A last
 #'   block takes any remainder.
+#' @param effect,alpha Numbers, as for [design_power()]. Give `effect` to compare the sizes' power.
 #' @param control A list from [pick_control()]. Its time limit covers all the designs.
 #' @return A data frame of class `detpick_budget`, with one row per size: `k`; the `value`, `bound`
 #'   and `efficiency` of [pick_design()]; and `per_run`, the information per run (one over `k` times
 #'   `value`) as a share of the best in the table. Sizes at which `per_run` peaks suit the model.
+#'   With `effect` there is also `power`: that of the weakest term, or `NA` if one cannot be tested.
 #' @examples
 #' grid <- expand.grid(a = -1:1, b = -1:1)
-#' budget <- design_budget(grid, 6:16, ~ a * b + I(a^2) + I(b^2), replace = TRUE)
+#' budget <- design_budget(grid, 6:16, ~ a * b + I(a^2) + I(b^2), replace = TRUE, effect = 3)
 #' budget
 #' plot(budget)
 #' @export
-design_budget <- function(x, k, model = NULL, ..., block_size = NULL, control = pick_control()) {
+design_budget <- function(x, k, model = NULL, ..., block_size = NULL, effect = NULL, alpha = 0.05,
+                          control = pick_control()) {
   control <- start_control(control)
   if (missing(k) || !is.numeric(k) || length(k) == 0) {
     refuse("{.arg k} must hold the numbers of runs to compare, such as {.code 10:20}.")
@@ -31,47 +34,49 @@ design_budget <- function(x, k, model = NULL, ..., block_size = NULL, control = 
   designs <- lapply(k, function(runs) {
     blocks <- if (!is.null(size)) tabulate((seq_len(runs) - 1) %/% size + 1)
     design <- pick_design(x, runs, model, ..., blocks = blocks, control = control)
+    power <- if (!is.null(effect)) least_power(design, effect, alpha, control)
     list(
-      figures = c(design$value, design$bound, design$efficiency),
-      label = paste0(design$criterion, ": ", value_meaning(design))
+      figures = c(unlist(design[c("value", "bound", "efficiency")]), power = power),
+      label = sprintf("The %s criterion is the %s.", design$criterion, value_meaning(design))
     )
   })
-  figures <- vapply(designs, `[[`, numeric(3), "figures")
-  cost <- k * figures[1, ]
-  table <- new_frame(list(
-    k = k, value = figures[1, ], bound = figures[2, ], efficiency = figures[3, ],
-    per_run = min(cost) / cost
-  ))
+  table <- data.frame(k = k, do.call(rbind, lapply(designs, `[[`, "figures")))
+  table$per_run <- min(k * table$value) / (k * table$value)
   structure(table, class = c("detpick_budget", "data.frame"), criterion = designs[[1]]$label)
+}
+
+#' The power of a design's weakest term, or `NA` if some term cannot be tested
+#' @inheritParams design_power
+#' @noRd
+least_power <- function(design, effect, alpha, control) {
+  tryCatch(
+    min(design_power(design, effect = effect, alpha = alpha, control = control)$power),
+    detpick_untestable = function(cause) NA_real_
+  )
 }
 
 #' @rdname design_budget
 #' @export
 plot.detpick_budget <- function(x, ...) {
-  old <- graphics::par(mfrow = c(1, 2), mar = c(4.1, 4.1, 3.1, 1.1))
+  caption <- c(
+    attr(x, "criterion"), "Efficiency is the information per run.",
+    if (!anyNA(x$bound)) "Dashed: a proven bound, which no design of that size can beat."
+  )
+  old <- open_figure(2 + !is.null(x$power), caption)
   on.exit(graphics::par(old))
-  panel <- function(columns, labels, titles, limits, corner) {
-    shown <- !vapply(x[columns], anyNA, NA)
-    plot_with(c(list(
-      x = x$k, y = x[[columns[[1]]]], type = "o", pch = 16, col = design_colour, xlab = "Runs",
-      ylim = limits, xaxt = "n"
-    ), titles), ...)
-    graphics::axis(1, if (nrow(x) <= 12) x$k else unique(round(pretty(x$k))))
-    graphics::lines(x$k, x[[columns[[2]]]], lty = 2)
-    graphics::legend(
-      corner, labels[shown],
-      lty = 1:2, pch = c(16, NA), col = c(design_colour, "black"), bty = "n", cex = 0.8
-    )
+  runs <- list(
+    name = "Runs", limits = range(x$k), ticks = if (nrow(x) <= 6) x$k else unique(round(pretty(x$k)))
+  )
+  panel <- function(name, values, limits, bound = NA * values) {
+    open_panel(runs, list(name = name, limits = limits))
+    graphics::grid(NA, NULL, lty = 1, col = "grey92")
+    graphics::lines(x$k, bound, lty = 2)
+    graphics::lines(x$k, values, type = "o", pch = 16, col = design_colour)
   }
-  panel(
-    c("value", "bound"), c("Design found", "No design is lower"),
-    list(main = "Lower is better", ylab = attr(x, "criterion") %||% "Value"),
-    c(0, max(x$value)), "bottomleft"
-  )
-  lowest <- min(x$per_run, x$efficiency, 0.99, na.rm = TRUE)
-  panel(
-    c("per_run", "efficiency"), c("Per run, against the best size", "Proven, against this size's best"),
-    list(main = "Efficiency", ylab = "Share of the best"), c(lowest - (1 - lowest) / 4, 1), "bottomright"
-  )
+  panel("Criterion (lower is better)", x$value, c(0, max(x$value)), x$bound)
+  most <- x$per_run / x$efficiency
+  panel("Efficiency (best size = 1)", x$per_run, range(x$per_run, most, 0.95, na.rm = TRUE), most)
+  if (!is.null(x$power)) panel("Power of the weakest term", x$power, 0:1)
+  label_figure("What each number of runs buys", caption, ...)
   invisible(x)
 }

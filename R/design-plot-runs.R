@@ -6,22 +6,32 @@
 plot_runs <- function(design, shown, ...) {
   tables <- list(
     candidates = variable_table(design, design$candidates),
-    runs = variable_table(design, without_tags(design$data))
+    runs = variable_table(design, own_runs(design))
   )
   if (NROW(design$spec$existing) > 0) {
     tables$existing <- variable_table(design, as_table(runs_table(design$spec$existing)))
   }
   axes <- lapply(shown, variable_axis, tables = tables)
   weight <- if (inherits(design, "detpick_weights")) design$data$.weight
-  block <- if (!is.null(design$blocks)) block_numbers(design$data)
+  block <- own_blocks(design)
   unit <- if (length(design$blocks$hard_to_change) > 0) "Whole plot" else "Block"
-  caption <- c(runs_caption(length(axes), weight, block, unit, tables), attr(shown, "note"))
-  old <- open_figure(max(choose(length(axes), 2), 1), caption)
+  caption <- c(
+    strwrap(paste(runs_caption(length(axes), weight, block, unit), others_caption(design)), 90),
+    attr(shown, "note")
+  )
+  blended <- is_mixture(axes)
+  old <- open_figure(if (blended) 1 else max(choose(length(axes), 2), 1), caption)
   on.exit(graphics::par(old))
   if (length(axes) == 1) {
     draw_one_variable(axes[[1]], weight, block, unit)
+  } else if (blended) {
+    place <- open_triangle(axes)
+    draw_runs(place$x, place$y, weight, block)
   } else {
-    for (pair in utils::combn(axes, 2, simplify = FALSE)) draw_pair(pair[[1]], pair[[2]], weight, block)
+    for (pair in utils::combn(axes, 2, simplify = FALSE)) {
+      open_panel(pair[[1]], pair[[2]])
+      draw_runs(pair[[1]]$at, pair[[2]]$at, weight, block)
+    }
   }
   main <- if (is.null(weight)) counted(design$k, "run") else "Weights"
   label_figure(sprintf("%s chosen by the %s criterion", main, design$criterion), caption, ...)
@@ -32,10 +42,9 @@ plot_runs <- function(design, shown, ...) {
 #' @param weight A numeric vector for weights, or else `NULL`.
 #' @param block An integer vector for blocks, or else `NULL`.
 #' @param unit A string, what a block is called.
-#' @param tables A named list of results of `variable_table()`.
 #' @noRd
-runs_caption <- function(count, weight, block, unit, tables) {
-  marks <- if (count == 1 && is.null(block)) {
+runs_caption <- function(count, weight, block, unit) {
+  if (count == 1 && is.null(block)) {
     paste("Blue: the chosen", if (is.null(weight)) "runs." else "weights.")
   } else if (!is.null(weight)) {
     "Blue: weights, in proportion to area."
@@ -44,7 +53,57 @@ runs_caption <- function(count, weight, block, unit, tables) {
   } else {
     sprintf("Discs: runs, numbered by %s and clustered where they coincide.", tolower(unit))
   }
-  paste(c(marks, "Grey: candidates.", if (!is.null(tables$existing)) "Crosses: existing runs."), collapse = " ")
+}
+
+#' What the marks behind the runs mean
+#' @inheritParams plotted_variables
+#' @noRd
+others_caption <- function(design) {
+  sampled <- NROW(design$candidates) < design$n - design$omitted
+  paste0(
+    if (sampled) "Grey: a sample of the candidates." else "Grey: candidates.",
+    if (NROW(design$spec$existing) > 0) " Crosses: existing runs."
+  )
+}
+
+#' Are these three shares with the same sum in every row?
+#' @param axes A list of results of `variable_axis()`.
+#' @noRd
+is_mixture <- function(axes) {
+  if (length(axes) != 3 || any(vapply(axes, `[[`, NA, "categorical"))) {
+    return(FALSE)
+  }
+  shares <- do.call(cbind, lapply(axes, function(axis) unlist(axis$at)))
+  sums <- range(rowSums(shares))
+  min(shares) > -1e-9 && diff(sums) < 1e-6 * sums[[2]]
+}
+
+#' Start a panel with the smallest triangle of blends that holds all the points
+#' @inheritParams is_mixture
+#' @return A list of `x` and `y`, each a list with the positions of every table's points.
+#' @noRd
+open_triangle <- function(axes) {
+  least <- vapply(axes, function(axis) min(unlist(axis$at)), 0)
+  shares <- Map(function(axis, lowest) lapply(axis$at, `-`, lowest), axes, least)
+  side <- sum(vapply(shares, function(share) share$runs[[1]], 0))
+  height <- sqrt(3) / 2
+  plot(
+    c(-0.1, 1.1), c(-0.1, height + 0.1),
+    type = "n", asp = 1, axes = FALSE, xlab = "", ylab = ""
+  )
+  graphics::polygon(c(0, 1, 0.5), c(0, 0, height), border = "grey40")
+  names <- vapply(axes, `[[`, "", "name")
+  corners <- vapply(1:3, function(j) {
+    paste(names, zapsmall(signif(least + side * (1:3 == j), 3)), collapse = "\n")
+  }, "")
+  graphics::text(
+    c(0, 1, 0.5), c(0.03, 0.03, height), corners,
+    pos = c(2, 4, 4), offset = 1.6, cex = 0.85, xpd = NA
+  )
+  list(
+    x = Map(function(b, c) (b + c / 2) / side, shares[[2]], shares[[3]]),
+    y = lapply(shares[[3]], function(c) c * height / side)
+  )
 }
 
 #' One variable: a spike for each value, or a row for each block
@@ -60,7 +119,8 @@ draw_one_variable <- function(axis, weight, block, unit) {
       name = unit, limits = c(0.5, max(block) + 0.5), ticks = rows,
       at = list(candidates = grid$block, runs = block, existing = rep(0.5, length(axis$at$existing)))
     )
-    return(draw_pair(axis, up, NULL, NULL))
+    open_panel(axis, up)
+    return(draw_runs(axis$at, up$at, NULL, NULL))
   }
   spots <- coinciding(axis$at$runs, 0, weight)
   top <- max(spots$total)
@@ -74,15 +134,14 @@ draw_one_variable <- function(axis, weight, block, unit) {
   graphics::points(as.double(axis$at$existing), 0 * axis$at$existing, pch = 4, lwd = 2)
 }
 
-#' Two variables
-#' @param across,up Lists from `variable_axis()`.
+#' The candidates, the runs and any existing runs, in an open panel
+#' @param x,y Lists with the positions of each of those three.
 #' @inheritParams runs_caption
 #' @noRd
-draw_pair <- function(across, up, weight, block) {
-  open_panel(across, up)
-  candidates <- coinciding(across$at$candidates, up$at$candidates)
-  graphics::points(candidates$x, candidates$y, pch = 16, cex = 0.6, col = "grey75")
-  spots <- coinciding(across$at$runs, up$at$runs, weight)
+draw_runs <- function(x, y, weight, block) {
+  candidates <- coinciding(x$candidates, y$candidates)
+  graphics::points(candidates$x, candidates$y, pch = 16, cex = 0.6, col = "grey70")
+  spots <- coinciding(x$runs, y$runs, weight)
   if (!is.null(block)) {
     draw_block_discs(spots, block)
   } else {
@@ -101,7 +160,7 @@ draw_pair <- function(across, up, weight, block) {
       graphics::text(spots$x, spots$y, labels, pos = 1, offset = 0.7, cex = 0.8, xpd = NA)
     }
   }
-  graphics::points(as.double(across$at$existing), as.double(up$at$existing), pch = 4, lwd = 2)
+  graphics::points(as.double(x$existing), as.double(y$existing), pch = 4, lwd = 2)
 }
 
 #' Merge points that coincide
@@ -126,8 +185,10 @@ draw_block_discs <- function(spots, block) {
   rank <- stats::ave(block, place, FUN = function(own) rank(own, ties.method = "first")) - 1
   width <- ceiling(sqrt(spots$total))[place]
   height <- ceiling(spots$total[place] / width)
-  # A disc is 0.17 inches wide, or less if a cluster would then take a fifth of the panel.
-  inches <- min(0.17, min(graphics::par("pin")) / 5 / max(width))
+  # A disc is 0.17 inches wide. It shrinks to keep clusters apart, and within a fifth of the panel.
+  on_page <- cbind(spots$x / graphics::xinch(), spots$y / graphics::yinch())
+  gap <- min(stats::dist(utils::head(on_page, 500), "maximum"), Inf)
+  inches <- min(0.17, max(gap / max(width), 0.125), min(graphics::par("pin")) / 5 / max(width))
   x <- spots$x[place] + graphics::xinch(inches) * (rank %% width - (width - 1) / 2)
   y <- spots$y[place] - graphics::yinch(inches) * (rank %/% width - (height - 1) / 2)
   size <- inches / graphics::par("cin")[[2]] / graphics::par("cex")

@@ -7,30 +7,73 @@
 #' @param ... Arguments of [title()].
 #' @noRd
 plot_variance <- function(design, points, variance, shown, ...) {
-  runs <- without_tags(design$data)
+  runs <- own_runs(design)
   at_runs <- prediction_variance(design, runs)
   tables <- list(points = variable_table(design, points), runs = variable_table(design, runs))
+  axes <- lapply(shown, variable_axis, tables = tables)
+  complete <- length(shown) == length(tables$points) && all(is.finite(variance))
+  mapped <- complete && is_fine_grid(axes)
   caption <- c(
-    "Blue: the chosen runs. Grey: other points. In units of the error variance.",
+    paste(
+      "Blue: the chosen runs.", if (mapped) "Darker is less precise." else "Grey: all points.",
+      "In units of the error variance."
+    ),
     inestimable_note(variance), attr(shown, "note")
   )
-  old <- open_figure(length(shown), caption)
+  old <- open_figure(if (mapped) 1 else length(shown), caption)
   on.exit(graphics::par(old))
-  up <- list(name = "Variance of the prediction", limits = range(0, variance, at_runs, finite = TRUE))
-  for (j in shown) {
-    across <- variable_axis(tables, j)
-    open_panel(across, up)
-    along <- order(across$at$points)
-    is_curve <- length(shown) == 1 && length(along) > 12 && !anyDuplicated(across$at$points) &&
-      length(tables$points) == 1
-    graphics::points(
-      across$at$points[along], variance[along],
-      type = if (is_curve && all(is.finite(variance))) "l" else "p",
-      pch = 16, cex = 0.6, lwd = 2, col = "grey60"
-    )
-    graphics::points(across$at$runs, at_runs, pch = 16, cex = 1.1, col = design_colour)
+  if (mapped) {
+    draw_variance_map(axes[[1]], axes[[2]], variance)
+  } else {
+    for (axis in axes) draw_variance_profile(axis, variance, at_runs, complete && length(axes) == 1)
   }
   label_figure("Prediction variance", caption, ...)
+}
+
+#' Are the points a grid of two numbers, perhaps with holes, on which contours can be drawn?
+#' @param axes A list of results of `variable_axis()`.
+#' @noRd
+is_fine_grid <- function(axes) {
+  counts <- vapply(axes, function(axis) if (axis$categorical) 0 else length(unique(axis$at$points)), 0)
+  length(axes) == 2 && min(counts) >= 5 && prod(counts) <= 3 * length(axes[[1]]$at$points)
+}
+
+#' The variance over a grid, as shades with their values or with contours
+#' @param across,up Lists from `variable_axis()`.
+#' @inheritParams plot_variance
+#' @noRd
+draw_variance_map <- function(across, up, variance) {
+  x <- sort(unique(across$at$points))
+  y <- sort(unique(up$at$points))
+  cells <- matrix(NA_real_, length(x), length(y))
+  cells[cbind(match(across$at$points, x), match(up$at$points, y))] <- variance
+  open_panel(across, up)
+  shades <- grDevices::colorRampPalette(c("#FFF7E6", "#F08A3C"))(40)
+  graphics::image(x, y, cells, col = shades, add = TRUE)
+  graphics::points(across$at$runs, up$at$runs, pch = 16, cex = 1.3, col = design_colour)
+  if (max(dim(cells)) > 9) {
+    graphics::contour(x, y, cells, nlevels = 6, method = "edge", labcex = 0.9, add = TRUE)
+  } else {
+    at <- which(!is.na(cells), arr.ind = TRUE)
+    graphics::text(x[at[, 1]], y[at[, 2]], signif(cells[at], 2), pos = 1, offset = 0.35, cex = 0.7)
+  }
+  graphics::box(col = "grey40")
+}
+
+#' The variance against one variable
+#' @inheritParams draw_variance_map
+#' @param at_runs A numeric vector, the variance at the runs.
+#' @param alone A flag: does the variance depend on nothing else, so that it is a curve?
+#' @noRd
+draw_variance_profile <- function(across, variance, at_runs, alone) {
+  open_panel(across, list(name = "Variance", limits = range(0, variance, at_runs, finite = TRUE)))
+  along <- order(across$at$points)
+  is_curve <- alone && !across$categorical && length(unique(across$at$points)) > 12
+  graphics::points(
+    across$at$points[along], variance[along],
+    type = if (is_curve) "l" else "p", pch = 16, cex = 0.7, lwd = 2, col = "grey55"
+  )
+  graphics::points(across$at$runs, at_runs, pch = 16, cex = 1.1, col = design_colour)
 }
 
 #' The prediction variances of a design and of those that it is compared with
@@ -73,7 +116,8 @@ with_other_runs <- function(design, runs) {
 plot_fraction <- function(variances, ...) {
   caption <- c(
     sprintf(
-      "Over %s. A low, flat curve predicts well everywhere.", counted(length(variances[[1]]), "point")
+      "Over %s, in units of the error variance. Low and flat is best.",
+      counted(length(variances[[1]]), "point")
     ),
     inestimable_note(Reduce(`+`, variances))
   )
@@ -82,7 +126,7 @@ plot_fraction <- function(variances, ...) {
   top <- range(variances, finite = TRUE)[[2]] * (1 + 0.08 * length(variances))
   open_panel(
     list(name = "Fraction of the points with at most this variance", limits = 0:1),
-    list(name = "Prediction variance / error variance", limits = c(0, top))
+    list(name = "Prediction variance", limits = c(0, top))
   )
   graphics::grid(lty = 1, col = "grey92")
   colours <- c(design_colour, "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "black")

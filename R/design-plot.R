@@ -3,7 +3,9 @@
 #' @param x A result of [pick_design()] or [design_weights()].
 #' @param type A string, the view:
 #'   * `"runs"`: the chosen runs among the candidates, with their repeats, blocks or weights.
-#'   * `"variance"`: the [variance function][design_variance] against each variable.
+#'     Three shares with a constant sum are drawn in the triangle of a mixture.
+#'   * `"variance"`: the [variance function][design_variance] against each variable, or as a map
+#'     over a grid of two numbers.
 #'   * `"fds"`: the fraction of the design space in which the variance is below each value. A low,
 #'     flat curve predicts well everywhere.
 #'   * `"correlation"`, `"alias"`: the two matrices of [alias()][alias.detpick_design].
@@ -82,7 +84,7 @@ plotted_variables <- function(design, variables) {
   structure(
     if (length(varying) == 0) 1L else utils::head(unname(varying), 4),
     note = if (length(varying) > 4) {
-      sprintf("4 of %d variables are shown: choose others with variables =", length(varying))
+      sprintf("4 of %d variables are shown. The argument 'variables' chooses others.", length(varying))
     }
   )
 }
@@ -103,12 +105,13 @@ variable_table <- function(design, points) {
 #' Put one variable of several tables on a common axis
 #' @param tables A named list of results of `variable_table()`.
 #' @param j An integer, the variable's position.
-#' @return A list: `at` (a numeric vector for each table), `limits`, `name`, `ticks` and `labels`.
+#' @return A list: `at` (a numeric vector for each table), `limits`, `name`, `categorical`, `ticks`
+#'   and `labels`.
 #' @noRd
 variable_axis <- function(tables, j) {
   columns <- lapply(tables, .subset2, j)
-  axis <- list(name = names(tables[[1]])[[j]])
-  if (is_categorical(columns[[1]])) {
+  axis <- list(name = names(tables[[1]])[[j]], categorical = is_categorical(columns[[1]]))
+  if (axis$categorical) {
     levels <- unique(unlist(lapply(columns, used_levels)))
     return(c(axis, list(
       at = lapply(columns, function(column) match(as.character(column), levels)),
@@ -116,9 +119,9 @@ variable_axis <- function(tables, j) {
     )))
   }
   at <- lapply(columns, as.double)
-  ticks <- pretty(columns[[1]])
-  distinct <- sort(unique(columns[[1]]))
-  if (length(distinct) <= 5) ticks <- distinct
+  values <- do.call(c, unname(columns[1:2]))
+  ticks <- sort(unique(values))
+  if (length(ticks) > 5) ticks <- pretty(values)
   c(axis, list(
     at = at, limits = grDevices::extendrange(unlist(at), f = 0.09), ticks = as.double(ticks),
     labels = attr(ticks, "labels") %||% format(ticks, digits = 4, trim = TRUE)
@@ -129,10 +132,16 @@ variable_axis <- function(tables, j) {
 #' @param across,up Lists from `variable_axis()`. Without `ticks` they get R's own.
 #' @noRd
 open_panel <- function(across, up) {
-  plot(across$limits, up$limits, type = "n", axes = FALSE, xlab = across$name, ylab = up$name)
+  up$ticks <- up$ticks %||% pretty(up$limits)
+  labels <- strtrim(up$labels %||% format(up$ticks, trim = TRUE), 12)
+  # Upright labels are never dropped for want of room, but the margin has to fit them.
+  lines <- max(graphics::strwidth(labels, "inches")) / graphics::par("csi") + 1.2
+  graphics::par(mar = c(3.3, lines + 1.4, 0.6, 0.8))
+  plot(across$limits, up$limits, type = "n", axes = FALSE, xlab = across$name, ylab = "")
+  graphics::title(ylab = up$name, line = lines)
   graphics::box(col = "grey40")
   graphics::axis(1, across$ticks, across$labels %||% TRUE, gap.axis = 0.25)
-  graphics::axis(2, up$ticks, up$labels %||% TRUE, gap.axis = 0.25)
+  graphics::axis(2, up$ticks, labels, las = 1)
 }
 
 #' Lay out panels with room for a title above and a caption below
@@ -142,9 +151,11 @@ open_panel <- function(across, up) {
 #' @noRd
 open_figure <- function(count, caption) {
   old <- graphics::par(c("mfrow", "cex", "mar", "oma", "mgp"))
-  columns <- if (count == 4) 2 else min(count, 3)
+  size <- graphics::par("din")
+  sides <- pmin(size[[1]] / seq_len(count), (size[[2]] - 0.8) / ceiling(count / seq_len(count)))
+  columns <- which.max(sides)
   graphics::par(
-    mfrow = c(ceiling(count / columns), columns), mar = c(3.3, 3.3, 0.6, 0.8), mgp = c(2.1, 0.7, 0),
+    mfrow = c(ceiling(count / columns), columns), mar = rep(0.6, 4), mgp = c(2.1, 0.7, 0),
     oma = c(length(caption) + 0.6, 0, 2.4, 0), cex = if (count == 1) 1 else 0.8
   )
   old
@@ -156,7 +167,12 @@ open_figure <- function(count, caption) {
 #' @param ... Arguments of [title()], which override `main`.
 #' @noRd
 label_figure <- function(main, caption, ...) {
-  do.call(graphics::title, utils::modifyList(list(main = main, outer = TRUE, line = 0.6), list(...)))
+  unknown <- setdiff(rlang::names2(list(...)), c(names(formals(graphics::title)), names(graphics::par())))
+  if (length(unknown) > 0) {
+    refuse(c("Unknown argument{?s} {.arg {unknown}}.", i = "See {.code ?plot.detpick_design}."))
+  }
+  defaults <- list(main = main, outer = TRUE, line = 0.6)
+  do.call(graphics::title, utils::modifyList(defaults, list(...)), quote = TRUE)
   room <- 0.96 * graphics::par("din")[[1]] / max(graphics::strwidth(caption, "inches"))
   graphics::mtext(
     caption, 1, seq_along(caption) - 0.8,

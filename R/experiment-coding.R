@@ -4,9 +4,10 @@
 #' The coded model matrix of some runs
 #' @param runs A data frame.
 #' @param model A one-sided formula.
+#' @param orthogonal A flag: give factors contrasts that are uncorrelated in a balanced design?
 #' @return A list: `matrix`, `encoding`, `frame` (the coded variables) and `centred`, a flag.
 #' @noRd
-coded_model <- function(runs, model) {
+coded_model <- function(runs, model, orthogonal = FALSE) {
   # The columns of a matrix need not have distinct names.
   if (identical(as.list(model)[-1], list(quote(0 + .)))) names(runs) <- make.unique(names(runs))
   encoding <- read_formula(model, runs, "design")
@@ -27,11 +28,23 @@ coded_model <- function(runs, model) {
   frame <- model_frame(encoding, data, "design")
   incomplete_rows(frame, "never", "design")
   encoding <- learn_encoding(encoding, frame, "coded")
+  if (orthogonal) encoding$contrasts <- lapply(encoding$contrasts, orthogonal_contrasts)
   check_size(nrow(frame), ncol(encode_frame(encoding, take_rows(frame, 1L), "design")), "The model")
   rows <- encode_frame(encoding, frame, "design")
   encoding$columns <- colnames(rows)
   encoding$assign <- attr(rows, "assign")
   list(matrix = rows, encoding = encoding, frame = frame, centred = centred)
+}
+
+#' Helmert contrasts with a mean square of one, so that two levels are -1 and 1
+#' @param contrasts A matrix with one row per level.
+#' @noRd
+orthogonal_contrasts <- function(contrasts) {
+  if (nrow(contrasts) == 1) {
+    return(contrasts)
+  }
+  helmert <- stats::contr.helmert(rownames(contrasts))
+  sweep(helmert, 2, sqrt(colMeans(helmert^2)), "/")
 }
 
 #' All columns but the intercept, which in a plain matrix is its first constant column

@@ -16,9 +16,8 @@ as_experiment <- function(design, model = NULL) {
       block = block_numbers(runs), weight = rep(1, nrow(runs))
     ))
   }
-  runs <- without_tags(design$data)
-  own <- own_formula(design)
-  block <- block_numbers(design$data)
+  runs <- own_runs(design)
+  block <- own_blocks(design)
   earlier <- design$spec$existing
   if (NROW(earlier) > 0) {
     runs <- with_earlier_runs(runs, as_table(runs_table(earlier)), design$encoding)
@@ -26,7 +25,7 @@ as_experiment <- function(design, model = NULL) {
   }
   weight <- if (inherits(design, "detpick_weights")) design$data$.weight
   list(
-    runs = runs, model = model %||% own, block = block,
+    runs = runs, model = model %||% own_formula(design), block = block,
     variance_ratio = design$blocks$variance_ratio,
     weight = c(weight, rep(1, nrow(runs) - length(weight)))
   )
@@ -39,14 +38,25 @@ is_design_result <- function(x) inherits(x, c("detpick_design", "detpick_weights
 
 #' Drop the columns that the package adds to runs
 #' @param runs A data frame.
+#' @param used A character vector of columns to keep, whatever their names.
 #' @noRd
-without_tags <- function(runs) {
-  tags <- c(".row", ".block", ".shard", ".weight", ".run")
+without_tags <- function(runs, used = NULL) {
+  tags <- setdiff(c(".row", ".block", ".shard", ".weight", ".run"), used)
   new_frame(.subset(runs, !names(runs) %in% tags), nrow(runs))
 }
 
+#' A design's runs, with the candidates' columns
+#' @inheritParams own_formula
+#' @noRd
+own_runs <- function(design) without_tags(design$data, design$encoding$variables)
+
+#' A design's blocks, or `NULL`. A column `.block` that came with the candidates does not count.
+#' @inheritParams own_formula
+#' @noRd
+own_blocks <- function(design) if (!is.null(design$blocks)) block_numbers(design$data)
+
 #' Each run's block as 1, 2, ..., or `NULL` without a column `.block`
-#' @inheritParams without_tags
+#' @param runs A data frame.
 #' @noRd
 block_numbers <- function(runs) {
   block <- runs[[".block"]]
@@ -64,7 +74,7 @@ own_formula <- function(design) {
   design$spec$model %||% if (is.matrix(design$candidates)) ~ 0 + . else ~.
 }
 
-#' Append earlier runs, keeping the columns that both tables have
+#' Append earlier runs, with `NA` in the columns that they lack
 #' @param runs A data frame.
 #' @param earlier A data frame or a matrix.
 #' @param encoding The design's encoding.
@@ -75,9 +85,9 @@ with_earlier_runs <- function(runs, earlier, encoding) {
     return(stats::setNames(take_rows(both, seq_len(nrow(both))), names(runs)))
   }
   earlier <- take_rows(earlier, seq_len(nrow(earlier)))
-  shared <- intersect(names(runs), names(earlier))
-  columns <- lapply(stats::setNames(nm = shared), function(name) {
-    parts <- list(runs[[name]], earlier[[name]])
+  unknown <- take_rows(runs, rep(NA_integer_, nrow(earlier)))
+  columns <- lapply(stats::setNames(nm = names(runs)), function(name) {
+    parts <- list(runs[[name]], earlier[[name]] %||% unknown[[name]])
     if (is.matrix(parts[[1]])) {
       return(do.call(rbind, parts))
     }

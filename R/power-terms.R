@@ -113,7 +113,7 @@ set_effects <- function(tests, coded, effect, truth) {
     root <- qr.R(qr(t(tests$root[columns, , drop = FALSE]), tol = 0))
     coefficients <- if (is.null(truth)) effect * hardest_pattern(span, root) else fitted[columns]
     ends <- range(span %*% coefficients)
-    table$effect[[i]] <- if (is.null(truth)) effect else diff(ends)
+    table$effect[[i]] <- if (is.null(truth)) effect else zapsmall(c(diff(ends), truth), 12)[[1]]
     table$noncentrality[[i]] <- sum(backsolve(root, coefficients, transpose = TRUE)^2)
     tests$shifts[[i]] <- drop(tests$rows[, columns, drop = FALSE] %*% coefficients) - mean(ends)
   }

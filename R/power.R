@@ -47,7 +47,8 @@
 #' and in balanced split plots. With random blocks the estimates are those of generalized least
 #' squares. A term that differences within blocks can estimate is tested against the error within
 #' blocks, and any other against the error between blocks. In an unbalanced design this is an
-#' approximation, since the analysis must estimate the variance ratio.
+#' approximation, since the analysis must estimate the variance ratio. With blocks of two or three
+#' runs, tests with Satterthwaite's degrees of freedom can have more power than is shown.
 #'
 #' @section Generalized linear models:
 #' Responses are simulated, and each term gets the test of [drop1()]: the likelihood-ratio test, or
@@ -82,6 +83,7 @@ design_power <- function(design, model = NULL, ..., effect = 2, alpha = 0.05, va
     refuse("Give {.arg effect} or {.arg coefficients}, not both.")
   }
   alpha <- check_number(alpha, 0, 1, exclusive = TRUE)
+  check_no_strata(model)
   experiment <- as_experiment(design, model)
   coded <- coded_model(experiment$runs, experiment$model)
   experiment$variance_ratio <- block_variance_ratio(variance_ratio, experiment, coded)
@@ -109,8 +111,20 @@ design_power <- function(design, model = NULL, ..., effect = 2, alpha = 0.05, va
 #' @noRd
 check_whole_runs <- function(design) {
   if (missing(design)) refuse("{.arg design} is missing. It must be a design or a table of runs.")
-  if (inherits(design, "detpick_weights")) {
+  if (inherits(design, "detpick_weights") || is.data.frame(design) && ".weight" %in% names(design)) {
     refuse("{.arg design} holds weights, not runs. Choose whole runs with {.fn pick_design}.")
+  }
+}
+
+#' Refuse blocks that are written into the formula, as lme4 and [aov()] have them
+#' @param model The value given.
+#' @noRd
+check_no_strata <- function(model) {
+  if (inherits(model, "formula") && grepl("\\(1 \\| |\\bError\\(", deparse1(model))) {
+    refuse(c(
+      "{.arg model} cannot hold random effects or error strata.",
+      i = "Name the column of blocks {.field .block}, and give a {.arg variance_ratio}."
+    ))
   }
 }
 

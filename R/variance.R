@@ -71,12 +71,12 @@ factor_information <- function(design) {
   spec <- design$spec
   encoding <- design$encoding
   weigh <- row_weigher(spec$family, spec$coefficients, encoding$columns)
-  runs <- weigh(encode_rows(encoding, without_tags(design$data), "design"), "design")
+  runs <- weigh(encode_rows(encoding, own_runs(design), "design"), "design")
   if (inherits(design, "detpick_weights")) runs <- runs * sqrt(design$data$.weight)
   existing <- if (NROW(spec$existing) > 0) {
     weigh(encode_rows(encoding, runs_table(spec$existing), "existing"), "existing")
   }
-  block <- if (!is.null(design$blocks)) block_numbers(design$data)
+  block <- own_blocks(design)
   rows <- rbind(
     decorrelate(runs, block, design$blocks$variance_ratio),
     as_own_block(existing, design$blocks), prior_rows(spec$prior, encoding$columns)
@@ -113,6 +113,8 @@ combination_variance <- function(information, rows) {
 #' @param information A list from `factor_information()`.
 #' @noRd
 prediction_variance <- function(design, points, information = factor_information(design)) {
+  # A model that is only an intercept has stored no columns.
+  if (ncol(points) == 0) points <- new_frame(list(.row = seq_len(nrow(points))))
   rows <- encode_rows(design$encoding, points, "newdata")
   if (is.null(information$centre)) {
     return(unname(combination_variance(information, rows)))

@@ -38,8 +38,9 @@ coefficient of 1 adds this much to the estimate. Rows that the runs cannot estim
 }
 \description{
 Shows which effects the runs can tell apart, and how terms left out of the model would bias those
-in it. Columns are in the coded units of \code{\link[=design_power]{design_power()}}. Existing runs, blocks and a family's
-weights count, and a prior does not.
+in it. Numbers are coded to \eqn{[-1, 1]} as in \code{\link[=design_power]{design_power()}}. Factors get Helmert contrasts
+with a mean square of one, so that a balanced design shows no correlation. Existing runs, blocks
+and a family's weights count, and a prior does not.
 }
 \examples{
 cube <- expand.grid(a = c(-1, 1), b = c(-1, 1), c = c(-1, 1), d = c(-1, 1), e = c(-1, 1))

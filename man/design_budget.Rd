@@ -11,6 +11,8 @@ design_budget(
   model = NULL,
   ...,
   block_size = NULL,
+  effect = NULL,
+  alpha = 0.05,
   control = pick_control()
 )
 
@@ -25,10 +27,12 @@ design_budget(
 A matrix with no \code{model} is the model matrix itself, and is not copied.}
 
 \item{...}{For \code{design_budget()}, other arguments of \code{\link[=pick_design]{pick_design()}}, by name. For \code{plot()},
-graphical parameters.}
+arguments of \code{\link[=title]{title()}}.}
 
 \item{block_size}{A whole number of runs per block or whole plot, in place of \code{blocks}. A last
 block takes any remainder.}
+
+\item{effect, alpha}{Numbers, as for \code{\link[=design_power]{design_power()}}. Give \code{effect} to compare the sizes' power.}
 
 \item{control}{A list from \code{\link[=pick_control]{pick_control()}}. Its time limit covers all the designs.}
 }
@@ -36,13 +40,14 @@ block takes any remainder.}
 A data frame of class \code{detpick_budget}, with one row per size: \code{k}; the \code{value}, \code{bound}
 and \code{efficiency} of \code{\link[=pick_design]{pick_design()}}; and \code{per_run}, the information per run (one over \code{k} times
 \code{value}) as a share of the best in the table. Sizes at which \code{per_run} peaks suit the model.
+With \code{effect} there is also \code{power}: that of the weakest term, or \code{NA} if one cannot be tested.
 }
 \description{
 Finds a design of each size, for choosing a budget.
 }
 \examples{
 grid <- expand.grid(a = -1:1, b = -1:1)
-budget <- design_budget(grid, 6:16, ~ a * b + I(a^2) + I(b^2), replace = TRUE)
+budget <- design_budget(grid, 6:16, ~ a * b + I(a^2) + I(b^2), replace = TRUE, effect = 3)
 budget
 plot(budget)
 }

@@ -90,7 +90,8 @@ Power comes from the noncentral F distribution, and is exact without blocks, wit
 and in balanced split plots. With random blocks the estimates are those of generalized least
 squares. A term that differences within blocks can estimate is tested against the error within
 blocks, and any other against the error between blocks. In an unbalanced design this is an
-approximation, since the analysis must estimate the variance ratio.
+approximation, since the analysis must estimate the variance ratio. With blocks of two or three
+runs, tests with Satterthwaite's degrees of freedom can have more power than is shown.
 }
 
 \section{Generalized linear models}{

@@ -31,7 +31,9 @@
 \item{type}{A string, the view:
 \itemize{
 \item \code{"runs"}: the chosen runs among the candidates, with their repeats, blocks or weights.
-\item \code{"variance"}: the \link[=design_variance]{variance function} against each variable.
+Three shares with a constant sum are drawn in the triangle of a mixture.
+\item \code{"variance"}: the \link[=design_variance]{variance function} against each variable, or as a map
+over a grid of two numbers.
 \item \code{"fds"}: the fraction of the design space in which the variance is below each value. A low,
 flat curve predicts well everywhere.
 \item \code{"correlation"}, \code{"alias"}: the two matrices of \link[=alias.detpick_design]{alias()}.

@@ -28,6 +28,8 @@ test_that("plots say what they show", {
   expect_match(drawn_text(plot(designs$matrix)), "4 of 6 variables", all = FALSE)
   expect_match(drawn_text(plot(designs$singular, "fds")), "Not drawn: 39 points", all = FALSE)
   expect_true("temp:kind1" %in% drawn_text(plot(designs$split, "alias")))
+  expect_true(all(c("a 1", "b 1", "c 1") %in% drawn_text(plot(designs$mixture))))
+  expect_match(drawn_text(plot(designs$repeats, "variance")), "Darker is less", all = FALSE)
   text <- drawn_text(plot(designs$split, variables = c("kind", "time"), main = "Oven"))
   expect_equal(c("Oven", "temp") %in% text, c(TRUE, FALSE))
 })
@@ -54,15 +56,18 @@ test_that("other designs and plain runs are compared on the same points", {
 test_that("a budget is drawn with and without bounds", {
   withr::local_seed(1)
   grid <- expand.grid(a = -1:1, b = -1:1)
-  expect_true("No design is lower" %in% drawn_text(plot(design_budget(grid, 3:6))))
+  text <- drawn_text(plot(design_budget(grid, 3:6, effect = 2)))
+  expect_match(text, "proven bound", all = FALSE)
+  expect_true("Power of the weakest term" %in% text)
   split <- design_budget(grid, c(6, 8), block_size = 2, hard_to_change = "a")
-  expect_false("No design is lower" %in% drawn_text(plot(split)))
+  expect_false(any(grepl("proven bound|Power", drawn_text(plot(split)))))
 })
 
 test_that("bad arguments to plot() are refused by name", {
   withr::local_pdf(NULL)
   design <- designs$repeats
   expect_error(plot(design, "fdz"), "type", class = "detpick_error")
+  expect_error(plot(design, which = "fds"), "Unknown argument `which`")
   expect_error(plot(design, variables = "pressure"), "temp, time")
   expect_error(plot(design, compare = design), "`compare` does not apply")
   expect_error(plot(design, "fds", compare = data.frame(temp = 1)), "`compare` lacks the column")

@@ -90,6 +90,11 @@ test_that("the alias matrix is the bias of lm(), with and without fixed blocks",
   expect_equal(unname(correlation), unname(cor(cbind(runs, runs$a^2))))
 })
 
+test_that("a full factorial shows no correlation, whatever its numbers of levels", {
+  grid <- expand.grid(u = c("low", "high"), v = letters[1:3], w = ordered(LETTERS[1:4]))
+  expect_equal(unname(alias(pick_design(grid, 24))$correlation), diag(17))
+})
+
 test_that("a term of the model is never listed as omitted", {
   grid <- expand.grid(a = 1:3, b = 1:3, c = 1:2)
   expect_equal(colnames(alias(pick_design(grid, 18, ~ b:a + a + b + c))$alias), c("b:c", "a:c"))
@@ -105,12 +110,27 @@ test_that("a budget holds the known optimum of each size", {
   expect_equal(budget$k, 6:9)
   expect_equal(budget$value^-6, c(256, 960, 2304, 5184))
   expect_equal(budget$per_run, budget$efficiency / max(budget$efficiency), tolerance = 1e-3)
+  powered <- design_budget(data.frame(g = c("a", "b")), c(2, 10), replace = TRUE, effect = 1)
+  expect_equal(powered$power, c(NA, power.t.test(5, 1, strict = TRUE)$power), tolerance = 1e-7)
   blocked <- design_budget(grid, 7:8, block_size = 3)
   expect_equal(blocked$value[[2]], pick_design(grid, 8, blocks = c(3, 3, 2))$value)
   expect_error(design_budget(grid), "numbers of runs")
   expect_error(design_budget(grid, 4:8, blocks = 4), "block_size")
   expect_error(design_budget(grid, 2:4), class = "detpick_k_too_small")
   expect_error(design_budget(grid, 4:5, critrion = "A"), "Did you mean `criterion`")
+})
+
+test_that("columns that came with the candidates are not mistaken for the design's own", {
+  withr::local_seed(3)
+  grid <- expand.grid(a = -1:1, b = -1:1, .block = c("p", "q"))
+  design <- pick_design(grid, 8, ~ a + b)
+  expect_equal(design_power(design), design_power(design$data[1:2]))
+  expect_length(summary(design)$alias$alias, 3)
+  expect_equal(design_power(pick_design(grid, 8))$term, c("a", "b", ".block"))
+  stock <- data.frame(id = letters[1:9], grid[1:9, 1:2])
+  design <- pick_design(stock, 4, ~ . - id, existing = data.frame(a = 0.5, b = 0))
+  expect_equal(design_power(design)$error_df, c(2, 2))
+  expect_equal(summary(pick_design(stock, 4, ~1))$coefficients$std_error, 0.5)
 })
 
 test_that("every kind of design has a summary that survives saving", {

@@ -1,0 +1,171 @@
+# Power and diagnostics against skpr. Both sides get the same runs and the same coefficients.
+# Sections: linear, simulated, diagnostics, mixed, scaling.
+source("bench/common.R")
+
+cube <- function(levels, factors) {
+  axes <- rep(list(seq(-1, 1, length.out = levels)), factors)
+  expand.grid(stats::setNames(axes, letters[seq_len(factors)]))
+}
+quadratic <- function(grid) {
+  reformulate(c(
+    sprintf("(%s)^2", paste(names(grid), collapse = " + ")), sprintf("I(%s^2)", names(grid))
+  ))
+}
+runs_for <- function(grid, k, model, ...) {
+  set.seed(1)
+  runs <- as.data.frame(pick_design(grid, k, model, replace = TRUE, ...))
+  runs[names(runs) != ".row"]
+}
+alternating <- function(runs, model, size) {
+  c(0, rep_len(c(size, -size), ncol(model.matrix(model, runs)) - 1))
+}
+quietly <- function(code) suppressMessages(suppressWarnings(code))
+
+# skpr's rows of one type, in the order of our terms.
+their_power <- function(table, type, terms) {
+  table <- table[table$type == type, ]
+  table$power[match(terms, table$parameter)]
+}
+
+versus <- function(label, ours, theirs, ...) {
+  report(
+    label,
+    ms = 1000 * ours$seconds, skpr_ms = 1000 * theirs$seconds,
+    ratio = theirs$seconds / ours$seconds, ..., digits = 3
+  )
+}
+
+compare_linear <- function(label, runs, model) {
+  truth <- alternating(runs, model, 0.5)
+  blocked <- !is.null(runs$.block)
+  # skpr reads whole plots from the row names.
+  named <- runs[names(runs) != ".block"]
+  if (blocked) rownames(named) <- paste(runs$.block, sequence(tabulate(runs$.block)), sep = ".")
+  run_ours <- function() design_power(runs, model, coefficients = truth)
+  run_theirs <- function() {
+    quietly(skpr::eval_design(named, model, 0.05, blocking = blocked, anticoef = truth))
+  }
+  ours <- time_median(run_ours, 15)
+  theirs <- time_median(run_theirs, 7)
+  gap <- ours$value$power - their_power(theirs$value, "effect.power", ours$value$term)
+  versus(label, ours, theirs, largest_gap = max(abs(gap)))
+}
+
+if (wanted("linear")) {
+  compare_linear("2^3, 12 runs", runs_for(cube(2, 3), 12, ~ a + b + c), ~ a + b + c)
+  model <- quadratic(cube(3, 7))
+  compare_linear("quadratic in 7, 54 runs", runs_for(cube(3, 7), 54, model), model)
+  grid <- expand.grid(u = letters[1:6], v = letters[1:5], w = letters[1:4], x = c(-1, 1))
+  model <- ~ (u + v + w + x)^2
+  compare_linear("6x5x4x2, 240 runs", grid, model)
+  model <- ~ (a + b + c)^2
+  runs <- runs_for(cube(2, 3), 32, model, blocks = rep(4, 8), hard_to_change = "a")
+  compare_linear("split plot, 8 of 4", runs, model)
+}
+
+# skpr is timed at its fastest, which is Wald tests of single coefficients. Agreement is with its
+# likelihood-ratio tests, which are slower.
+compare_simulated <- function(label, runs, model, family, size) {
+  truth <- alternating(runs, model, size)
+  run_ours <- function() design_power(runs, model, family = family, coefficients = truth)
+  run_theirs <- function(...) {
+    quietly(skpr::eval_design_mc(
+      runs, model, 0.05,
+      glmfamily = family, anticoef = truth, progress = FALSE, ...
+    ))
+  }
+  ours <- time_median(run_ours)
+  theirs <- time_median(function() run_theirs(calceffect = FALSE), budget = 2)
+  versus(label, ours, theirs, peak_mb = peak_memory(run_ours))
+  if (nrow(runs) <= 40) {
+    same_test <- time_median(function() run_theirs(effect_anova = FALSE), 1)
+    gap <- ours$value$power - their_power(same_test$value, "effect.power.mc", ours$value$term)
+    versus("  likelihood-ratio tests", ours, same_test, largest_gap = max(abs(gap)))
+  }
+}
+
+if (wanted("simulated")) {
+  model <- ~ a + b + c
+  runs <- runs_for(cube(2, 3), 40, model)
+  compare_simulated("binomial, 3 terms, 40 runs", runs, model, "binomial", 0.8)
+  compare_simulated("Poisson, 3 terms, 40 runs", runs, model, "poisson", 0.4)
+  model <- quadratic(cube(3, 4))
+  runs <- runs_for(cube(3, 4), 200, model)
+  compare_simulated("binomial, 14 terms, 200 runs", runs, model, "binomial", 0.4)
+  compare_simulated("Poisson, 14 terms, 200 runs", runs, model, "poisson", 0.2)
+}
+
+if (wanted("diagnostics")) {
+  pdf(NULL)
+  grid <- cube(3, 4)
+  model <- quadratic(grid)
+  set.seed(1)
+  design <- pick_design(grid, 24, model, replace = TRUE)
+  peer <- quietly(skpr::gen_design(grid, model, 24, progress = FALSE))
+  points <- as.data.frame(lapply(grid, function(column) runif(10000, -1, 1)))
+  versus(
+    "FDS plot, 10,000 points", time_median(function() plot(design, "fds", newdata = points)),
+    time_median(function() quietly(skpr::plot_fds(peer)))
+  )
+  versus(
+    "correlation plot", time_median(function() plot(design, "correlation")),
+    time_median(function() quietly(skpr::plot_correlations(peer)))
+  )
+  sizes <- seq(18, 36, 2)
+  versus(
+    "power at 10 sizes",
+    time_median(function() design_budget(grid, sizes, model, replace = TRUE, effect = 2)),
+    time_median(function() {
+      quietly(capture.output(skpr::calculate_power_curves(
+        sizes, 2, grid, model,
+        gen_args = list(progress = FALSE), plot_results = FALSE
+      )))
+    })
+  )
+}
+
+# Unbalanced split plots have no exact power, so compare with REML fits to simulated responses.
+compare_mixed <- function(plots, size, criterion, count = 500) {
+  model <- quadratic(cube(3, 3))
+  runs <- runs_for(
+    cube(3, 3), plots * size, model,
+    criterion = criterion, blocks = rep(size, plots), hard_to_change = "a"
+  )
+  truth <- alternating(runs, model, 0.75)
+  expected <- design_power(runs, model, coefficients = truth)
+  mean <- drop(model.matrix(model, runs) %*% truth)
+  rejected <- replicate(count, {
+    runs$y <- mean + rnorm(plots)[runs$.block] + rnorm(nrow(runs))
+    fit <- quietly(lmerTest::lmer(update(model, y ~ . + (1 | .block)), runs))
+    tests <- coef(summary(fit))[expected$term, ]
+    cbind(2 * pt(-abs(tests[, "t value"]), expected$error_df), tests[, "Pr(>|t|)"]) < 0.05
+  })
+  gaps <- apply(rejected, 1:2, sum) / count - expected$power
+  report(
+    sprintf("%s-optimal, %d plots of %d", criterion, plots, size),
+    strata_low = min(gaps[, 1]), strata_high = max(gaps[, 1]),
+    satterthwaite_low = min(gaps[, 2]), satterthwaite_high = max(gaps[, 2]), digits = 2
+  )
+}
+
+if (wanted("mixed")) {
+  compare_mixed(6, 4, "D")
+  compare_mixed(10, 2, "D")
+}
+
+if (wanted("scaling")) {
+  set.seed(1)
+  timed <- function(n, threads, ...) {
+    runs <- as.data.frame(matrix(runif(n * 10), n))
+    control <- pick_control(threads = threads)
+    time_median(function() design_power(runs, ..., control = control), 3, 2)$seconds
+  }
+  linear <- vapply(c(2e4, 2e5), timed, 0, threads = 1)
+  report("linear, 2e4 and 2e5 runs", small = linear[[1]], growth = linear[[2]] / linear[[1]])
+  seconds <- mapply(timed, c(200, 2000, 2000), c(1, 1, 2), family = "binomial", effect = 0.3)
+  report(
+    "binomial, 200 and 2,000 runs",
+    small = seconds[[1]], growth = seconds[[2]] / seconds[[1]],
+    second_thread = seconds[[2]] / seconds[[3]]
+  )
+}
