@@ -34,10 +34,13 @@ alias.detpick_design <- function(object, omitted = NULL, ...) {
     family <- object$spec$family
     weight <- weight * family$mu.eta(predictor)^2 / family$variance(family$linkinv(predictor))
   }
-  whiten <- function(rows) decorrelate(rows * sqrt(weight), experiment$block, experiment$variance_ratio)
+  whiten <- function(rows) {
+    decorrelate(rows * sqrt(weight), experiment$block, experiment$variance_ratio)
+  }
   fitted <- whiten(coded$matrix)
   kept <- independent_columns(fitted)$kept
-  bias <- matrix(NA_real_, ncol(fitted), ncol(extra), FALSE, list(colnames(fitted), colnames(extra)))
+  bias <- matrix(NA_real_, ncol(fitted), ncol(extra))
+  dimnames(bias) <- list(colnames(fitted), colnames(extra))
   bias[kept, ] <- qr.coef(qr(fitted[, kept, drop = FALSE], tol = 0), whiten(extra))
   both <- cbind(coded$matrix[, tested_columns(coded), drop = FALSE], extra)
   new_result(list(
@@ -108,7 +111,7 @@ omitted_columns <- function(coded, experiment, omitted, as_is) {
     environment(omitted) <- environment(experiment$model)
   }
   read_formula(omitted, experiment$runs, "design")
-  own <- if (is.null(encoding$terms)) add(lapply(encoding$variables, as.name)) else encoding$terms[[2]]
+  own <- encoding$terms[[2]] %||% add(lapply(encoding$variables, as.name))
   whole <- call("+", call("+", call("(", own), call("(", omitted[[2]])), as.double(coded$centred))
   whole <- rlang::new_formula(NULL, whole, environment(omitted))
   whole <- coded_model(experiment$runs, whole, orthogonal = TRUE)

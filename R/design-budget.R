@@ -64,9 +64,8 @@ plot.detpick_budget <- function(x, ...) {
   )
   old <- open_figure(2 + !is.null(x$power), caption)
   on.exit(graphics::par(old))
-  runs <- list(
-    name = "Runs", limits = range(x$k), ticks = if (nrow(x) <= 6) x$k else unique(round(pretty(x$k)))
-  )
+  ticks <- if (nrow(x) <= 6) x$k else unique(round(pretty(x$k)))
+  runs <- list(name = "Runs", limits = range(x$k), ticks = ticks)
   panel <- function(name, values, limits, bound = NA * values) {
     open_panel(runs, list(name = name, limits = limits))
     graphics::grid(NA, NULL, lty = 1, col = "grey92")

@@ -16,7 +16,8 @@ draw_matrix <- function(values, extra, titles, ...) {
   old <- open_figure(1, caption)
   on.exit(graphics::par(old))
   labels <- lapply(dimnames(values), strtrim, 24)
-  size <- max(min(0.9, 0.6 * min(graphics::par("fin") / rev(dim(values))) / graphics::par("csi")), 0.45)
+  pitch <- min(graphics::par("fin") / rev(dim(values)))
+  size <- max(min(0.9, 0.6 * pitch / graphics::par("csi")), 0.45)
   room <- vapply(labels, function(names) max(graphics::strwidth(names, "inches", size)), 0)
   graphics::par(mai = c(pmin(rev(room) + 0.2, rev(graphics::par("fin")) / 3), 0.05, 0.2))
   cells <- t(values[rev(seq_len(nrow(values))), , drop = FALSE])
@@ -34,7 +35,7 @@ draw_matrix <- function(values, extra, titles, ...) {
   }
   if (extra > 0) graphics::abline(v = ncol(values) - extra + 0.5, h = extra + 0.5)
   at <- which(abs(cells) >= 0.005, arr.ind = TRUE)
-  fit <- min(0.8, 0.9 * graphics::par("pin")[[1]] / nrow(cells) / graphics::strwidth("-0.88", "inches"))
+  fit <- min(0.8, 0.9 / graphics::strwidth("-0.88"))
   if (nrow(at) > 0 && fit >= 0.45 && nrow(values) <= 25) {
     ink <- ifelse(abs(cells[at]) > 0.6 * limit, "white", "black")
     graphics::text(at, labels = round(cells[at], 2), cex = fit, col = ink)

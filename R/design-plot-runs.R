@@ -117,7 +117,7 @@ draw_one_variable <- function(axis, weight, block, unit) {
     axis$at$candidates <- grid$at
     up <- list(
       name = unit, limits = c(0.5, max(block) + 0.5), ticks = rows,
-      at = list(candidates = grid$block, runs = block, existing = rep(0.5, length(axis$at$existing)))
+      at = list(candidates = grid$block, runs = block, existing = 0.5 + 0 * axis$at$existing)
     )
     open_panel(axis, up)
     return(draw_runs(axis$at, up$at, NULL, NULL))
@@ -145,8 +145,9 @@ draw_runs <- function(x, y, weight, block) {
   if (!is.null(block)) {
     draw_block_discs(spots, block)
   } else {
+    sparse <- length(spots$x) <= 20
     crowded <- length(spots$x) > 60
-    labelled <- if (is.null(weight)) spots$total > 1 else rep(length(spots$x) <= 20, length(spots$x))
+    labelled <- if (is.null(weight)) spots$total > 1 else rep_len(sparse, length(spots$x))
     size <- if (is.null(weight)) {
       ifelse(labelled, 1.6 + 0.7 * nchar(spots$total), if (crowded) 0.9 else 1.4)
     } else {

@@ -34,7 +34,7 @@ plot_variance <- function(design, points, variance, shown, ...) {
 #' @param axes A list of results of `variable_axis()`.
 #' @noRd
 is_fine_grid <- function(axes) {
-  counts <- vapply(axes, function(axis) if (axis$categorical) 0 else length(unique(axis$at$points)), 0)
+  counts <- vapply(axes, function(axis) length(unique(axis$at$points)) * !axis$categorical, 0)
   length(axes) == 2 && min(counts) >= 5 && prod(counts) <= 3 * length(axes[[1]]$at$points)
 }
 
@@ -102,7 +102,7 @@ compared_variances <- function(design, compare, points) {
 with_other_runs <- function(design, runs) {
   runs <- take_rows(runs, seq_len(nrow(runs)))
   if (is.null(design$blocks) != is.null(runs[[".block"]])) {
-    refuse("Runs in {.arg compare} need a column {.field .block} if, and only if, {.arg x} has blocks.")
+    refuse("{.arg compare} must have a column {.field .block} exactly when {.arg x} has blocks.")
   }
   encode_rows(design$encoding, without_tags(runs), "compare")
   design[c("data", "k")] <- list(runs, nrow(runs))

@@ -84,7 +84,7 @@ plotted_variables <- function(design, variables) {
   structure(
     if (length(varying) == 0) 1L else utils::head(unname(varying), 4),
     note = if (length(varying) > 4) {
-      sprintf("4 of %d variables are shown. The argument 'variables' chooses others.", length(varying))
+      sprintf("4 of %d variables are shown. Choose others with 'variables'.", length(varying))
     }
   )
 }
@@ -167,7 +167,8 @@ open_figure <- function(count, caption) {
 #' @param ... Arguments of [title()], which override `main`.
 #' @noRd
 label_figure <- function(main, caption, ...) {
-  unknown <- setdiff(rlang::names2(list(...)), c(names(formals(graphics::title)), names(graphics::par())))
+  known <- names(c(formals(graphics::title), graphics::par()))
+  unknown <- setdiff(rlang::names2(list(...)), known)
   if (length(unknown) > 0) {
     refuse(c("Unknown argument{?s} {.arg {unknown}}.", i = "See {.code ?plot.detpick_design}."))
   }

@@ -47,7 +47,8 @@ print.detpick_design_summary <- function(x, ...) {
     "of a prediction, over %s%s: %s", if (x$sampled) "a sample of " else "",
     counted(x$points, "candidate"), paste(names(x$variance), signif(x$variance, 3), collapse = ", ")
   )
-  print_fields(x$title, c(x$lines, Variance = variance, if (!is.null(x$alias)) alias_lines(x$alias)))
+  aliasing <- if (!is.null(x$alias)) alias_lines(x$alias)
+  print_fields(x$title, c(x$lines, Variance = variance, aliasing))
   cat("\nStandard errors, in units of the error's standard deviation")
   if (length(x$origins) > 0) {
     cat(", with", paste(names(x$origins), "measured from", x$origins, collapse = " and "))

@@ -69,8 +69,10 @@ report_untestable <- function(table, confounded, no_error, dropped) {
   blocked <- !is.null(table$stratum)
   causes <- c(
     x = if (any(confounded)) {
-      "These terms are aliased with each other or with {if (blocked) 'the blocks' else 'the mean'}:
-       {first_few(table$term[confounded], 8)}."
+      paste(
+        "These terms are aliased with each other or with the", if (blocked) "blocks:" else "mean:",
+        "{first_few(table$term[confounded], 8)}."
+      )
     },
     x = if (any(no_error)) {
       "No degrees of freedom are left for the error of: {first_few(table$term[no_error], 8)}."

@@ -111,7 +111,7 @@ design_power <- function(design, model = NULL, ..., effect = 2, alpha = 0.05, va
 #' @noRd
 check_whole_runs <- function(design) {
   if (missing(design)) refuse("{.arg design} is missing. It must be a design or a table of runs.")
-  if (inherits(design, "detpick_weights") || is.data.frame(design) && ".weight" %in% names(design)) {
+  if (inherits(design, "detpick_weights") || ".weight" %in% names(design)) {
     refuse("{.arg design} holds weights, not runs. Choose whole runs with {.fn pick_design}.")
   }
 }

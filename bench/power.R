@@ -35,16 +35,10 @@ versus <- function(label, ours, theirs, ...) {
   )
 }
 
-compare_linear <- function(label, runs, model) {
+compare_linear <- function(label, runs, model, peer = runs) {
   truth <- alternating(runs, model, 0.5)
-  blocked <- !is.null(runs$.block)
-  # skpr reads whole plots from the row names.
-  named <- runs[names(runs) != ".block"]
-  if (blocked) rownames(named) <- paste(runs$.block, sequence(tabulate(runs$.block)), sep = ".")
   run_ours <- function() design_power(runs, model, coefficients = truth)
-  run_theirs <- function() {
-    quietly(skpr::eval_design(named, model, 0.05, blocking = blocked, anticoef = truth))
-  }
+  run_theirs <- function() quietly(skpr::eval_design(peer, model, 0.05, anticoef = truth))
   ours <- time_median(run_ours, 15)
   theirs <- time_median(run_theirs, 7)
   gap <- ours$value$power - their_power(theirs$value, "effect.power", ours$value$term)
@@ -59,8 +53,10 @@ if (wanted("linear")) {
   model <- ~ (u + v + w + x)^2
   compare_linear("6x5x4x2, 240 runs", grid, model)
   model <- ~ (a + b + c)^2
-  runs <- runs_for(cube(2, 3), 32, model, blocks = rep(4, 8), hard_to_change = "a")
-  compare_linear("split plot, 8 of 4", runs, model)
+  plots <- skpr::gen_design(cube(2, 3), ~a, 8, progress = FALSE)
+  peer <- skpr::gen_design(cube(2, 3), model, 32, plots, blocksizes = 4, progress = FALSE)
+  runs <- data.frame(as.list(peer), .block = rep(1:8, each = 4))
+  compare_linear("split plot, 8 of 4", runs, model, peer)
 }
 
 # skpr is timed at its fastest, which is Wald tests of single coefficients. Agreement is with its
@@ -78,7 +74,7 @@ compare_simulated <- function(label, runs, model, family, size) {
   theirs <- time_median(function() run_theirs(calceffect = FALSE), budget = 2)
   versus(label, ours, theirs, peak_mb = peak_memory(run_ours))
   if (nrow(runs) <= 40) {
-    same_test <- time_median(function() run_theirs(effect_anova = FALSE), 1)
+    same_test <- time_median(function() run_theirs(advancedoptions = list(anovatest = "LR")), 1)
     gap <- ours$value$power - their_power(same_test$value, "effect.power.mc", ours$value$term)
     versus("  likelihood-ratio tests", ours, same_test, largest_gap = max(abs(gap)))
   }
@@ -95,6 +91,7 @@ if (wanted("simulated")) {
   compare_simulated("Poisson, 14 terms, 200 runs", runs, model, "poisson", 0.2)
 }
 
+# detpick draws its plots, and skpr only computes their numbers.
 if (wanted("diagnostics")) {
   pdf(NULL)
   grid <- cube(3, 4)
@@ -105,11 +102,11 @@ if (wanted("diagnostics")) {
   points <- as.data.frame(lapply(grid, function(column) runif(10000, -1, 1)))
   versus(
     "FDS plot, 10,000 points", time_median(function() plot(design, "fds", newdata = points)),
-    time_median(function() quietly(skpr::plot_fds(peer)))
+    time_median(function() quietly(skpr::plot_fds(peer, plot = FALSE)))
   )
   versus(
     "correlation plot", time_median(function() plot(design, "correlation")),
-    time_median(function() quietly(skpr::plot_correlations(peer)))
+    time_median(function() quietly(skpr::plot_correlations(peer, plot = FALSE)))
   )
   sizes <- seq(18, 36, 2)
   versus(

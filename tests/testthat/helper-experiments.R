@@ -10,7 +10,8 @@ assorted_designs <- function() {
   odd <- expand.grid(1:3, c("{x}", "\u00e9'"), c(TRUE, FALSE), as.Date("2024-01-01") + 0:3)
   names(odd) <- c("a {b}", "c`d", "\"d\u00e9j\u00e0\"", "%s day")
   blends <- expand.grid(a = 0:4, b = 0:4)
-  blends <- transform(blends[blends$a + blends$b <= 4, ], c = 4 - a - b) / 4
+  blends$c <- 4 - blends$a - blends$b
+  blends <- blends[blends$c >= 0, ] / 4
   list(
     repeats = pick(square, 16, surface, replace = TRUE),
     existing = pick(square, 5, surface, existing = data.frame(temp = c(22, 33), time = 2.5)),

@@ -45,7 +45,9 @@ test_that("other designs and plain runs are compared on the same points", {
   factorial <- expand.grid(temp = c(20, 30, 40), time = c(1, 3, 5))
   variance <- score_design(factorial, design$candidates, design$spec$model, criterion = c("V", "G"))
   text <- drawn_text(plot(design, "fds", compare = list(Factorial = factorial, designs$existing)))
-  expected <- sprintf("Factorial, 9 runs: mean %.3g, largest %.3g", variance$value[1], variance$value[2])
+  expected <- do.call(sprintf, c(
+    "Factorial, 9 runs: mean %.3g, largest %.3g", as.list(variance$value)
+  ))
   expect_true(expected %in% text)
   expect_match(text, "^D criterion, 5 runs", all = FALSE)
   text <- drawn_text(plot(designs$fixed, "fds", compare = run_sheet(designs$fixed)))

@@ -12,7 +12,7 @@ test_that("the variance function is the squared standard error that lm() gives",
 })
 
 test_that("the variance function's mean is the engine's V criterion, for every kind of design", {
-  for (name in setdiff(names(Filter(function(d) inherits(d, "detpick_design"), designs)), "singular")) {
+  for (name in grep("weights|singular", names(designs), value = TRUE, invert = TRUE)) {
     design <- designs[[name]]
     score <- score_design(design, design$candidates, criterion = "V")
     expect_equal(mean(design_variance(design)), score$value, tolerance = 1e-7, label = name)

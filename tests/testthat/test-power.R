@@ -4,7 +4,7 @@ f_power <- function(noncentrality, df, error_df, alpha = 0.05) {
 
 # Rates from `count` simulations agree with exact ones to within four standard errors.
 expect_rates <- function(simulated, exact, count) {
-  expect_lt(max(abs(simulated - exact) / sqrt(exact * (1 - exact) / count)), 4)
+  testthat::expect_lt(max(abs(simulated - exact) / sqrt(exact * (1 - exact) / count)), 4)
 }
 
 split_plot <- function() {
@@ -13,7 +13,7 @@ split_plot <- function() {
   runs
 }
 
-test_that("two groups give the power of the t test, and one factor that of the analysis of variance", {
+test_that("one factor has the power of the t test or of the analysis of variance", {
   groups <- data.frame(g = rep(c("a", "b"), 7))
   expect_equal(
     design_power(groups, effect = 1.3, alpha = 0.1)$power,
@@ -100,7 +100,10 @@ test_that("a design brings its model, blocks and existing runs", {
   withr::local_seed(4)
   grid <- expand.grid(a = 1:3, b = 1:3, g = c("u", "v"))
   model <- ~ a * b + g
-  design <- pick_design(grid, 12, model, blocks = rep(2, 6), hard_to_change = "a", variance_ratio = 3)
+  design <- pick_design(
+    grid, 12, model,
+    blocks = rep(2, 6), hard_to_change = "a", variance_ratio = 3
+  )
   expect_equal(design_power(design), design_power(design$data, model, variance_ratio = 3))
   earlier <- data.frame(a = c(1.5, 2.5), b = 2, g = "v")
   design <- pick_design(grid, 8, model, existing = earlier)
@@ -147,11 +150,13 @@ test_that("the core's deviances are those of glm.fit() for every family and link
 test_that("simulated power matches enumeration, even when most samples are separated", {
   withr::local_seed(6)
   counts <- expand.grid(low = 0:6, high = 0:6)
-  best <- function(successes, n) dbinom(successes, n, successes / n, log = TRUE) - lchoose(n, successes)
-  rejects <- with(counts, 2 * (best(low, 6) + best(high, 6) - best(low + high, 12))) > qchisq(0.95, 1)
+  best <- function(hits, n) dbinom(hits, n, hits / n, log = TRUE) - lchoose(n, hits)
+  statistic <- with(counts, 2 * (best(low, 6) + best(high, 6) - best(low + high, 12)))
+  rejects <- statistic > qchisq(0.95, 1)
   runs <- data.frame(x = rep(0:1, 6))
   for (effect in c(0, 2, 5)) {
-    chance <- dbinom(counts$low, 6, plogis(-effect / 2)) * dbinom(counts$high, 6, plogis(effect / 2))
+    chance <- dbinom(counts$low, 6, plogis(-effect / 2)) *
+      dbinom(counts$high, 6, plogis(effect / 2))
     power <- design_power(runs, family = binomial(), effect = effect, simulations = 5000)
     expect_rates(power$power, sum(chance[rejects]), 5000)
     expect_equal(power$std_error, sqrt(power$power * (1 - power$power) / 5000))
