@@ -38,10 +38,12 @@ alias.detpick_design <- function(object, omitted = NULL, ...) {
     decorrelate(rows * sqrt(weight), experiment$block, experiment$variance_ratio)
   }
   fitted <- whiten(coded$matrix)
-  kept <- independent_columns(fitted)$kept
+  basis <- independent_columns(fitted)
+  kept <- basis$kept
   bias <- matrix(NA_real_, ncol(fitted), ncol(extra))
   dimnames(bias) <- list(colnames(fitted), colnames(extra))
   bias[kept, ] <- qr.coef(qr(fitted[, kept, drop = FALSE], tol = 0), whiten(extra))
+  bias[kept[rowSums(basis$tied) > 0], ] <- NA
   both <- cbind(coded$matrix[, tested_columns(coded), drop = FALSE], extra)
   new_result(list(
     correlation = without_noise(column_correlation(whiten(both), whiten(matrix(1, nrow(both))))),

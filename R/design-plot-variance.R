@@ -91,7 +91,9 @@ compared_variances <- function(design, compare, points) {
   labels <- ifelse(made, paste(vapply(designs, `[[`, "", "criterion"), "criterion"), "Given runs")
   given <- c("", rlang::names2(compare))
   labels <- ifelse(nzchar(given), given, labels)
-  sizes <- vapply(designs, function(one) counted(one$k, "run"), "")
+  sizes <- vapply(designs, function(one) {
+    if (inherits(one, "detpick_weights")) paste("total weight", one$k) else counted(one$k, "run")
+  }, "")
   stats::setNames(lapply(designs, prediction_variance, points), paste0(labels, ", ", sizes))
 }
 

@@ -162,17 +162,17 @@ open_figure <- function(count, caption) {
 }
 
 #' Write a figure's title and caption
-#' @param main A string.
+#' @param heading A string.
 #' @inheritParams open_figure
-#' @param ... Arguments of [title()], which override `main`.
+#' @param ... Arguments of [title()], whose `main` overrides `heading`.
 #' @noRd
-label_figure <- function(main, caption, ...) {
+label_figure <- function(heading, caption, ...) {
   known <- names(c(formals(graphics::title), graphics::par()))
   unknown <- setdiff(rlang::names2(list(...)), known)
   if (length(unknown) > 0) {
     refuse(c("Unknown argument{?s} {.arg {unknown}}.", i = "See {.code ?plot.detpick_design}."))
   }
-  defaults <- list(main = main, outer = TRUE, line = 0.6)
+  defaults <- list(main = heading, outer = TRUE, line = 0.6)
   do.call(graphics::title, utils::modifyList(defaults, list(...)), quote = TRUE)
   room <- 0.96 * graphics::par("din")[[1]] / max(graphics::strwidth(caption, "inches"))
   graphics::mtext(

@@ -95,6 +95,12 @@ test_that("a full factorial shows no correlation, whatever its numbers of levels
   expect_equal(unname(alias(pick_design(grid, 24))$correlation), diag(17))
 })
 
+test_that("coefficients that the runs cannot separate have no bias to report", {
+  runs <- data.frame(a = c(-1, 1, -1, 1), b = c(-1, 1, -1, 1), c = c(-1, -1, 1, 1))
+  bias <- alias(pick_design(runs, 4, prior = 1))$alias
+  expect_equal(bias[, "a:b"], c("(Intercept)" = 1, a = NA, b = NA, c = 0))
+})
+
 test_that("a term of the model is never listed as omitted", {
   grid <- expand.grid(a = 1:3, b = 1:3, c = 1:2)
   expect_equal(colnames(alias(pick_design(grid, 18, ~ b:a + a + b + c))$alias), c("b:c", "a:c"))
