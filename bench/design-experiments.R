@@ -26,11 +26,14 @@ if (wanted("blocks")) {
   race("Q(3,4), 4 fixed blocks of 8", in_blocks(3, 4, rep(8, 4), Inf), optBlock = by_optblock)
   race("Q(3,7), 6 fixed blocks of 10", in_blocks(3, 7, rep(10, 6), Inf), optBlock = by_optblock)
   race("Q(5,5), 8 fixed blocks of 6", in_blocks(5, 5, rep(6, 8), Inf), optBlock = by_optblock)
-  treatments <- design_task(
-    data.frame(treatment = gl(40, 1)), ~treatment, 240,
-    blocks = rep(4, 60), variance_ratio = Inf
-  )
-  race("40 treatments, 60 blocks of 4", treatments, optBlock = by_optblock)
+  for (plan in list(c(40, 60, 4), c(100, 30, 10))) {
+    treatments <- design_task(
+      data.frame(treatment = gl(plan[[1]], 1)), ~treatment, plan[[2]] * plan[[3]],
+      blocks = rep(plan[[3]], plan[[2]]), variance_ratio = Inf
+    )
+    label <- do.call(sprintf, as.list(c("%s treatments, %s blocks of %s", plan)))
+    race(label, treatments, optBlock = by_optblock)
+  }
   race("Q(3,4), 4 random blocks of 8", in_blocks(3, 4, rep(8, 4), 1), skpr = by_skpr)
   race("Q(3,6), 6 random blocks of 8", in_blocks(3, 6, rep(8, 6), 1), skpr = by_skpr)
 }

@@ -89,7 +89,10 @@ by_skpr <- function(task) {
     settings <- unique(task$x[task$hard_to_change])
     search(settings, stats::reformulate(labels[inside]), length(task$blocks))
   }
-  runs <- search(task$x, task$model, task$k, splitplotdesign = plots, blocksizes = task$blocks)
+  runs <- search(
+    task$x, task$model, task$k,
+    splitplotdesign = plots, blocksizes = task$blocks, add_blocking_columns = !is.null(task$blocks)
+  )
   with_blocks(as.data.frame(runs), task)
 }
 

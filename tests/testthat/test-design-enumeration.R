@@ -159,3 +159,27 @@ test_that("a split plot matches enumeration", {
     expect_identical(design$efficiency, NA_real_)
   }
 })
+
+test_that("no two runs of a blocked design gain by trading blocks", {
+  set.seed(19)
+  treatments <- data.frame(treatment = gl(14, 1))
+  x <- model.matrix(~treatment, treatments)
+  block <- rep(1:10, each = 4)
+  for (criterion in c("D", "A")) {
+    for (ratio in c(Inf, 2)) {
+      design <- pick_design(
+        treatments, 40,
+        criterion = criterion, blocks = rep(4, 10), variance_ratio = ratio
+      )
+      value_of <- function(rows) {
+        criterion_value(blocked_information(x[rows, ], block, ratio), criterion)
+      }
+      traded <- apply(combn(40, 2), 2, function(pair) {
+        rows <- replace(design$rows, pair, design$rows[rev(pair)])
+        if (anyDuplicated(cbind(rows, block))) Inf else value_of(rows)
+      })
+      expect_equal(design$value, value_of(design$rows))
+      expect_gte(min(traded), design$value * (1 - 1e-9))
+    }
+  }
+})

@@ -109,7 +109,11 @@ class Episode {
       }
       plan.patience = std::min<Index>(plan.patience, kCostlyStepPatience);
     }
+    const bool trading =
+        criterion.is_smooth() && problem_.blocks.count() > 1 && !problem_.blocks.split();
+    if (trading) plan.patience = std::min(plan.patience, kPatience / 5);
     work += walk(shortlist_, criterion, plan, slots, random_, context_);
+    if (trading) trade_blocks(plan, slots);
     // Nudges seldom gain more than a fraction of the gap, so only a close contender gets them.
     const double gap = to_beat - guide_.goal;
     if (!on_core_ || loss(slots) > to_beat + 0.3 * gap) return;
@@ -127,6 +131,14 @@ class Episode {
   double work = 0;
 
  private:
+  void trade_blocks(WalkPlan plan, Slots& slots) {
+    plan.interchanging = true;
+    plan.seat_count = kMostTradingSeats;
+    plan.window_life = 200;
+    plan.patience *= 3;
+    work += walk(shortlist_, problem_.criterion, plan, slots, random_, context_);
+  }
+
   bool fill(const Indices& pool, double noise, Slots& slots) {
     Vector bias(size_of(pool));
     for (Index j = 0; j < bias.size(); ++j) bias[j] = 1 - noise * random_.uniform();

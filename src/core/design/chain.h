@@ -6,6 +6,9 @@
 
 namespace detpick {
 
+// A larger design trades blocks among a changing sample of its runs.
+constexpr Index kMostTradingSeats = 600;
+
 // What the relaxed optimum says about a shortlist's points.
 struct Guide {
   Guide(const Shortlist& shortlist, const Relaxation& relaxation, Random& random);

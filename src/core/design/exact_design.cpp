@@ -30,8 +30,11 @@ double standard_budget(const Problem& problem) {
   const auto rows = static_cast<double>(problem.size());
   const double unnoticed = std::clamp(2e10 / rows, 6e6, 2e7);
   double budget = std::max(unnoticed, std::min(4 * rows * runs * d, 2e7 + 150 * d * d * d));
+  // In blocks, every pair of runs can trade places too.
+  const double seats = std::min<Index>(problem.picks(), kMostTradingSeats);
+  if (problem.blocks.count() > 1) budget = std::max(budget, 600 * seats * seats);
   if (problem.criterion.kind != Criterion::Kind::determinant) budget *= 1.5;
-  if (problem.criterion.is_maximum() || problem.blocks.count() > 0) budget *= 1.5;
+  if (problem.criterion.is_maximum() || problem.blocks.split()) budget *= 1.5;
   return budget;
 }
 

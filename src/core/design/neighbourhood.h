@@ -37,6 +37,7 @@ struct Swap {
   Index seat = kEmpty;
   Index option = kEmpty;
   double loss = kInfinity;  // after the swap
+  Index partner = kEmpty;   // a seat in another block that takes the point which leaves
 };
 
 // Scores the single swaps within a window.
@@ -59,6 +60,8 @@ class Neighbourhood {
 
 // For D and the trace criteria: tables of inner products, kept under rank-two updates.
 std::unique_ptr<Neighbourhood> make_swap_table(const Criterion& criterion);
+// For the same criteria in blocks: two runs trade blocks.
+std::unique_ptr<Neighbourhood> make_interchanges(const Criterion& criterion);
 // For E, G and T: bounds rule out most swaps, and the rest are computed.
 std::unique_ptr<Neighbourhood> make_bounded_swaps(const Problem& problem);
 

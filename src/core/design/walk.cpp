@@ -30,8 +30,9 @@ class Walker {
         used_(shortlist.size() * shortlist.sections(), 0),
         barred_until_(used_.size(), 0),
         locked_until_(slots_.size(), 0),
-        moves_(criterion.is_smooth() ? make_swap_table(criterion)
-                                     : make_bounded_swaps(shortlist.problem())) {
+        moves_(plan.interchanging      ? make_interchanges(criterion)
+               : criterion.is_smooth() ? make_swap_table(criterion)
+                                       : make_bounded_swaps(shortlist.problem())) {
     for (Index slot = 0; slot < size_of(slots_); ++slot) {
       tally_.add(shortlist.quotas().leaf_of(slots_[slot]));
       ++used_[key(shortlist.block_of(slot), slots_[slot])];
@@ -104,7 +105,11 @@ class Walker {
     Indices pool = plan_.pool;
     const bool all_points = pool.empty() && plan_.pool_size >= shortlist_.size();
     if (all_points) pool = all_indices(shortlist_.size());
-    if (pool.empty() || plan_.seat_count < size_of(slots_)) {
+    if (plan_.interchanging) {
+      pool.clear();
+      random_.shuffle(seated);
+      seated.resize(std::min(size_of(seated), plan_.seat_count));
+    } else if (pool.empty() || plan_.seat_count < size_of(slots_)) {
       Matrix root;
       const Sensitivity at = criterion_.sensitivity(rows, 30, root);
       const Vector own = gradient_of(rows.bottomRows(size_of(slots_)), criterion_, at);
@@ -215,16 +220,25 @@ class Walker {
 
   void apply(const Swap& swap) {
     moves_->apply(swap);
+    ++step_;
     Window::Seat& seat = window_.seats[swap.seat];
-    const Index point = window_.pool[swap.option - seat.offset];
+    if (swap.partner != kEmpty) {
+      Window::Seat& partner = window_.seats[swap.partner];
+      reseat(partner, partner.offset + seat.option - seat.offset);
+    }
+    reseat(seat, swap.option);
+  }
+
+  void reseat(Window::Seat& seat, Index option) {
+    const Index point = window_.pool[option - seat.offset];
     tally_.remove(shortlist_.quotas().leaf_of(slots_[seat.slot]));
     tally_.add(shortlist_.quotas().leaf_of(point));
     --used_[key_of_option(seat.option)];
-    ++used_[key_of_option(swap.option)];
-    ++step_;
+    ++used_[key_of_option(option)];
     if (plan_.patience > 0) {
       // In a small window, long tenures would forbid every move.
-      const Index spare = std::max<Index>(seat.end - seat.begin - size_of(window_.seats) / 2, 3);
+      const Index spare = std::max<Index>(
+          seat.end - seat.begin - size_of(window_.seats) / shortlist_.sections() / 2, 3);
       const Index longest = std::min<Index>(kLongestBar, spare / 3);
       barred_until_[key_of_option(seat.option)] =
           step_ + longest - random_.below((longest + 1) / 2);
@@ -233,9 +247,9 @@ class Walker {
     }
     window_.penalty[seat.option] = -kInfinity;
     waiting_.push_back(seat.option);
-    if (!has_room(swap.option)) window_.penalty[swap.option] = -kInfinity;
+    if (!has_room(option)) window_.penalty[option] = -kInfinity;
     slots_[seat.slot] = point;
-    seat.option = swap.option;
+    seat.option = option;
   }
 
   const Shortlist& shortlist_;

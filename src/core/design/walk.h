@@ -14,6 +14,8 @@ struct WalkPlan {
   Index seat_count = std::numeric_limits<Index>::max();
   // If it is not empty, the pool is these points and does not follow the gradient.
   Indices pool;
+  // Runs trade blocks in place of being replaced. For smooth criteria, and not in split plots.
+  bool interchanging = false;
   double goal = -kInfinity;  // a loss that cannot be beaten
   double work = kInfinity;
 };
