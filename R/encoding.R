@@ -6,7 +6,9 @@
 #' @param coding A string, as for `model_matrix()`.
 #' @noRd
 learn_encoding <- function(encoding, frame, coding) {
-  if (!is.null(encoding$terms)) encoding$terms <- attr(frame, "terms")
+  if (!is.null(encoding$terms) && is.null(attr(encoding$terms, "predvars"))) {
+    encoding$terms <- attr(frame, "terms")
+  }
   categorical <- Filter(is_categorical, as.list(frame))
   encoding$levels <- lapply(categorical, used_levels)
   for (levels in encoding$levels) {
@@ -15,6 +17,28 @@ learn_encoding <- function(encoding, frame, coding) {
   encoding$contrasts <- Map(contrast_matrix, categorical, encoding$levels, coding)
   encoding$coding <- coding
   encoding
+}
+
+#' As `learn_encoding()`, and then name the model matrix's columns
+#' @inheritParams encode_frame
+#' @noRd
+learn_columns <- function(encoding, frame, coding, arg = "x") {
+  encoding <- learn_encoding(encoding, frame, coding)
+  layout <- encode_frame(encoding, take_rows(frame, 1L), arg)
+  if (ncol(layout) == 0) refuse("{.arg model} has no terms.")
+  encoding$columns <- colnames(layout)
+  encoding$assign <- attr(layout, "assign")
+  encoding
+}
+
+#' A few rows that show every level of a model frame, and always the first
+#' @param frame A data frame from `model_frame()`.
+#' @noRd
+level_examples <- function(frame) {
+  firsts <- lapply(Filter(is_categorical, as.list(frame)), function(column) {
+    which(!duplicated(unclass(column)))
+  })
+  sort(unique(c(1L, unlist(firsts, use.names = FALSE))))
 }
 
 #' The levels that occur, in the order `factor()` gives them

@@ -121,3 +121,57 @@ small_environment <- function(model, names) {
   }
   kept
 }
+
+#' A formula that can be saved or sent before its table's columns are known
+#'
+#' A large object that shares a column's name is left behind.
+#' @param model A formula. Anything else is returned as it is.
+#' @noRd
+portable_formula <- function(model) {
+  if (!rlang::is_formula(model)) {
+    return(model)
+  }
+  source <- environment(model) %||% globalenv()
+  small <- function(name) {
+    value <- get0(name, source)
+    is.function(value) || utils::object.size(value) < 1e6
+  }
+  environment(model) <- small_environment(model, Filter(small, unique(all.names(model))))
+  model
+}
+
+#' Fix the summaries in a model's terms, so that other rows are encoded on the same scale
+#' @param terms A terms object from [stats::model.frame()].
+#' @param data A data frame of the columns that it was evaluated on.
+#' @noRd
+freeze_terms <- function(terms, data) {
+  calls <- attr(terms, "predvars")
+  for (i in which(vapply(calls, is.call, NA))) {
+    calls[[i]] <- freeze_summaries(calls[[i]], data, environment(terms))
+  }
+  attr(terms, "predvars") <- calls
+  terms
+}
+
+#' Replace summaries of columns by their values, as `mean(x)` in `I(x - mean(x))`
+#' @param call A call.
+#' @param data A data frame.
+#' @param env The environment of the formula.
+#' @noRd
+freeze_summaries <- function(call, data, env) {
+  for (i in which(vapply(call, is.call, NA))) {
+    part <- call[[i]]
+    if (rlang::is_call(part, c("function", "~")) || !any(all.vars(part) %in% names(data))) next
+    value <- if (!rlang::is_call(part, c("+", "-", "*", "/", "^", "("))) try_term(part, data, env)
+    summary <- !is.null(value) && is.atomic(value) && NROW(value) != nrow(data)
+    call[[i]] <- if (summary) value else freeze_summaries(part, data, env)
+  }
+  call
+}
+
+#' The value of part of a formula, or `NULL` if these rows cannot give one
+#' @inheritParams freeze_summaries
+#' @noRd
+try_term <- function(call, data, env) {
+  tryCatch(suppressWarnings(eval(call, data, env)), error = function(cause) NULL)
+}

@@ -8,55 +8,84 @@
 #' @param coding A string. "default" uses R's contrasts. "coded" maps numeric columns to -1..1 and
 #'   uses sum contrasts. "indicator" gives each level its own column.
 #' @param arg A string, the argument's name.
+#' @param formula An optional list from `read_formula()`, in place of reading `model`.
 #' @return A list: `matrix`; `rows`, the input positions of its rows, or `NULL` if none was omitted;
 #'   and `encoding`. An encoding has `columns` (names), `assign` (each column's term, 0 for the
 #'   intercept), `labels` (the terms), `variables` (the input columns used), `levels` and `ranges`.
 #' @noRd
-model_matrix <- function(x, model = NULL, na_action = "fail", coding = "default", arg = "x") {
+model_matrix <- function(x, model = NULL, na_action = "fail", coding = "default", arg = "x",
+                         formula = NULL) {
   na_action <- check_choice(na_action, c("fail", "omit"))
-  if (is.matrix(x) && is.null(model) && coding != "coded") {
-    rows <- rows_left(nrow(x), incomplete_rows(x, na_action, arg))
+  if (is_model_matrix(x, model, coding)) {
     columns <- column_names(x)
     encoding <- list(
       as_is = TRUE, named = !is.null(colnames(x)), variables = columns, columns = columns,
       labels = columns, assign = seq_along(columns)
     )
-    if (!is.null(rows)) x <- x[rows, , drop = FALSE]
-    return(list(matrix = x, rows = rows, encoding = encoding))
+    return(encode_table(encoding, x, na_action, arg))
   }
-  if (is.matrix(x)) {
-    model <- model %||% ~ 0 + .
-    x <- take_rows(x, seq_len(nrow(x)))
-  }
-  encoding <- read_formula(model %||% ~., x, arg)
-  data <- new_frame(.subset(x, encoding$variables), nrow(x))
+  encoding <- formula %||% read_model(model, x, arg)
+  data <- model_columns(encoding, x, arg)
   check_columns(data, encoding)
-  rows <- rows_left(nrow(x), incomplete_rows(data, na_action, arg))
-  repeat {
-    used <- if (is.null(rows)) data else take_rows(data, rows)
-    if (coding == "coded") encoding$ranges <- lapply(Filter(is_quantity, used), numeric_range)
-    frame <- model_frame(encoding, used, arg)
-    # A term can fail where its columns did not, as log(0) does.
-    failed <- incomplete_rows(frame[!names(frame) %in% names(data)], na_action, arg, rows)
-    if (length(failed) == 0) break
-    rows <- (rows %||% seq_len(nrow(x)))[rows_left(nrow(frame), failed)]
+  usable <- usable_frame(encoding, data, na_action, arg, learn_ranges = coding == "coded")
+  encoding <- usable$encoding
+  if (!is.null(encoding$terms)) {
+    encoding$terms <- freeze_terms(attr(usable$frame, "terms"), code_columns(encoding, usable$data))
   }
-  encoding <- learn_encoding(encoding, frame, coding)
-  layout <- encode_frame(encoding, take_rows(frame, 1L), arg)
-  encoding$columns <- colnames(layout)
-  encoding$assign <- attr(layout, "assign")
-  if (ncol(layout) == 0) refuse("{.arg model} has no terms.")
-  check_size(nrow(frame), ncol(layout), "The model matrix")
-  list(matrix = encode_frame(encoding, frame, arg, rows), rows = rows, encoding = encoding)
+  encoding <- learn_columns(encoding, usable$frame, coding, arg)
+  check_size(nrow(usable$frame), length(encoding$columns), "The model matrix")
+  list(
+    matrix = encode_frame(encoding, usable$frame, arg, usable$rows), rows = usable$rows,
+    encoding = encoding
+  )
 }
 
-#' The model matrix of other rows
+#' Is the table itself the model matrix?
+#' @inheritParams model_matrix
+#' @noRd
+is_model_matrix <- function(x, model, coding) is.matrix(x) && is.null(model) && coding != "coded"
+
+#' `read_formula()` for either kind of table, with its default model
+#' @inheritParams model_matrix
+#' @noRd
+read_model <- function(model, x, arg = "x") {
+  if (is.matrix(x)) {
+    read_formula(model %||% ~ 0 + ., take_rows(x, integer()), arg)
+  } else {
+    read_formula(model %||% ~., x, arg)
+  }
+}
+
+#' The model matrix of other rows, all of which must be complete
+#' @inheritParams encode_table
+#' @noRd
+encode_rows <- function(encoding, x, arg) encode_table(encoding, x, "never", arg)$matrix
+
+#' As `model_matrix()`, under an encoding that is already fixed
 #' @param encoding An encoding from `model_matrix()`.
 #' @param x A data frame or a matrix. Columns are matched by name where both sides have names.
+#' @param na_action A string, as for `incomplete_rows()`.
 #' @param arg A string, the argument's name.
 #' @noRd
-encode_rows <- function(encoding, x, arg) {
-  x <- as_table(x, arg)
+encode_table <- function(encoding, x, na_action, arg = "x") {
+  data <- model_columns(encoding, as_table(x, arg), arg)
+  if (isTRUE(encoding$as_is)) {
+    rows <- rows_left(nrow(data), incomplete_rows(data, na_action, arg))
+    if (!is.null(rows)) data <- data[rows, , drop = FALSE]
+    return(list(matrix = data, rows = rows, encoding = encoding))
+  }
+  check_size(nrow(data), length(encoding$columns), "The model matrix")
+  usable <- usable_frame(encoding, data, na_action, arg)
+  list(
+    matrix = encode_frame(encoding, usable$frame, arg, usable$rows), rows = usable$rows,
+    encoding = encoding
+  )
+}
+
+#' The columns that a model uses, in its order: a matrix if it is used as it is, or a data frame
+#' @inheritParams encode_table
+#' @noRd
+model_columns <- function(encoding, x, arg = "x") {
   wanted <- encoding$variables
   by_position <- isTRUE(encoding$as_is) &&
     (!encoding$named || is.null(colnames(x)) || identical(column_names(x), wanted))
@@ -65,19 +94,33 @@ encode_rows <- function(encoding, x, arg) {
   }
   at <- if (by_position) seq_along(wanted) else match(wanted, column_names(x))
   if (anyNA(at)) refuse("{.arg {arg}} lacks the column {.field {first_few(wanted[is.na(at)])}}.")
-  if (isTRUE(encoding$as_is)) {
-    if (!identical(at, seq_len(ncol(x)))) x <- if (is.matrix(x)) x[, at, drop = FALSE] else .subset(x, at)
-    if (!is.matrix(x)) x <- as_table(as.matrix(new_frame(x)), arg)
-    incomplete_rows(x, "never", arg)
-    return(x)
+  if (is.matrix(x) && isTRUE(encoding$as_is)) {
+    return(if (identical(at, seq_len(ncol(x)))) x else x[, at, drop = FALSE])
   }
-  if (is.matrix(x)) x <- take_rows(x, seq_len(nrow(x)))
-  data <- new_frame(stats::setNames(.subset(x, at), wanted), nrow(x))
-  incomplete_rows(data, "never", arg)
-  check_size(nrow(data), length(encoding$columns), "The model matrix")
-  frame <- model_frame(encoding, data, arg)
-  incomplete_rows(frame[!names(frame) %in% wanted], "never", arg)
-  encode_frame(encoding, frame, arg)
+  columns <- if (is.matrix(x)) lapply(at, function(j) unname(x[, j])) else .subset(x, at)
+  data <- new_frame(stats::setNames(columns, wanted), nrow(x))
+  if (isTRUE(encoding$as_is)) as_table(as.matrix(data), arg) else data
+}
+
+#' The model frame of the rows that have no missing value
+#' @inheritParams encode_table
+#' @param data A data frame from `model_columns()`.
+#' @param learn_ranges A flag: take the ranges to code by from these rows?
+#' @return A list: `frame`; `rows`, as for `model_matrix()`; those rows of `data`; and `encoding`.
+#' @noRd
+usable_frame <- function(encoding, data, na_action, arg = "x", learn_ranges = FALSE) {
+  rows <- rows_left(nrow(data), incomplete_rows(data, na_action, arg))
+  repeat {
+    used <- if (is.null(rows)) data else take_rows(data, rows)
+    if (learn_ranges) encoding$ranges <- lapply(Filter(is_quantity, used), numeric_range)
+    frame <- model_frame(encoding, used, arg)
+    # A term can fail where its columns did not, as log(0) does.
+    failed <- incomplete_rows(frame[!names(frame) %in% names(data)], na_action, arg, rows)
+    if (length(failed) == 0) {
+      return(list(frame = frame, rows = rows, data = used, encoding = encoding))
+    }
+    rows <- (rows %||% seq_len(nrow(data)))[rows_left(nrow(frame), failed)]
+  }
 }
 
 #' The positions that remain, or `NULL` if all do
@@ -85,7 +128,7 @@ encode_rows <- function(encoding, x, arg) {
 #' @param omitted An integer vector.
 #' @noRd
 rows_left <- function(n, omitted) {
-  if (length(omitted) == n) refuse("Every row has a missing or infinite value.")
+  if (length(omitted) == n) refuse("Every row has a missing or infinite value.", "detpick_no_rows")
   if (length(omitted) > 0) seq_len(n)[-omitted]
 }
 
@@ -127,18 +170,33 @@ is_quantity <- function(column) !is_categorical(column) && is.null(dim(column))
 #' @noRd
 numeric_range <- function(column) range(as.double(column))
 
+#' Map the columns that have a range to -1..1
+#' @inheritParams model_frame
+#' @noRd
+code_columns <- function(encoding, data, arg = "x") {
+  for (name in intersect(names(encoding$ranges), names(data))) {
+    ends <- encoding$ranges[[name]]
+    if (is_categorical(data[[name]])) {
+      refuse("Column {.field {name}} of {.arg {arg}} must be numeric.")
+    }
+    half <- if (ends[[2]] > ends[[1]]) diff(ends) / 2 else 1
+    data[[name]] <- (as.double(data[[name]]) - mean(ends)) / half
+  }
+  data
+}
+
 #' Evaluate the model's variables
 #' @param encoding An encoding, or the start of one from `read_formula()`.
 #' @param data A data frame of the columns used.
 #' @param arg A string, the argument's name.
 #' @noRd
 model_frame <- function(encoding, data, arg) {
-  for (name in names(encoding$ranges)) {
-    ends <- encoding$ranges[[name]]
-    if (is_categorical(data[[name]])) refuse("Column {.field {name}} of {.arg {arg}} must be numeric.")
-    half <- if (ends[[2]] > ends[[1]]) diff(ends) / 2 else 1
-    data[[name]] <- (as.double(data[[name]]) - mean(ends)) / half
+  if (!is.null(encoding$terms) && nrow(data) == 1) {
+    # poly(a, b) would take a single b for the degree.
+    twice <- model_frame(encoding, take_rows(data, c(1L, 1L)), arg)
+    return(structure(take_rows(twice, 1L), terms = attr(twice, "terms")))
   }
+  data <- code_columns(encoding, data, arg)
   if (is.null(encoding$terms)) {
     return(data)
   }

@@ -37,13 +37,16 @@ SEXP core_peel(const Rcpp::List& features, SEXP tree, int picks, const Rcpp::Lis
   return out;
 }
 
-// Rows are scored by |row * factor|^2.
+// |row * factor|^2 for each row.
 // [[Rcpp::export(rng = false)]]
-Rcpp::IntegerVector core_leading_rows(SEXP x, SEXP factor, double floor, SEXP tree, int picks,
-                                      const Rcpp::List& settings) {
+Rcpp::NumericVector core_row_scores(SEXP x, SEXP factor, const Rcpp::List& settings) {
   Context context = make_context(settings);
-  const Vector scores = tall_row_norms(map_matrix(x), map_matrix(factor), false, context);
-  return to_positions(leading_rows(from_quota_tree(tree, picks), scores, floor));
+  return to_vector(tall_row_norms(map_matrix(x), map_matrix(factor), false, context));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::IntegerVector core_leading_rows(SEXP scores, double floor, SEXP tree, int picks) {
+  return to_positions(leading_rows(from_quota_tree(tree, picks), map_vector(scores), floor));
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -74,14 +77,12 @@ Rcpp::List core_relaxed_dual(const Rcpp::List& problem, double gap, const Rcpp::
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::List core_exact_slope(const Rcpp::List& problem, SEXP rows, const Rcpp::List& settings) {
+Rcpp::List core_design_slope(const Rcpp::List& problem, SEXP runs, const Rcpp::List& settings) {
   Context context = make_context(settings);
-  return slope_to_list(exact_slope(from_design_problem(problem), from_positions(rows), context));
+  return slope_to_list(design_slope(from_design_problem(problem), map_matrix(runs), context));
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericVector core_steepest_gradients(const Rcpp::List& problem, SEXP factor,
-                                            const Rcpp::List& settings) {
-  Context context = make_context(settings);
-  return to_vector(steepest_gradients(from_design_problem(problem), map_matrix(factor), context));
+Rcpp::NumericVector core_steepest_gradients(const Rcpp::List& problem, SEXP gradients) {
+  return to_vector(steepest_gradients(from_design_problem(problem), map_vector(gradients)));
 }

@@ -74,19 +74,17 @@ Dual relaxed_dual(const DesignRequest& request, double gap, Context& context) {
   return dual;
 }
 
-Slope exact_slope(const DesignRequest& request, const Indices& rows, Context& context) {
+Slope design_slope(const DesignRequest& request, const MatrixView& runs, Context& context) {
   constexpr double kRidge = 1e-12;
   constexpr double kSharpness = 20;
   const Problem problem(request, context);
   Matrix root;
   const Sensitivity at = problem.criterion.sensitivity(
-      stack_rows(problem.steadied(kRidge), problem.rows(rows)), kSharpness, root);
+      stack_rows(problem.steadied(kRidge), product(runs, problem.transform)), kSharpness, root);
   return slope_of(problem, at, root);
 }
 
-Vector steepest_gradients(const DesignRequest& request, const MatrixView& factor,
-                          Context& context) {
-  Vector scores = tall_row_norms(request.x, factor, false, context);
+Vector steepest_gradients(const DesignRequest& request, Vector scores) {
   for (const Index row : request.excluded) scores[row] = -kInfinity;
   const Index uses = request.replace ? std::max<Index>(request.quotas.picks(), 1) : 1;
   return gather(scores, best_selection(request.quotas, scores, uses));

@@ -26,11 +26,11 @@ struct Dual {
 // The dual solution of the relaxation on the request's rows, to about `gap`.
 Dual relaxed_dual(const DesignRequest& request, double gap, Context& context);
 
-// The slope at the design that adds these rows to the fixed ones.
-Slope exact_slope(const DesignRequest& request, const Indices& rows, Context& context);
+// The slope at the design that adds these runs, in the model's columns, to the fixed ones.
+Slope design_slope(const DesignRequest& request, const MatrixView& runs, Context& context);
 
 // The gradients of the feasible selection for which they have the largest sum.
-Vector steepest_gradients(const DesignRequest& request, const MatrixView& factor, Context& context);
+Vector steepest_gradients(const DesignRequest& request, Vector scores);
 
 }  // namespace detpick
 

@@ -34,7 +34,6 @@ class Peeler {
 
   void peel_group(int group, Indices rows, Index cap) {
     cap = std::min(cap, quotas_.group(group).upper);
-    if (cap == 0) return;
     if (quotas_.is_leaf(group)) {
       peel_leaf(std::move(rows), options_.single ? 1 : cap);
       return;
@@ -43,7 +42,7 @@ class Peeler {
     for (auto& [child, part] : split_by_child(quotas_, group, rows)) {
       if (quotas_.group(child).lower > 0) {
         peel_group(child, std::move(part), cap);
-      } else if (quotas_.group(child).upper > 0) {
+      } else {
         free[child] = std::move(part);
       }
     }
@@ -127,7 +126,17 @@ Indices leaders_of_group(const Quotas& quotas, int group, Indices rows, const Ve
 Peeled peel(const Points& points, const Quotas& quotas, const PeelOptions& options,
             Context& context) {
   Peeler peeler(points, quotas, options, context);
-  peeler.peel_group(0, all_indices(points.size()), quotas.picks());
+  // A row that may never be picked must not stand in for one that may.
+  std::vector<bool> barred(quotas.size(), false);
+  for (int g = 1; g < quotas.size(); ++g) {
+    barred[g] = quotas.group(g).upper == 0 || barred[quotas.group(g).parent];
+  }
+  Indices rows = all_indices(points.size());
+  if (quotas.constrained()) {
+    const auto is_barred = [&](Index row) { return barred[quotas.leaf_of(row)]; };
+    rows.erase(std::remove_if(rows.begin(), rows.end(), is_barred), rows.end());
+  }
+  peeler.peel_group(0, std::move(rows), quotas.picks());
   return {sorted_union(std::move(peeler.result.rows), {}), peeler.result.widest};
 }
 

@@ -1,0 +1,243 @@
+# One piece of the data: its features, its quota groups, and the rows that it hands on.
+#
+# An "extract" is some rows with all that a later step needs of them: `table` (their original
+# columns), `rows` (positions), `groups` (a factor for each quota) and `scores` (their quality).
+
+#' Encode a piece
+#' @param x A data frame or a matrix of doubles, with at least one row.
+#' @param settings A list from `coreset_settings()`.
+#' @param encoding `NULL` to learn one, or an earlier piece's: a list whose `model` is from
+#'   `model_matrix()`.
+#' @return A list as from `kernel_features()`, with `groups`: each quota's factor over the used
+#'   rows. For a design, `points` is the model matrix before a family weights it.
+#' @noRd
+encode_piece <- function(x, settings, encoding = NULL) {
+  if (settings$purpose == "diverse") {
+    piece <- kernel_features(
+      x, settings$model, settings$kernel, settings$quality, settings$bandwidth, settings$ridge,
+      settings$na_action,
+      like = encoding, psd_rows = 2000
+    )
+  } else {
+    built <- if (is.null(encoding)) {
+      model_matrix(x, settings$model, settings$na_action, model_coding(settings))
+    } else {
+      encode_table(encoding$model, x, settings$na_action)
+    }
+    weigh <- row_weigher(settings$family, settings$coefficients, built$encoding$columns)
+    piece <- list(
+      matrix = weigh(built$matrix, "x", built$rows), points = built$matrix, rows = built$rows,
+      kernel = "linear", ridge = 0, quality = NULL, encoding = list(model = built$encoding)
+    )
+  }
+  if (length(settings$quotas) > 0) piece$cells <- quota_cells(settings$quotas, x, piece$rows)
+  piece
+}
+
+#' The `coding` of `model_matrix()` that some settings imply
+#' @inheritParams encode_piece
+#' @noRd
+model_coding <- function(settings) {
+  if (settings$purpose == "diverse") "indicator" else if (settings$coded) "coded" else "default"
+}
+
+#' A model matrix whose distant columns are centred, if round-off would otherwise hide their powers
+#' @param x A data frame or a matrix.
+#' @param built A list as from `model_matrix()`.
+#' @param spec A list of design arguments. The default is for work that no origin affects.
+#' @noRd
+steady_model <- function(x, built, spec = list(criterion = "D")) {
+  if (is.null(built$encoding$terms)) {
+    return(built)
+  }
+  basis <- call_core(core_column_basis, built$matrix, NULL, 0L)
+  centred_model(x, built, list(spec = spec, criterion = spec$criterion, basis = basis)) %||% built
+}
+
+#' The same piece, with the matrices from `steady_model()`
+#' @inheritParams take_extract
+#' @noRd
+steady_piece <- function(x, piece, settings) {
+  if (settings$purpose == "design" && is.null(settings$family)) {
+    built <- list(matrix = piece$points, rows = piece$rows, encoding = piece$encoding$model)
+    piece$matrix <- piece$points <- steady_model(x, built)$matrix
+  }
+  piece
+}
+
+#' A piece's tree of groups. Its bounds need not be met, since other pieces can meet them.
+#' @inheritParams take_extract
+#' @param slack A number that multiplies every cap.
+#' @return `NULL` without quotas, or a list for C++'s `from_quota_tree()`.
+#' @noRd
+piece_tree <- function(piece, settings, slack = 1) {
+  if (is.null(piece$cells)) {
+    return(NULL)
+  }
+  cells <- lapply(piece$cells$cells, as_groups, named = NULL)
+  present <- Map(function(quota, groups) {
+    quota$counts <- Filter(length, lapply(quota$counts, function(counts) {
+      if (is.null(names(counts))) counts else counts[names(counts) %in% levels(groups)]
+    }))
+    quota
+  }, settings$quotas, cells)
+  sets <- quota_sets(present, cells)
+  check_nested(sets)
+  tree <- nest_sets(sets)
+  list(
+    parent = tree$parent, lower = as.integer(pmin(tree$at_least, settings$k)),
+    upper = as.integer(pmin(slack * pmin(tree$at_most, settings$k), .Machine$integer.max)),
+    leaf = tree$leaf[piece$cells$cell]
+  )
+}
+
+#' Some of a piece's rows as an extract
+#' @inheritParams encode_piece
+#' @param piece A list from `encode_piece()`.
+#' @param at An integer vector of positions among the used rows.
+#' @noRd
+take_extract <- function(x, piece, settings, at) {
+  rows <- piece$rows[at] %||% at
+  groups <- Map(function(quota, groups) {
+    # A named group stays a level without rows, so that its quota still makes sense.
+    as_groups(groups[piece$cells$cell[at]], unlist(lapply(quota$counts, names)))
+  }, settings$quotas, piece$cells$cells)
+  list(table = slice_table(x, rows), rows = rows, groups = groups, scores = piece$quality[at])
+}
+
+#' Several extracts as one, with each row once and in order
+#' @param extracts A list of extracts, whose positions refer to the same whole.
+#' @noRd
+stack_extracts <- function(extracts) {
+  part <- function(name) lapply(extracts, `[[`, name)
+  filled <- Filter(function(extract) length(extract$groups) > 0, extracts)
+  groups <- lapply(seq_len(max(0, lengths(part("groups")))), function(j) {
+    stack_column(lapply(filled, function(extract) extract$groups[[j]]))
+  })
+  rows <- unlist(part("rows"), use.names = FALSE)
+  at <- match(sort(unique(rows)), rows)
+  list(
+    table = slice_table(stack_tables(part("table")), at), rows = rows[at],
+    groups = lapply(groups, `[`, at), scores = unlist(part("scores"), use.names = FALSE)[at]
+  )
+}
+
+#' The settings for an extract's own rows, whose groups and quality are already known
+#' @param extract An extract.
+#' @inheritParams encode_piece
+#' @noRd
+extract_settings <- function(extract, settings) {
+  for (j in seq_along(settings$quotas)) settings$quotas[[j]]$by <- extract$groups[[j]]
+  settings["quality"] <- list(extract$scores)
+  settings
+}
+
+#' Peel a piece
+#' @inheritParams take_extract
+#' @param layers A list: a layer's `size`, and the flags `spanner` and `single` of C++'s `peel()`.
+#' @param control A [pick_control()] list.
+#' @return A list: `rows`, positions among the used rows, and `widest`, the largest layer's size.
+#' @noRd
+peel_layers <- function(piece, settings, layers, control) {
+  tree <- piece_tree(piece, settings)
+  layers$zeta <- max(settings$zeta, 1 + 1e-9)
+  run <- function(features, rescaled) {
+    call_core(core_peel, features, tree, settings$k, layers, rescaled, control = control)
+  }
+  run(piece, FALSE) %||% run(rescale_features(piece), TRUE)
+}
+
+#' Choose the construction that the settings call for, and peel by it
+#' @inheritParams peel_layers
+#' @return As for `peel_layers()`, with `independent`: a flag that the result serves only selections
+#'   of independent rows, and so no prior.
+#' @noRd
+peel_piece <- function(piece, settings, control) {
+  k <- settings$k
+  d <- if (has_features(settings)) ncol(piece$matrix) else Inf
+  spanner <- settings$criterion != "D"
+  if (!spanner && is.null(settings$prior) && k <= d - settings$replace) {
+    found <- peel_layers(piece, settings, list(size = k, spanner = FALSE, single = TRUE), control)
+    # Indicators leave the rank below the number of columns, and `k` may lie between the two.
+    full_rank <- d == Inf || isTRUE(piece$encoding$model$as_is)
+    if (full_rank || rank_of(piece$matrix[found$rows, , drop = FALSE]) >= k) {
+      return(c(found, independent = TRUE))
+    }
+  }
+  layers <- list(size = d, spanner = spanner, single = settings$replace)
+  c(peel_layers(piece, settings, layers, control), independent = FALSE)
+}
+
+#' Is the kernel a product of finitely many features, so that `k` may exceed its rank?
+#' @inheritParams encode_piece
+#' @noRd
+has_features <- function(settings) settings$kernel %in% c("linear", "cosine") && settings$ridge == 0
+
+#' X'X of a piece, in a form that still holds once other pieces bring new levels
+#' @inheritParams peel_layers
+#' @inheritParams take_extract
+#' @return A list: `table`, a few rows, and `mix`. X'X is the cross product of `mix` times the model
+#'   matrix of `table`.
+#' @noRd
+piece_moments <- function(x, piece, control) {
+  found <- call_core(core_summarize_gram, piece$points, piece$points, control = control)
+  list(table = slice_table(x, piece$rows[found$rows] %||% found$rows), mix = found$mix)
+}
+
+#' The moments of several pieces together
+#' @param moments A list of lists from `piece_moments()`.
+#' @param encoding An encoding from `model_matrix()` that knows every piece's levels.
+#' @noRd
+stack_moments <- function(moments, encoding) {
+  table <- stack_tables(lapply(moments, `[[`, "table"))
+  if (NROW(table) == 0) {
+    return(NULL)
+  }
+  points <- steady_model(table, encode_table(encoding, table, "never"))$matrix
+  mixes <- Filter(length, lapply(moments, `[[`, "mix"))
+  owner <- rep(seq_along(mixes), vapply(mixes, ncol, 0L))
+  roots <- Map(function(mix, at) mix %*% points[at, , drop = FALSE], mixes, split(seq_along(owner), owner))
+  found <- call_core(core_summarize_gram, points, do.call(rbind, roots))
+  list(table = slice_table(table, found$rows), mix = found$mix)
+}
+
+#' A few rows with the same cross product as all the data
+#' @param moments A list from `piece_moments()`, or `NULL` if every row is zero.
+#' @inheritParams stack_moments
+#' @noRd
+moment_rows <- function(moments, encoding) {
+  if (length(moments$mix) == 0) {
+    return(matrix(0, 1, length(encoding$columns), dimnames = list(NULL, encoding$columns)))
+  }
+  rows <- moments$mix %*% encode_rows(encoding, moments$table, "x")
+  dimnames(rows) <- list(NULL, encoding$columns)
+  rows
+}
+
+#' Refuse a term, such as `rank(x)`, whose value in one row depends on the other rows
+#' @inheritParams take_extract
+#' @param examples An integer vector of positions in `x` that show every level.
+#' @noRd
+check_row_wise <- function(x, piece, examples) {
+  encoding <- piece$encoding$model
+  if (!any(vapply(as.list(attr(encoding$terms, "variables"))[-1], is.call, NA))) {
+    return(invisible())
+  }
+  data <- model_columns(encoding, x)
+  if (!is.null(piece$rows)) data <- take_rows(data, piece$rows)
+  at <- c(among_used_rows(examples, piece$rows, "x"), nrow(data), nrow(data))
+  whole <- take_rows(model_frame(encoding, data, "x"), at)
+  alone <- model_frame(encoding, take_rows(data, at), "x")
+  same <- mapply(function(a, b) isTRUE(all.equal(as.vector(a), as.vector(b))), whole, alone)
+  if (!all(same)) refuse_not_row_wise(names(whole)[!same][[1]])
+}
+
+#' The error for an expression that would mean something else in each piece
+#' @param label A string, the expression.
+#' @noRd
+refuse_not_row_wise <- function(label) {
+  refuse(c(
+    "{.code {label}} in one row depends on the other rows, so it would differ between pieces.",
+    i = "Write its constants out, as in {.code cut(x, c(0, 5, 10))}, or store it as a column."
+  ))
+}
