@@ -105,6 +105,17 @@ take_extract <- function(x, piece, settings, at) {
   list(table = slice_table(x, rows), rows = rows, groups = groups, scores = piece$quality[at])
 }
 
+#' Which of a piece's used rows are at these positions of its input
+#' @param positions A numeric vector. Those outside the piece are ignored.
+#' @param piece A list from `encode_piece()`.
+#' @noRd
+used_positions <- function(positions, piece) {
+  if (!is.null(piece$rows)) {
+    return(which(piece$rows %in% positions))
+  }
+  as.integer(positions[positions >= 1 & positions <= nrow(piece$matrix)])
+}
+
 #' Several extracts as one, with each row once and in order
 #' @param extracts A list of extracts, whose positions refer to the same whole.
 #' @noRd
@@ -114,7 +125,7 @@ stack_extracts <- function(extracts) {
   groups <- lapply(seq_len(max(0, lengths(part("groups")))), function(j) {
     stack_column(lapply(filled, function(extract) extract$groups[[j]]))
   })
-  rows <- unlist(part("rows"), use.names = FALSE)
+  rows <- as.double(unlist(part("rows"), use.names = FALSE))
   at <- match(sort(unique(rows)), rows)
   list(
     table = slice_table(stack_tables(part("table")), at), rows = rows[at],
@@ -176,12 +187,13 @@ has_features <- function(settings) settings$kernel %in% c("linear", "cosine") &&
 #' X'X of a piece, in a form that still holds once other pieces bring new levels
 #' @inheritParams peel_layers
 #' @inheritParams take_extract
-#' @return A list: `table`, a few rows, and `mix`. X'X is the cross product of `mix` times the model
-#'   matrix of `table`.
+#' @return A list: `table`, a few rows; their positions `rows`; and `mix`. X'X is the cross product
+#'   of `mix` times the model matrix of `table`.
 #' @noRd
 piece_moments <- function(x, piece, control) {
   found <- call_core(core_summarize_gram, piece$points, piece$points, control = control)
-  list(table = slice_table(x, piece$rows[found$rows] %||% found$rows), mix = found$mix)
+  rows <- piece$rows[found$rows] %||% found$rows
+  list(table = slice_table(x, rows), mix = found$mix, rows = rows)
 }
 
 #' The moments of several pieces together

@@ -86,17 +86,19 @@ coreset <- function(x, k, model = NULL, ..., purpose = c("design", "diverse"), c
 #' Reduce one piece
 #' @inheritParams encode_piece
 #' @param control A [pick_control()] list.
+#' @param wanted A numeric vector of positions to hold on to in any case.
 #' @return An extract, with `encoding`; `sizes`, the number of input rows; `omitted`; `examples`, a
 #'   table that shows every level; `moments`; `independent`; `depth`, how often rows were peeled;
 #'   and `spread`, the log of the spanners' factor.
 #' @noRd
-reduce_piece <- function(x, settings, encoding, control) {
+reduce_piece <- function(x, settings, encoding, control, wanted = NULL) {
   piece <- encode_piece(x, settings, encoding)
   examples <- example_rows(x, piece$encoding$model, settings$na_action)
   check_row_wise(x, piece, examples)
   piece <- steady_piece(x, piece, settings)
   found <- peel_piece(piece, settings, control)
-  c(take_extract(x, piece, settings, found$rows), list(
+  at <- sort(union(found$rows, used_positions(wanted, piece)))
+  c(take_extract(x, piece, settings, at), list(
     encoding = piece$encoding, sizes = nrow(x), omitted = nrow(x) - nrow(piece$matrix),
     examples = slice_table(x, examples),
     moments = if (settings$purpose == "design") piece_moments(x, piece, control),
@@ -122,11 +124,7 @@ example_rows <- function(x, encoding, na_action) {
 #' @noRd
 reduce_like <- function(x, settings, like, control) {
   nothing <- function(...) {
-    list(
-      table = slice_table(like$table, integer()), rows = integer(), encoding = like$encoding,
-      sizes = nrow(x), omitted = nrow(x), examples = like$examples, independent = FALSE,
-      depth = 1L, spread = 0
-    )
+    c(empty_piece(nrow(x)), like[c("encoding", "examples")], list(table = slice_table(like$table, integer())))
   }
   if (identical(nrow(x), 0L)) {
     return(nothing())
@@ -144,6 +142,13 @@ reduce_like <- function(x, settings, like, control) {
     },
     detpick_no_rows = nothing
   )
+}
+
+#' What `reduce_piece()` has to say of a piece with no usable row
+#' @param size An integer, its number of rows.
+#' @noRd
+empty_piece <- function(size) {
+  list(rows = integer(), sizes = size, omitted = size, independent = FALSE, depth = 1L, spread = 0)
 }
 
 #' Extend an encoding to all the levels of some tables

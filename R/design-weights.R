@@ -38,10 +38,29 @@ design_weights <- function(x, k = 1, model = NULL, ..., criterion = "D", prior =
     quotas = quotas, existing = existing, coded = coded, na_action = na_action, family = family,
     coefficients = coefficients
   )
+  if (in_pieces(x)) {
+    return(weights_from_pieces(x, check_count(k), given_arguments(names(spec)), tolerance, control))
+  }
   x <- as_table(x)
   problem <- design_problem(x, check_count(k), spec, control, fractional = TRUE)
+  new_weights(problem, solve_weights(problem, tolerance, control), x, tolerance)
+}
+
+#' Find optimal weights
+#' @inheritParams solve_design
+#' @param tolerance A number.
+#' @noRd
+solve_weights <- function(problem, tolerance, control) {
   found <- call_core(core_design_weights, problem, tolerance, control = control)
   if (found$stopped == "inestimable") refuse_inestimable(problem, fractional = TRUE)
+  found
+}
+
+#' Make the result of [design_weights()]
+#' @inheritParams design_fields
+#' @inheritParams solve_weights
+#' @noRd
+new_weights <- function(problem, found, x, tolerance) {
   if (found$log_value - found$log_bound <= -log1p(-tolerance)) {
     found$stopped <- "tolerance"
   } else if (found$stopped != "time_limit") {

@@ -2,7 +2,8 @@
 #'
 #' Finds an exact optimal design, and proves how close it is to the best possible one.
 #'
-#' @param x The candidates, one per row: a data frame or a numeric matrix.
+#' @param x The candidates, one per row: a data frame or a numeric matrix. Also [shards()], or a
+#'   [coreset()], whose model, quotas and other settings are then used.
 #' @param k A whole number, how many runs to choose.
 #' @param model A one-sided formula. For a data frame the default is `~ .`, with R's own contrasts.
 #'   A matrix with no `model` is the model matrix itself, and is not copied.
@@ -107,6 +108,9 @@ pick_design <- function(x, k, model = NULL, ..., criterion = "D", prior = NULL, 
     family = family, coefficients = coefficients, blocks = blocks, variance_ratio = variance_ratio,
     hard_to_change = hard_to_change
   )
+  if (in_pieces(x)) {
+    return(design_from_pieces(x, check_count(k), given_arguments(names(spec)), method, control))
+  }
   x <- as_table(x)
   problem <- design_problem(x, check_count(k), spec, control)
   check_size(problem$k, ncol(problem$matrix) + length(blocks), "The design's model matrix")

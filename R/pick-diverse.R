@@ -26,7 +26,8 @@
 #'
 #' @param x A data frame or a numeric matrix with one row per item, or with
 #'   `kernel = "precomputed"` a symmetric positive semidefinite matrix. Above 2,000 rows such a
-#'   matrix is tested for that in blocks.
+#'   matrix is tested for that in blocks. Also [shards()], or a [coreset()], whose model, kernel
+#'   and quotas are then used.
 #' @param k The number of rows to pick, `keep` included.
 #' @param model A one-sided formula that gives the features. The default is all columns.
 #' @param ... Must be empty.
@@ -77,6 +78,10 @@ pick_diverse <- function(x, k, model = NULL, ..., kernel = "linear", quality = N
   check_no_dots(...)
   control <- start_control(control)
   method <- check_choice(method, c("exchange", "greedy"))
+  if (in_pieces(x)) {
+    given <- given_arguments(c("model", "quotas", "na_action", diverse_only))
+    return(diverse_from_pieces(x, check_count(k), given, keep, method, control))
+  }
   x <- as_table(x)
   k <- check_count(k)
   features <- kernel_features(

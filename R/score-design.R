@@ -12,7 +12,8 @@
 #'
 #' @return A data frame with one row per criterion: `criterion`, `value`, and `efficiency`, the
 #'   proven bound on all designs of that size over `value`. A design that cannot estimate the model
-#'   has an infinite value and efficiency 0. Runs outside the candidates' range can exceed 1.
+#'   has an infinite value and efficiency 0. Runs outside the candidates' range can exceed 1. With a
+#'   [coreset()], the bound is on designs from its rows only.
 #' @examples
 #' grid <- expand.grid(a = -1:1, b = -1:1)
 #' score_design(grid, grid, ~ a * b + I(a^2) + I(b^2))
@@ -23,13 +24,16 @@ score_design <- function(design, x, model = NULL, ..., replace = TRUE, criterion
                          variance_ratio = NULL, control = pick_control()) {
   check_no_dots(...)
   control <- start_control(control)
-  x <- as_table(x)
+  if (!in_pieces(x)) x <- as_table(x)
   spec <- list(
     model = model, prior = prior, target = target, replace = replace, quotas = quotas,
     existing = existing, coded = coded, na_action = na_action, family = family,
     coefficients = coefficients, blocks = blocks, variance_ratio = variance_ratio
   )
   owner <- "V"
+  if (missing(criterion) && inherits(x, "detpick_coreset") && x$settings$criterion == "D") {
+    criterion <- "D"
+  }
   if (inherits(design, "detpick_design")) {
     if (is.null(target)) owner <- design$criterion
     if (missing(criterion)) {
@@ -47,10 +51,14 @@ score_design <- function(design, x, model = NULL, ..., replace = TRUE, criterion
     runs <- take_rows(runs, order(factor(runs$.block)))
   }
   users <- target_users(criterion, owner, !is.null(target))
+  score <- function(spec) score_runs(runs, design_problem(x, nrow(runs), spec, control), control)
+  if (in_pieces(x)) score <- pieces_scorer(runs, x, spec, control)
   scores <- vapply(criterion, function(letter) {
     spec$criterion <- letter
     if (!letter %in% users) spec["target"] <- list(NULL)
-    score_runs(runs, design_problem(x, nrow(runs), spec, control), control)
+    found <- score(spec)
+    efficiency <- exp(found$log_bound - found$log_value)
+    c(exp(found$log_value), if (abs(efficiency - 1) < 1e-12) 1 else efficiency)
   }, c(0, 0), USE.NAMES = FALSE)
   new_frame(list(criterion = criterion, value = scores[1, ], efficiency = scores[2, ]))
 }
@@ -86,13 +94,14 @@ runs_to_score <- function(design, x) {
     return(runs)
   }
   if (is.null(dim(design))) {
+    if (in_pieces(x)) refuse("With a coreset or shards, {.arg design} must be a table of the runs.")
     rows <- check_positions(design, nrow(x), repeats = TRUE)
     design <- if (is.matrix(x)) x[rows, , drop = FALSE] else take_rows(x, rows)
   }
   as_table(design, "design")
 }
 
-#' The value and efficiency of some runs
+#' The logs of some runs' value and of its bound, and their model rows
 #' @param runs A data frame or matrix.
 #' @param problem A list from `design_problem()`.
 #' @param control A [pick_control()] list.
@@ -113,6 +122,5 @@ score_runs <- function(runs, problem, control) {
   }
   found <- call_core(core_score_runs, problem, rows, control = control)
   if (!is.finite(found$log_bound)) refuse_inestimable(problem, fractional = TRUE)
-  efficiency <- exp(found$log_bound - found$log_value)
-  c(exp(found$log_value), if (abs(efficiency - 1) < 1e-12) 1 else efficiency)
+  c(found, list(runs = rows))
 }

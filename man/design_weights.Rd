@@ -24,7 +24,8 @@ design_weights(
 )
 }
 \arguments{
-\item{x}{The candidates, one per row: a data frame or a numeric matrix.}
+\item{x}{The candidates, one per row: a data frame or a numeric matrix. Also \code{\link[=shards]{shards()}}, or a
+\code{\link[=coreset]{coreset()}}, whose model, quotas and other settings are then used.}
 
 \item{k}{A whole number, the sum of the weights.}
 

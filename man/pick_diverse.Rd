@@ -23,7 +23,8 @@ pick_diverse(
 \arguments{
 \item{x}{A data frame or a numeric matrix with one row per item, or with
 \code{kernel = "precomputed"} a symmetric positive semidefinite matrix. Above 2,000 rows such a
-matrix is tested for that in blocks.}
+matrix is tested for that in blocks. Also \code{\link[=shards]{shards()}}, or a \code{\link[=coreset]{coreset()}}, whose model, kernel
+and quotas are then used.}
 
 \item{k}{The number of rows to pick, \code{keep} included.}
 

@@ -29,7 +29,8 @@ score_design(
 integer vector of positions in \code{x}; or a result of \code{\link[=pick_design]{pick_design()}}, whose model, prior and
 other settings then serve as defaults.}
 
-\item{x}{The candidates, one per row: a data frame or a numeric matrix.}
+\item{x}{The candidates, one per row: a data frame or a numeric matrix. Also \code{\link[=shards]{shards()}}, or a
+\code{\link[=coreset]{coreset()}}, whose model, quotas and other settings are then used.}
 
 \item{model}{A one-sided formula. For a data frame the default is \code{~ .}, with R's own contrasts.
 A matrix with no \code{model} is the model matrix itself, and is not copied.}
@@ -75,7 +76,8 @@ default a column \code{.block} of \code{design} defines them.}
 \value{
 A data frame with one row per criterion: \code{criterion}, \code{value}, and \code{efficiency}, the
 proven bound on all designs of that size over \code{value}. A design that cannot estimate the model
-has an infinite value and efficiency 0. Runs outside the candidates' range can exceed 1.
+has an infinite value and efficiency 0. Runs outside the candidates' range can exceed 1. With a
+\code{\link[=coreset]{coreset()}}, the bound is on designs from its rows only.
 }
 \description{
 Judge a design against the best that the candidates allow

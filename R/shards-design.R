@@ -1,0 +1,182 @@
+# Designs from shards: solve on a pool of rows, let the shards add what would help, and repeat.
+
+#' The first pool: a coreset of one layer from each shard, and its rows of highest leverage
+#' @param k An integer, the number of runs.
+#' @param spec A list of design arguments.
+#' @inheritParams map_shards
+#' @return An extract with the fields of a coreset that `pool_problem()` reads, and `survey`.
+#' @noRd
+first_pool <- function(shards, k, spec, control) {
+  given <- spec[intersect(names(spec), coreset_arguments)]
+  settings <- coreset_settings(c(given, list(k = k, purpose = "design")))
+  survey <- survey_shards(shards, settings, NULL, control)
+  n <- sum(survey$sizes + 0)
+  model <- survey$encoding$model
+  prior_rows(spec$prior, model$columns)
+  keep <- check_positions(spec$keep, n, repeats = settings$replace, arg = "keep")
+  parts <- visit_shards(
+    survey, seed_shard,
+    encoding = survey$encoding, wanted = c(keep, spread_rows(n, 2000)),
+    share = 4 * k / sum(survey$usable + 0), stage = "Reducing shards", control = control
+  )
+  c(stack_extracts(parts), list(
+    encoding = survey$encoding, moments = stack_moments(lapply(parts, `[[`, "moments"), model),
+    sizes = survey$sizes, n = whole_number(n), sharded = TRUE, survey = survey,
+    omitted = whole_number(n - sum(unlist(lapply(parts, `[[`, "used")) + 0))
+  ))
+}
+
+#' A shard's part of the first pool
+#' @inheritParams measure_shard
+#' @param share A number: the part of its rows that a shard sends, unless quotas need more.
+#' @noRd
+seed_shard <- function(x, settings, before, encoding, wanted, share) {
+  control <- pick_control(progress = FALSE)
+  piece <- encode_piece(x, settings, encoding)
+  check_row_wise(x, piece, example_rows(x, encoding$model, settings$na_action))
+  piece <- steady_piece(x, piece, settings)
+  d <- ncol(piece$matrix)
+  layer <- peel_layers(piece, settings, list(size = d, spanner = FALSE, single = TRUE), control)
+  whitening <- call_core(core_rough_whitening, piece$matrix)
+  leverage <- call_core(core_row_scores, piece$matrix, whitening)
+  # Together the leaders hold k rows that meet the quotas, if the shards do.
+  count <- min(ceiling(share * nrow(piece$matrix)), 2 * settings$k) + 10 * d
+  leaders <- core_leading_rows(leverage, 0, piece_tree(piece, settings), count)
+  moments <- piece_moments(x, piece, control)
+  at <- c(layer$rows, leaders, used_positions(c(wanted - before, moments$rows), piece))
+  extract <- take_extract(x, piece, settings, unique(at))
+  extract$rows <- extract$rows + before
+  c(extract, list(moments = moments, used = nrow(piece$matrix)))
+}
+
+#' Solve on a growing pool until no shard can improve the result or its certificate
+#' @inheritParams solve_pool
+#' @return A list of the last `pool`, its `problem`, and `found`, whose bound holds for all rows.
+#' @noRd
+refine_over_shards <- function(pool, pose, solve, tolerance, control) {
+  problem <- pose(pool)
+  repose <- function(pool) {
+    suppressWarnings(pose(pool, problem$encoding), classes = "detpick_dropped_columns")
+  }
+  found <- solve(problem)
+  if (length(pool$rows) == pool$n - pool$omitted) {
+    return(list(pool = pool, problem = problem, found = found))
+  }
+  # Without a target, G's value on a pool is too low until every shard has seen the design.
+  open_ended <- problem$criterion == "G" && is.null(problem$spec$target)
+  bound <- -Inf
+  best <- list(log_value = Inf)
+  for (round in 1:30) {
+    slack <- tolerance %||% max(1e-5, 0.02 * (found$log_value - found$log_bound))
+    if (round > 1 && is_settled(found, best, bound, slack, tolerance)) break
+    asked <- ask_shards(pool, problem, found, slack / 2, open_ended, control)
+    found$rows <- pool$rows[found$rows]
+    before <- length(pool$rows)
+    pool[names(asked$extract)] <- asked$extract
+    problem <- repose(pool)
+    bound <- max(bound, dual_bound(asked$dual, problem))
+    if (open_ended) found$log_value <- worst_variance(found, asked$slope, problem)
+    if (round == 1 || found$log_value < best$log_value) best <- found
+    done <- length(pool$rows) == before || best$log_value - bound <= (tolerance %||% 1e-5)
+    late <- !done && proc.time()[["elapsed"]] - control$started >= control$time_limit
+    if (done || late) break
+    found <- solve(problem)
+  }
+  best$rows <- match(best$rows, pool$rows)
+  if (!done && !late && !open_ended && found$log_value < best$log_value) best <- found
+  best$log_bound <- if (is.null(best$runs)) min(bound, best$log_value) else bound
+  if (late) best$stopped <- "time_limit"
+  if (best$stopped == "optimal" && best$log_value - bound > 1e-5) best$stopped <- "searched"
+  list(pool = pool, problem = problem, found = best)
+}
+
+#' Would another pass be wasted?
+#' @param found,best Lists from the solver: on the newest pool, and the best that the shards saw.
+#' @param bound A number, the log of the best bound over all rows.
+#' @param slack A number, a gap between logs that does not matter.
+#' @inheritParams solve_pool
+#' @noRd
+is_settled <- function(found, best, bound, slack, tolerance) {
+  if (!is.null(tolerance) && is.null(found$runs)) {
+    return(FALSE)
+  }
+  gain <- best$log_value - found$log_value
+  found$log_bound - bound <= slack && gain <= max(slack, 1e-4)
+}
+
+#' Send the shards the slopes at the relaxed optimum and at a design, and collect their best rows
+#' @inheritParams solve_pool
+#' @param problem A list from `pool_problem()`.
+#' @param found A list from the solver.
+#' @param gap A number, the accuracy of the relaxed optimum.
+#' @param open_ended A flag: also collect the rows that the design predicts worst?
+#' @return A list: `extract`, the pool's rows and the new ones; `dual`; and the design's `slope`.
+#' @noRd
+ask_shards <- function(pool, problem, found, gap, open_ended, control) {
+  dual <- call_core(core_relaxed_dual, problem, gap, control = control)
+  runs <- found$runs %||% problem$matrix[found$rows, , drop = FALSE]
+  if (length(found$weights) > 0) runs <- runs * sqrt(found$weights)
+  # The runs include the kept rows.
+  alone <- replace(problem, "fixed", list(problem$background))
+  slope <- call_core(core_design_slope, alone, runs, control = control)
+  count <- 2 * problem$k + 20 * ncol(runs)
+  questions <- lapply(Filter(length, list(dual$gradient, slope$gradient)), function(factor) {
+    gradients <- call_core(core_row_scores, problem$matrix, factor, control = control)
+    # Rows below the steepest selection cannot change the bound. Those just below help a search.
+    near <- -sort(-gradients)[[min(count, length(gradients))]]
+    list(factor = factor, floor = min(near, core_steepest_gradients(problem, gradients)) * (1 - 1e-9))
+  })
+  parts <- visit_shards(
+    pool$survey, answer_slopes,
+    encoding = list(model = problem$encoding), questions = questions, count = count,
+    variances = if (open_ended) Filter(length, list(dual$variance, slope$variance)),
+    stage = "Refining over shards", control = control
+  )
+  list(extract = stack_extracts(c(list(pool), parts)), dual = dual, slope = slope)
+}
+
+#' A shard's rows with the largest gradients
+#' @inheritParams reduce_shard
+#' @param questions A list of lists. A row's gradient is the squared length of the row times
+#'   `factor`, and rows below `floor` are not wanted.
+#' @param count A count, the most rows for one question.
+#' @param variances A list of such factors for prediction variances, which quotas do not limit.
+#' @noRd
+answer_slopes <- function(x, settings, before, encoding, questions, count, variances) {
+  piece <- encode_piece(x, settings, encoding)
+  tree <- piece_tree(piece, settings, ceiling(count / settings$k))
+  steep <- lapply(questions, function(question) {
+    gradients <- call_core(core_row_scores, piece$matrix, question$factor)
+    core_leading_rows(gradients, question$floor, tree, count)
+  })
+  uncertain <- lapply(variances, function(factor) {
+    core_leading_rows(call_core(core_row_scores, piece$points, factor), 0, NULL, ncol(factor) + 10)
+  })
+  extract <- take_extract(x, piece, settings, as.integer(unique(unlist(c(steep, uncertain)))))
+  extract$rows <- extract$rows + before
+  extract
+}
+
+#' The log of the bound that a dual solution proves, once the pool has every shard's steepest rows
+#' @param dual A list from `core_relaxed_dual()`.
+#' @inheritParams ask_shards
+#' @noRd
+dual_bound <- function(dual, problem) {
+  if (length(dual$gradient) == 0) {
+    return(-Inf)
+  }
+  gradients <- call_core(core_row_scores, problem$matrix, dual$gradient)
+  total <- dual$from_fixed + sum(core_steepest_gradients(problem, gradients))
+  dual$intercept - dual$power * log(total)
+}
+
+#' The log of a design's largest prediction variance, once the pool has every shard's worst rows
+#' @param slope A list from `core_design_slope()`.
+#' @inheritParams ask_shards
+#' @noRd
+worst_variance <- function(found, slope, problem) {
+  if (length(slope$variance) == 0) {
+    return(found$log_value)
+  }
+  log(max(call_core(core_row_scores, problem$targets %||% problem$matrix, slope$variance)))
+}

@@ -1,0 +1,258 @@
+# The first passes over the shards, which fix what the model's columns mean in all of them.
+
+#' Learn the encoding that the stacked shards would have
+#' @param settings A list from `coreset_settings()`.
+#' @param like `NULL`, or a coreset whose encoding is extended in place of learning one.
+#' @inheritParams map_shards
+#' @return A list: `shards`, `settings`, `encoding` and `examples`, as for a coreset; and for each
+#'   shard `sizes`, `usable` (its rows without missing values) and `fingerprints`.
+#' @noRd
+survey_shards <- function(shards, settings, like, control) {
+  if (settings$kernel == "precomputed") {
+    refuse("A precomputed kernel has no entries between shards. Give the features instead.")
+  }
+  each <- rep(list(list()), length(shards$sources))
+  args <- list(settings = portable_settings(settings), encoding = like$encoding$model)
+  seen <- map_shards(shards, survey_shard, each, args, "Reading shards", control)
+  field <- function(name) lapply(seen, `[[`, name)
+  survey <- list(
+    shards = shards, settings = settings, sizes = unlist(field("size")),
+    usable = unlist(field("usable")), fingerprints = field("fingerprint")
+  )
+  typed <- unique(c(unlist(field("variables")), grouping_columns(settings$quotas)))
+  tables <- c(field("examples"), if (!is.null(like)) list(like$table))
+  check_same_columns(tables, typed, c(shard_labels(shards), "`like`"))
+  check_surveyed(survey)
+  if (!is.null(like)) {
+    return(c(survey, with_levels(like$encoding, c(list(like$examples), field("examples")))))
+  }
+  examples <- stack_tables(field("examples"))
+  survey <- c(survey, learn_from_examples(survey, examples, unique(unlist(field("open"))), control))
+  if (settings$purpose == "diverse") survey$encoding <- learn_features(survey, control)
+  survey
+}
+
+#' The names that quotas take their groups from
+#' @param quotas A list of [quota()]s.
+#' @noRd
+grouping_columns <- function(quotas) {
+  unlist(lapply(quotas, function(quota) {
+    if (rlang::is_string(quota$by)) quota$by else if (!is_per_row(quota$by)) all.vars(quota$by)
+  }))
+}
+
+#' Refuse shards with nothing in them, and vectors of another length than theirs
+#' @param survey A list from `survey_shards()`.
+#' @noRd
+check_surveyed <- function(survey) {
+  n <- sum(survey$sizes + 0)
+  if (n == 0) refuse("Every shard of {.arg x} is empty.")
+  if (all(survey$usable == 0)) refuse("Every row has a missing or infinite value.")
+  vectors <- c(lapply(survey$settings$quotas, `[[`, "by"), list(survey$settings$quality))
+  wrong <- Filter(function(value) is_per_row(value) && length(value) != n, vectors)
+  if (length(wrong) > 0) {
+    refuse(c(
+      "A vector of groups or of quality has {format_count(length(wrong[[1]]))} entries, but the
+       shards have {format_count(n)} rows.",
+      i = "Name a column instead, as in {.code ~ site}."
+    ))
+  }
+}
+
+#' What one shard contributes to the encoding
+#' @param x A data frame or a matrix.
+#' @param own Not used.
+#' @param encoding `NULL`, or an encoding from `model_matrix()` that lacks only levels.
+#' @inheritParams survey_shards
+#' @return A list: `size`, `usable`, `fingerprint`, `variables`; `examples`, rows that show every
+#'   level and extreme; and `open`, the terms that must see all the data.
+#' @noRd
+survey_shard <- function(x, own, settings, encoding) {
+  seen <- list(size = nrow(x), usable = 0L, examples = slice_table(x, integer()))
+  if (nrow(x) == 0) {
+    return(seen)
+  }
+  check_local_formulas(x, settings)
+  found <- tryCatch(survey_rows(x, settings, encoding), detpick_no_rows = function(cause) list())
+  seen[names(found)] <- found
+  c(seen, list(fingerprint = fingerprint(x)))
+}
+
+#' @rdname survey_shard
+#' @noRd
+survey_rows <- function(x, settings, encoding) {
+  model <- settings$model %||% model_without(settings$quality, x)
+  if (is_model_matrix(x, model, model_coding(settings))) {
+    rows <- rows_left(nrow(x), incomplete_rows(x, settings$na_action)) %||% seq_len(nrow(x))
+    return(list(usable = length(rows), examples = slice_table(x, rows[[1]])))
+  }
+  formula <- encoding %||% read_model(model, x)
+  data <- model_columns(formula, x)
+  # Fewer rows may look like ids by chance. They are judged with the other shards' examples.
+  if (nrow(x) > 2000) check_columns(data, formula)
+  open <- if (is.null(encoding)) open_terms(formula, data)
+  formula <- with_term_calls(formula, blank_calls(open, formula))
+  usable <- usable_frame(formula, data, settings$na_action)
+  at <- level_examples(usable$frame)
+  for (column in if (settings$coded) Filter(is_quantity, usable$data)) {
+    at <- union(at, c(which.min(column), which.max(column)))
+  }
+  list(
+    usable = nrow(usable$frame), examples = slice_table(x, usable$rows[at] %||% at),
+    variables = formula$variables, open = open
+  )
+}
+
+#' Refuse groups or a quality that would mean something else in each shard
+#' @inheritParams survey_shard
+#' @noRd
+check_local_formulas <- function(x, settings) {
+  formulas <- Filter(rlang::is_formula, lapply(settings$quotas, `[[`, "by"))
+  calls <- lapply(formulas, function(by) as.list(attr(stats::terms(by), "variables"))[-1])
+  if (rlang::is_formula(settings$quality)) {
+    formulas <- c(formulas, settings$quality)
+    calls <- c(calls, list(list(settings$quality[[2]])))
+  }
+  for (j in seq_along(formulas)) {
+    env <- environment(formulas[[j]])
+    for (call in Filter(is.call, calls[[j]])) {
+      data <- model_columns(list(variables = intersect(all.vars(call), column_names(x))), x)
+      whole <- try_term(call, data, env)
+      at <- c(nrow(x), nrow(x))
+      alone <- try_term(call, take_rows(data, at), env) %||% whole[at]
+      same <- isTRUE(all.equal(as.vector(whole[at]), as.vector(alone)))
+      frozen <- freeze_summaries(call, take_rows(data, rep_len(seq_len(nrow(x)), 53)), env)
+      if (!same || !identical(frozen, call)) refuse_not_row_wise(deparse1(call))
+    }
+  }
+}
+
+#' The model's variables that are calls, named by their text
+#' @param formula A list from `read_formula()`.
+#' @noRd
+term_calls <- function(formula) {
+  calls <- Filter(is.call, as.list(attr(formula$terms, "variables"))[-1])
+  stats::setNames(calls, vapply(calls, deparse1, ""))
+}
+
+#' A formula that evaluates some of its variables by other calls
+#' @inheritParams term_calls
+#' @param calls A list of calls, named by the text of the variables that they stand for.
+#' @noRd
+with_term_calls <- function(formula, calls) {
+  if (length(calls) > 0) {
+    variables <- as.list(attr(formula$terms, "variables"))
+    variables[match(names(calls), vapply(variables, deparse1, ""))] <- calls
+    attr(formula$terms, "predvars") <- as.call(variables)
+  }
+  formula
+}
+
+#' Calls that give zeros in place of some variables
+#' @param open A character vector, the text of those variables.
+#' @inheritParams term_calls
+#' @noRd
+blank_calls <- function(open, formula) {
+  lapply(stats::setNames(nm = as.character(open)), function(text) {
+    call("numeric", call("NROW", as.name(formula$variables[[1]])))
+  })
+}
+
+#' The text of the variables that learn from the data, or that these rows cannot compute
+#' @inheritParams term_calls
+#' @param data A data frame of the model's columns.
+#' @noRd
+open_terms <- function(formula, data) {
+  calls <- term_calls(formula)
+  # Only the kind of call matters here. An odd count keeps summaries apart from columns.
+  data <- take_rows(data, rep_len(spread_rows(nrow(data), 211), 211))
+  moved <- new_frame(lapply(data, function(column) {
+    if (is.numeric(column)) 1.1 * column + 0.37 else column
+  }), nrow(data))
+  env <- environment(formula$terms)
+  is_open <- function(call) {
+    settled <- settled_call(call, data, env)
+    is.null(settled) || !identical(freeze_summaries(call, data, env), call) ||
+      !identical(settled, call) && !identical(settled, settled_call(call, moved, env))
+  }
+  names(Filter(is_open, calls))
+}
+
+#' A call with all that it learns from some data written in, or `NULL` if it fails on them
+#' @inheritParams freeze_summaries
+#' @noRd
+settled_call <- function(call, data, env) {
+  value <- try_term(call, data, env)
+  if (!is.null(value)) stats::makepredictcall(value, freeze_summaries(call, data, env))
+}
+
+#' The encoding of all the shards
+#' @inheritParams check_surveyed
+#' @param examples A table of every shard's examples.
+#' @param open A character vector, the text of the variables that must see all the data.
+#' @inheritParams map_shards
+#' @return A list of `encoding` and `examples`.
+#' @noRd
+learn_from_examples <- function(survey, examples, open, control) {
+  settings <- survey$settings
+  model <- settings$model %||% model_without(settings$quality, examples)
+  coding <- model_coding(settings)
+  formula <- NULL
+  # One row for each level would look like a column of ids, unless they are all the rows.
+  repeated <- if (nrow(examples) < sum(survey$usable + 0)) 1L
+  if (length(open) > 0) {
+    settled <- settle_terms(survey, read_model(model, examples), examples, open, control)
+    formula <- settled$formula
+    examples <- settled$examples
+  }
+  sample <- slice_table(examples, c(seq_len(nrow(examples)), repeated))
+  encoding <- model_matrix(sample, model, settings$na_action, coding, formula = formula)$encoding
+  list(
+    encoding = list(model = encoding),
+    examples = slice_table(examples, example_rows(examples, encoding, settings$na_action))
+  )
+}
+
+#' Gather the columns of the terms that learn from the data, and let them learn
+#' @inheritParams learn_from_examples
+#' @inheritParams term_calls
+#' @return A list: `formula`, and `examples`, which now show those terms' levels too.
+#' @noRd
+settle_terms <- function(survey, formula, examples, open, control) {
+  calls <- term_calls(formula)[open]
+  columns <- intersect(formula$variables, unlist(lapply(calls, all.vars)))
+  check_size(
+    sum(survey$usable + 0), length(columns), paste("The data that", first_few(open), "must see")
+  )
+  blanked <- with_term_calls(formula, blank_calls(open, formula))
+  data <- stack_tables(visit_shards(
+    survey, gather_columns,
+    formula = blanked, columns = columns, stage = "Fixing the model's terms", control = control
+  ))
+  coding <- list(ranges = if (survey$settings$coded) {
+    lapply(Filter(is_quantity, model_columns(formula, examples)), numeric_range)
+  })
+  coded <- code_columns(coding, data)
+  env <- environment(formula$terms)
+  for (text in open) {
+    value <- tryCatch(suppressWarnings(eval(calls[[text]], coded, env)), error = function(cause) {
+      refuse("{.arg model} cannot be evaluated on {.arg x}.", parent = cause)
+    })
+    calls[[text]] <- stats::makepredictcall(value, freeze_summaries(calls[[text]], coded, env))
+    at <- level_examples(list(value))
+    shown <- slice_table(examples, rep(1L, length(at)))
+    for (name in columns) shown[, match(name, column_names(shown))] <- take_rows(data[name], at)[[1]]
+    examples <- stack_tables(list(examples, shown))
+  }
+  list(formula = with_term_calls(formula, calls), examples = examples)
+}
+
+#' Some columns of a shard's usable rows
+#' @inheritParams survey_shard
+#' @param before A count, not used.
+#' @inheritParams term_calls
+#' @param columns A character vector of names.
+#' @noRd
+gather_columns <- function(x, settings, before, formula, columns) {
+  usable_frame(formula, model_columns(formula, x), settings$na_action)$data[columns]
+}
