@@ -5,8 +5,12 @@ core_peel <- function(features, tree, picks, layers, rescaled, settings) {
     .Call(`_detpick_core_peel`, features, tree, picks, layers, rescaled, settings)
 }
 
-core_leading_rows <- function(x, factor, floor, tree, picks, settings) {
-    .Call(`_detpick_core_leading_rows`, x, factor, floor, tree, picks, settings)
+core_row_scores <- function(x, factor, settings) {
+    .Call(`_detpick_core_row_scores`, x, factor, settings)
+}
+
+core_leading_rows <- function(scores, floor, tree, picks) {
+    .Call(`_detpick_core_leading_rows`, scores, floor, tree, picks)
 }
 
 core_rough_whitening <- function(x, settings) {
@@ -21,12 +25,12 @@ core_relaxed_dual <- function(problem, gap, settings) {
     .Call(`_detpick_core_relaxed_dual`, problem, gap, settings)
 }
 
-core_exact_slope <- function(problem, rows, settings) {
-    .Call(`_detpick_core_exact_slope`, problem, rows, settings)
+core_design_slope <- function(problem, runs, settings) {
+    .Call(`_detpick_core_design_slope`, problem, runs, settings)
 }
 
-core_steepest_gradients <- function(problem, factor, settings) {
-    .Call(`_detpick_core_steepest_gradients`, problem, factor, settings)
+core_steepest_gradients <- function(problem, gradients) {
+    .Call(`_detpick_core_steepest_gradients`, problem, gradients)
 }
 
 core_column_basis <- function(x, extra, leaders, settings) {

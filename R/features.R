@@ -114,13 +114,7 @@ feature_rows <- function(x, model, scores, na_action, like) {
   if (is.null(like)) {
     built <- model_matrix(x, model, na_action, "indicator")
   } else {
-    built <- list(encoding = like$model)
-    if (na_action == "omit") {
-      used <- if (is.matrix(x)) x else .subset(x, intersect(like$model$variables, names(x)))
-      built$rows <- rows_left(nrow(x), incomplete_rows(used, "omit"))
-    }
-    if (!is.null(built$rows)) x <- x[built$rows, , drop = FALSE]
-    built$matrix <- encode_rows(like$model, x, "x")
+    built <- encode_table(like$model, x, na_action)
   }
   if (anyNA(scores)) {
     rows <- built$rows %||% seq_along(scores)

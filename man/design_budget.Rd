@@ -19,7 +19,8 @@ design_budget(
 \method{plot}{detpick_budget}(x, ...)
 }
 \arguments{
-\item{x}{The candidates, one per row: a data frame or a numeric matrix.}
+\item{x}{The candidates, one per row: a data frame or a numeric matrix. Also \code{\link[=shards]{shards()}}, or a
+\code{\link[=coreset]{coreset()}}, whose model, quotas and other settings are then used.}
 
 \item{k}{An integer vector of numbers of runs.}
 

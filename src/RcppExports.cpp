@@ -26,18 +26,28 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_leading_rows
-Rcpp::IntegerVector core_leading_rows(SEXP x, SEXP factor, double floor, SEXP tree, int picks, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_leading_rows(SEXP xSEXP, SEXP factorSEXP, SEXP floorSEXP, SEXP treeSEXP, SEXP picksSEXP, SEXP settingsSEXP) {
+// core_row_scores
+Rcpp::NumericVector core_row_scores(SEXP x, SEXP factor, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_row_scores(SEXP xSEXP, SEXP factorSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< SEXP >::type factor(factorSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_row_scores(x, factor, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_leading_rows
+Rcpp::IntegerVector core_leading_rows(SEXP scores, double floor, SEXP tree, int picks);
+RcppExport SEXP _detpick_core_leading_rows(SEXP scoresSEXP, SEXP floorSEXP, SEXP treeSEXP, SEXP picksSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type scores(scoresSEXP);
     Rcpp::traits::input_parameter< double >::type floor(floorSEXP);
     Rcpp::traits::input_parameter< SEXP >::type tree(treeSEXP);
     Rcpp::traits::input_parameter< int >::type picks(picksSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_leading_rows(x, factor, floor, tree, picks, settings));
+    rcpp_result_gen = Rcpp::wrap(core_leading_rows(scores, floor, tree, picks));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -76,27 +86,26 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_exact_slope
-Rcpp::List core_exact_slope(const Rcpp::List& problem, SEXP rows, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_exact_slope(SEXP problemSEXP, SEXP rowsSEXP, SEXP settingsSEXP) {
+// core_design_slope
+Rcpp::List core_design_slope(const Rcpp::List& problem, SEXP runs, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_design_slope(SEXP problemSEXP, SEXP runsSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type runs(runsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_exact_slope(problem, rows, settings));
+    rcpp_result_gen = Rcpp::wrap(core_design_slope(problem, runs, settings));
     return rcpp_result_gen;
 END_RCPP
 }
 // core_steepest_gradients
-Rcpp::NumericVector core_steepest_gradients(const Rcpp::List& problem, SEXP factor, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_steepest_gradients(SEXP problemSEXP, SEXP factorSEXP, SEXP settingsSEXP) {
+Rcpp::NumericVector core_steepest_gradients(const Rcpp::List& problem, SEXP gradients);
+RcppExport SEXP _detpick_core_steepest_gradients(SEXP problemSEXP, SEXP gradientsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type factor(factorSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_steepest_gradients(problem, factor, settings));
+    Rcpp::traits::input_parameter< SEXP >::type gradients(gradientsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_steepest_gradients(problem, gradients));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -529,12 +538,13 @@ END_RCPP
 
 static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_peel", (DL_FUNC) &_detpick_core_peel, 6},
-    {"_detpick_core_leading_rows", (DL_FUNC) &_detpick_core_leading_rows, 6},
+    {"_detpick_core_row_scores", (DL_FUNC) &_detpick_core_row_scores, 3},
+    {"_detpick_core_leading_rows", (DL_FUNC) &_detpick_core_leading_rows, 4},
     {"_detpick_core_rough_whitening", (DL_FUNC) &_detpick_core_rough_whitening, 2},
     {"_detpick_core_summarize_gram", (DL_FUNC) &_detpick_core_summarize_gram, 3},
     {"_detpick_core_relaxed_dual", (DL_FUNC) &_detpick_core_relaxed_dual, 3},
-    {"_detpick_core_exact_slope", (DL_FUNC) &_detpick_core_exact_slope, 3},
-    {"_detpick_core_steepest_gradients", (DL_FUNC) &_detpick_core_steepest_gradients, 3},
+    {"_detpick_core_design_slope", (DL_FUNC) &_detpick_core_design_slope, 3},
+    {"_detpick_core_steepest_gradients", (DL_FUNC) &_detpick_core_steepest_gradients, 2},
     {"_detpick_core_column_basis", (DL_FUNC) &_detpick_core_column_basis, 4},
     {"_detpick_core_exact_design", (DL_FUNC) &_detpick_core_exact_design, 3},
     {"_detpick_core_design_weights", (DL_FUNC) &_detpick_core_design_weights, 3},
