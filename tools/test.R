@@ -1,0 +1,10 @@
+# Installs detpick and runs its tests. Run it from the package's root.
+# An argument selects test files by a regular expression.
+source("tools/install.R")
+install_missing(setdiff(declared("Suggests"), c("knitr", "rmarkdown")))
+
+Sys.setenv(NOT_CRAN = "true")
+testthat::test_local(
+  filter = c(commandArgs(trailingOnly = TRUE), ".")[[1]],
+  load_package = "installed", reporter = "summary"
+)
