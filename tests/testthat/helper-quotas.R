@@ -17,11 +17,11 @@ awkward_kinds <- c("dense", "sparse", "scaled", "duplicated", "axes", "deficient
 
 # Quotas on sites and on the regions that hold them, and every selection of k rows that meets them.
 # Bounds are drawn around one selection's counts. With `slip` they may be impossible to meet.
-random_quotas <- function(n, k, slip = 0) {
+random_quotas <- function(n, k, slip = 0, replace = FALSE) {
   site <- sample(letters[seq_len(sample(2:6, 1))], n, TRUE)
   region <- c(a = "N", b = "S", c = "N", d = "S", e = "W", f = "W")[site]
-  example <- sample(n, k)
-  subsets <- utils::combn(n, k)
+  example <- sample(n, k, replace)
+  subsets <- all_designs(n, k, replace)
   allowed <- rep(TRUE, ncol(subsets))
   quotas <- lapply(sample(list(site, region), sample(2, 1)), function(by) {
     groups <- unique(by)
@@ -47,4 +47,40 @@ subsets_with <- function(subsets, rows) {
 row_rank <- function(x) {
   values <- svd(x / pmax(sqrt(rowSums(x^2)), 1e-300), 0, 0)$d
   sum(values > 1e-9)
+}
+
+# Whether some weights, or counts of runs, lie within every bound.
+meets_quotas <- function(weights, quotas) {
+  all(vapply(quotas, function(limit) {
+    totals <- tapply(weights, limit$by, sum)[names(limit$counts$at_most)]
+    all(totals >= limit$counts$at_least - 1e-7 & totals <= limit$counts$at_most + 1e-7)
+  }, NA))
+}
+
+# A random design problem under quotas. Each column of `counts` is a design that meets them, and
+# `values` are their criteria.
+random_quota_design <- function(seed, criterion, n = 8) {
+  withr::local_seed(seed)
+  d <- sample(2:4, 1)
+  k <- d + sample(0:1, 1)
+  kind <- sample(awkward_kinds, 1)
+  repeat {
+    x <- awkward_rows(n, d, kind)
+    if (row_rank(x) == d) break
+  }
+  replace <- seed %% 4 == 0
+  prior <- crossprod(matrix(rnorm(d), 1)) * (seed %% 5 == 0)
+  target <- if (criterion == "C") matrix(rnorm(d))
+  points <- if (criterion == "C") t(target) else x
+  limits <- random_quotas(n, k, replace = replace)
+  counts <- apply(limits$subsets, 2, tabulate, n)
+  value <- function(weights) criterion_value(prior + crossprod(x * sqrt(weights)), criterion, points)
+  list(
+    arguments = list(
+      x, k,
+      criterion = criterion, prior = prior, target = target, replace = replace, quotas = limits$quotas
+    ),
+    quotas = limits$quotas, counts = counts, value = value, values = apply(counts, 2, value),
+    keep = if (seed %% 3 == 0) limits$subsets[1, 1]
+  )
 }

@@ -80,31 +80,3 @@ test_that("a tree can be built from the summed counts of several tables", {
     quota_tree(quotas, cells, 6, supply)[fields], resolve_quotas(quotas, farms, 6)[fields]
   )
 })
-
-test_that("designs under quotas match enumeration", {
-  pick <- function(x, k, ...) {
-    # A design drops a column that no row can estimate, which is another problem.
-    if (row_rank(x) < ncol(x)) refuse("Singular.")
-    pick_design(x, k, ...)
-  }
-  expect_near_optimal(vapply(301:420, enumerated_gap, 0, pick, above_rank = TRUE))
-})
-
-test_that("weights and certificates hold under the same quotas", {
-  withr::local_seed(1)
-  for (kind in rep(awkward_kinds, 8)) {
-    x <- awkward_rows(10, 3, kind)
-    problem <- random_quotas(10, 5)
-    best <- exp(-max(apply(problem$subsets, 2, function(rows) log_volume(x[rows, ]))) / 3)
-    if (best == Inf) next
-    weights <- design_weights(x, 5, quotas = problem$quotas)
-    expect_lte(weights$value, best * (1 + 1e-5))
-    for (limit in problem$quotas) {
-      totals <- tapply(weights$weights, limit$by, sum)[names(limit$counts$at_most)]
-      expect_true(all(totals >= limit$counts$at_least - 1e-7 & totals <= limit$counts$at_most + 1e-7))
-    }
-    design <- pick_design(x, 5, quotas = problem$quotas)
-    expect_lte(design$efficiency, best / design$value + 1e-8)
-    expect_gte(design$efficiency, 0.99 * weights$value / design$value)
-  }
-})
