@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/constraints/intersection.h"
 #include "core/design/greedy.h"
 #include "core/design/walk.h"
 #include "core/linalg/decompositions.h"
@@ -54,6 +55,18 @@ class Episode {
     random_.shuffle(slots);
     if (thinned) slots.resize(std::max<Index>(0, size_of(slots) - random_.below(2 * d_ + 1)));
     slots.resize(problem_.picks(), kEmpty);
+    return slots;
+  }
+
+  // Random points that span the model within the quotas. Greedy picks keep falling into one trap
+  // when the rows' lengths differ widely, and single swaps cannot leave it.
+  Slots scattered() {
+    const Matrix outside = new_directions(problem_, shortlist_.points());
+    Vector preference(outside.rows());
+    for (Index point = 0; point < preference.size(); ++point) preference[point] = random_.uniform();
+    Slots slots = independent_selection(outside, shortlist_.quotas(), preference, context_);
+    slots.resize(problem_.picks(), kEmpty);
+    work += 5000 + outside.rows() * (30 + 2 * d_) + d_ * d_ * (100 + d_);
     return slots;
   }
 
@@ -204,6 +217,11 @@ void Chain::run(const Shortlist& shortlist, const Guide& guide, double budget, I
   const Index stall =
       kFailuresBeforeRestart * (problem.blocks.split() ? problem.blocks.count() : 1);
   const Index stall_limit = std::min(stall, problem.picks() * shortlist.size() / 100);
+  // With runs to spare, a swap need not give up a direction.
+  const bool may_be_trapped = problem.quotas.constrained() && problem.blocks.count() == 0 &&
+                              !problem.may_be_singular() &&
+                              problem.picks() <= 2 * problem.columns();
+  if (may_be_trapped) confirmations *= 2;
   double spent = overdraft_;
   Index confirmed = 0;
   for (bool first = episodes_ == 0; first || spent < budget; first = false) {
@@ -214,12 +232,13 @@ void Chain::run(const Shortlist& shortlist, const Guide& guide, double budget, I
     if (restart && !slots.empty()) {
       confirmed += current.loss <= best.loss + 1e-10 ? 1 : 0;
     }
-    Slots trial = restart ? episode.rounded(episodes_ > 0) : slots;
+    const bool scatter = restart && episodes_ > 0 && may_be_trapped && random_.uniform() < 0.5;
+    Slots trial = scatter ? episode.scattered() : restart ? episode.rounded(episodes_ > 0) : slots;
     if (!restart) episode.tear(trial);
     const double noise = episodes_ == 0 ? 1e-3 : restart ? kRestartNoise : kRepairNoise;
     bool filled = episode.refill(trial, slots, noise);
     if (!filled && restart) {
-      trial.assign(problem.picks(), kEmpty);
+      trial = may_be_trapped ? episode.scattered() : Slots(problem.picks(), kEmpty);
       filled = episode.refill(trial, slots, noise);
     }
     // Where greedy picks cannot span the model, a walk from the last design still can move.

@@ -182,26 +182,30 @@ class Filler {
   Vector lengths_;  // T: each option's contribution to the trace
 };
 
-// Each row's part outside the fixed rows' span. Rows that may not be used are zero.
-Matrix new_directions(const Problem& problem) {
-  const Index d = problem.columns();
-  const Matrix basis = extend_span(problem.fixed_span, Matrix::Identity(d, d), 0);
-  const Matrix rows = product(problem.x, problem.transform);
-  Matrix outside = problem.fixed_span.cols() == 0
-                       ? rows
-                       : product(rows, basis.rightCols(d - problem.fixed_span.cols()));
+// The new directions of all rows. Rows that may not be used are zero.
+Matrix usable_directions(const Problem& problem) {
+  Matrix outside = new_directions(problem, product(problem.x, problem.transform));
   const Tally tally(problem.quotas);
-  for (Index i = 0; i < rows.rows(); ++i) {
-    if (!tally.can_add(problem.quotas.leaf_of(i)) ||
-        outside.row(i).norm() <= problem.tolerance * rows.row(i).norm()) {
-      outside.row(i).setZero();
-    }
+  for (Index i = 0; i < outside.rows(); ++i) {
+    if (!tally.can_add(problem.quotas.leaf_of(i))) outside.row(i).setZero();
   }
   for (const Index row : problem.excluded) outside.row(row).setZero();
   return outside;
 }
 
 }  // namespace
+
+Matrix new_directions(const Problem& problem, const MatrixView& rows) {
+  const Index d = problem.columns();
+  const Index known = problem.fixed_span.cols();
+  if (known == 0) return rows;
+  const Matrix basis = extend_span(problem.fixed_span, Matrix::Identity(d, d), 0);
+  Matrix outside = product(rows, basis.rightCols(d - known));
+  for (Index i = 0; i < rows.rows(); ++i) {
+    if (outside.row(i).norm() <= problem.tolerance * rows.row(i).norm()) outside.row(i).setZero();
+  }
+  return outside;
+}
 
 bool fill_greedily(const Shortlist& shortlist, const Indices& pool, const Vector& bias,
                    Slots& slots, Context& context) {
@@ -231,13 +235,13 @@ Design greedy_rows(Problem& problem, Context& context) {
   };
   Design design = complete({});
   if (std::isfinite(design.loss) || problem.blocks.count() > 0) return design;
-  const Matrix outside = new_directions(problem);
+  const Matrix outside = usable_directions(problem);
   return complete(
       independent_selection(outside, problem.quotas, outside.rowwise().squaredNorm(), context));
 }
 
 Indices admissible_span(const Problem& problem, Context& context) {
-  const Matrix outside = new_directions(problem);
+  const Matrix outside = usable_directions(problem);
   return independent_selection(outside, Quotas(std::min(outside.cols(), outside.rows())),
                                outside.rowwise().squaredNorm(), context);
 }

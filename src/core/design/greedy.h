@@ -14,6 +14,9 @@ namespace detpick {
 bool fill_greedily(const Shortlist& shortlist, const Indices& pool, const Vector& bias,
                    Slots& slots, Context& context);
 
+// Each whitened row's part outside the fixed rows' span, or zero if that is round-off.
+Matrix new_directions(const Problem& problem, const MatrixView& rows);
+
 // The greedy design among all rows. If its picks fill a quota before they span the model, it starts
 // again from rows that do, so without blocks it is nonsingular whenever any design is. It has no
 // rows if it fails.
