@@ -52,8 +52,8 @@ orthogonal_contrasts <- function(contrasts) {
 #' @noRd
 tested_columns <- function(coded) {
   rows <- coded$matrix
-  constant <- colSums(rows != rep(rows[1, ], each = nrow(rows))) == 0 & rows[1, ] != 0
-  setdiff(seq_len(ncol(rows)), which(constant)[1])
+  columns <- seq_len(ncol(rows))
+  setdiff(columns, Find(function(j) rows[1, j] != 0 && all(rows[, j] == rows[1, j]), columns))
 }
 
 #' Map numbers to -1..1, and leave anything else alone

@@ -114,7 +114,7 @@ set_effects <- function(tests, coded, effect, truth) {
     # The estimates of the term's coefficients have covariance root' root.
     root <- qr.R(qr(t(tests$root[columns, , drop = FALSE]), tol = 0))
     coefficients <- if (is.null(truth)) effect * hardest_pattern(span, root) else fitted[columns]
-    ends <- range(span %*% coefficients)
+    ends <- range(drop(span %*% coefficients))
     table$effect[[i]] <- if (is.null(truth)) effect else zapsmall(c(diff(ends), truth), 12)[[1]]
     table$noncentrality[[i]] <- sum(backsolve(root, coefficients, transpose = TRUE)^2)
     tests$shifts[[i]] <- drop(tests$rows[, columns, drop = FALSE] %*% coefficients) - mean(ends)
@@ -132,7 +132,7 @@ set_effects <- function(tests, coded, effect, truth) {
 #' @noRd
 hardest_pattern <- function(span, root) {
   if (ncol(span) == 1) {
-    return(1 / diff(range(span)))
+    return(1 / (max(span) - min(span)))
   }
   points <- tcrossprod(root, unique(span))
   points <- points - rowMeans(points)

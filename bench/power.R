@@ -91,7 +91,7 @@ if (wanted("simulated")) {
   compare_simulated("Poisson, 14 terms, 200 runs", runs, model, "poisson", 0.2)
 }
 
-# detpick draws its plots, and skpr only computes their numbers.
+# skpr needs a recent ggplot2 to draw its FDS plot, so it only computes the numbers.
 if (wanted("diagnostics")) {
   pdf(NULL)
   grid <- cube(3, 4)
@@ -106,19 +106,29 @@ if (wanted("diagnostics")) {
   )
   versus(
     "correlation plot", time_median(function() plot(design, "correlation")),
-    time_median(function() quietly(skpr::plot_correlations(peer, plot = FALSE)))
+    time_median(function() quietly(skpr::plot_correlations(peer)))
   )
   sizes <- seq(18, 36, 2)
-  versus(
-    "power at 10 sizes",
-    time_median(function() design_budget(grid, sizes, model, replace = TRUE, effect = 2)),
-    time_median(function() {
-      quietly(capture.output(skpr::calculate_power_curves(
-        sizes, 2, grid, model,
-        gen_args = list(progress = FALSE), plot_results = FALSE
-      )))
+  curves <- time_median(function() {
+    quietly(capture.output(skpr::calculate_power_curves(
+      sizes, 2, grid, model,
+      gen_args = list(progress = FALSE), plot_results = FALSE
+    )))
+  })
+  their_values <- vapply(sizes, function(k) {
+    runs <- data.frame(as.list(skpr::gen_design(grid, model, k, progress = FALSE)))
+    score_design(runs, grid, model, criterion = "D")$value
+  }, 0)
+  for (effort in c(1, 0.1)) {
+    control <- pick_control(effort = effort)
+    budget <- time_median(function() {
+      design_budget(grid, sizes, model, replace = TRUE, effect = 2, control = control)
     })
-  )
+    versus(
+      paste("power at 10 sizes, effort", effort), budget, curves,
+      least_value_ratio = min(their_values / budget$value$value)
+    )
+  }
 }
 
 # Unbalanced split plots have no exact power, so compare with REML fits to simulated responses.
