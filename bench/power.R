@@ -72,7 +72,7 @@ compare_simulated <- function(label, runs, model, family, size) {
   }
   ours <- time_median(run_ours)
   theirs <- time_median(function() run_theirs(calceffect = FALSE), budget = 2)
-  versus(label, ours, theirs, peak_mb = peak_memory(run_ours))
+  versus(label, ours, theirs)
   if (nrow(runs) <= 40) {
     same_test <- time_median(function() run_theirs(advancedoptions = list(anovatest = "LR")), 1)
     gap <- ours$value$power - their_power(same_test$value, "effect.power.mc", ours$value$term)
@@ -167,6 +167,9 @@ if (wanted("scaling")) {
     control <- pick_control(threads = threads)
     time_median(function() design_power(runs, ..., control = control), 3, 2)$seconds
   }
+  runs <- as.data.frame(matrix(runif(2000 * 10), 2000))
+  peak <- peak_memory(function() design_power(runs, family = "binomial", effect = 0.3))
+  report("binomial, 2,000 runs", peak_mb = peak)
   linear <- vapply(c(2e4, 2e5), timed, 0, threads = 1)
   report("linear, 2e4 and 2e5 runs", small = linear[[1]], growth = linear[[2]] / linear[[1]])
   seconds <- mapply(timed, c(200, 2000, 2000), c(1, 1, 2), family = "binomial", effect = 0.3)
