@@ -59,9 +59,8 @@ runs_caption <- function(count, weight, block, unit) {
 #' @inheritParams plotted_variables
 #' @noRd
 others_caption <- function(design) {
-  sampled <- NROW(design$candidates) < design$n - design$omitted
   paste0(
-    if (sampled) "Grey: a sample of the candidates." else "Grey: candidates.",
+    "Grey: ", stored_point(design), "s.",
     if (NROW(design$spec$existing) > 0) " Crosses: existing runs."
   )
 }

@@ -113,13 +113,14 @@ with_other_runs <- function(design, runs) {
 
 #' The fraction-of-design-space plot
 #' @param variances A list from `compared_variances()`.
+#' @param noun A string, what to call a point.
 #' @param ... Arguments of [title()].
 #' @noRd
-plot_fraction <- function(variances, ...) {
+plot_fraction <- function(variances, noun, ...) {
   caption <- c(
     sprintf(
       "Over %s, in units of the error variance. Low and flat is best.",
-      counted(length(variances[[1]]), "point")
+      counted(length(variances[[1]]), noun)
     ),
     inestimable_note(Reduce(`+`, variances))
   )

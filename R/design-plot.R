@@ -12,7 +12,7 @@
 #' @param variables A character vector of up to six of the model's variables, for `"runs"` and
 #'   `"variance"`. By default the first four.
 #' @param newdata A data frame or matrix of points for `"variance"` and `"fds"`, such as a finer
-#'   grid. By default the candidates, or an evenly spread 2,000 of them.
+#'   grid. By default the candidates, an evenly spread 2,000 of them, or a coreset's rows.
 #' @param compare For `"fds"`, other designs to draw: a design, a data frame of runs to judge under
 #'   the model of `x`, or a list of up to six of those, whose names go in the legend.
 #' @param omitted A one-sided formula, as for [alias()][alias.detpick_design].
@@ -46,7 +46,7 @@ plot.detpick_design <- function(x, type = c("runs", "variance", "fds", "correlat
       refuse("The design cannot estimate the mean at any of these points.")
     }
     if (type == "fds") {
-      plot_fraction(variances, ...)
+      plot_fraction(variances, if (is.null(newdata)) stored_point(x) else "point", ...)
     } else {
       plot_variance(x, points, variances[[1]], plotted_variables(x, variables), ...)
     }
@@ -133,15 +133,21 @@ variable_axis <- function(tables, j) {
 #' @noRd
 open_panel <- function(across, up) {
   up$ticks <- up$ticks %||% pretty(up$limits)
-  labels <- strtrim(up$labels %||% format(up$ticks, trim = TRUE), 12)
-  # Upright labels are never dropped for want of room, but the margin has to fit them.
-  lines <- max(graphics::strwidth(labels, "inches")) / graphics::par("csi") + 1.2
-  graphics::par(mar = c(3.3, lines + 1.4, 0.6, 0.8))
-  plot(across$limits, up$limits, type = "n", axes = FALSE, xlab = across$name, ylab = "")
-  graphics::title(ylab = up$name, line = lines)
+  up$labels <- up$labels %||% format(up$ticks, trim = TRUE)
+  panel <- graphics::par("fin") / graphics::par("csi")
+  lines_for <- function(labels) max(graphics::strwidth(labels, "inches")) / graphics::par("csi")
+  left <- min(lines_for(up$labels), panel[[1]] / 3) + 1.2
+  # A number left out can be guessed and a level cannot, so levels that would collide stand on end.
+  on_end <- isTRUE(across$categorical) &&
+    (lines_for(across$labels) + 0.5) * length(across$labels) > panel[[1]] - left - 2.2
+  below <- if (on_end) min(lines_for(across$labels), panel[[2]] / 3) + 1 else 2.1
+  graphics::par(mar = c(below + 1.2, left + 1.4, 0.6, 0.8))
+  plot(across$limits, up$limits, type = "n", axes = FALSE, ann = FALSE)
+  graphics::title(xlab = across$name, line = below)
+  graphics::title(ylab = up$name, line = left)
   graphics::box(col = "grey40")
-  graphics::axis(1, across$ticks, across$labels %||% TRUE, gap.axis = 0.25)
-  graphics::axis(2, up$ticks, labels, las = 1)
+  graphics::axis(1, across$ticks, across$labels %||% TRUE, las = 1 + on_end, gap.axis = 0.25)
+  graphics::axis(2, up$ticks, up$labels, las = 1)
 }
 
 #' Lay out panels with room for a title above and a caption below

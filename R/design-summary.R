@@ -9,7 +9,7 @@
 #'   * `coefficients`: a data frame of each `term` and its `std_error`, in units of the error's
 #'     standard deviation. It is `Inf` for a coefficient that the design cannot estimate.
 #'   * `variance`: the least, median, mean and largest [prediction variance][design_variance]
-#'     over the candidates, or over an evenly spread 2,000 of them.
+#'     over the candidates, an evenly spread 2,000 of them, or a coreset's rows.
 #'   * `alias`: the [correlation and alias structure][alias.detpick_design], or `NULL` if the runs
 #'     alone are too few to evaluate the model on.
 #' @examples
@@ -31,7 +31,7 @@ summary.detpick_design <- function(object, ...) {
       least = min(variance), median = stats::median(variance), mean = mean(variance),
       largest = max(variance)
     ),
-    points = length(variance), sampled = length(variance) < object$n - object$omitted,
+    points = counted(length(variance), stored_point(object)),
     alias = tryCatch(alias(object), detpick_error = function(cause) NULL)
   ), "detpick_design_summary")
 }
@@ -44,8 +44,8 @@ summary.detpick_weights <- summary.detpick_design
 #' @export
 print.detpick_design_summary <- function(x, ...) {
   variance <- sprintf(
-    "of a prediction, over %s%s: %s", if (x$sampled) "a sample of " else "",
-    counted(x$points, "candidate"), paste(names(x$variance), signif(x$variance, 3), collapse = ", ")
+    "of a prediction, over %s: %s",
+    x$points, paste(names(x$variance), signif(x$variance, 3), collapse = ", ")
   )
   aliasing <- if (!is.null(x$alias)) alias_lines(x$alias)
   print_fields(x$title, c(x$lines, Variance = variance, aliasing))

@@ -43,6 +43,17 @@ design_variance <- function(design, newdata = NULL) {
   variance
 }
 
+#' What the candidates that a result stores stand for, as a noun
+#' @inheritParams factor_information
+#' @noRd
+stored_point <- function(design) {
+  if (NROW(design$candidates) == design$n - design$omitted) {
+    return("candidate")
+  }
+  # A coreset's rows are extreme ones, and not a sample.
+  if (any(grepl("coreset", design$compared_with))) "coreset row" else "sampled candidate"
+}
+
 #' Some rows of a table, which stays a matrix or a data frame
 #' @param points A data frame or a matrix.
 #' @param rows An integer vector of positions, or of negative ones to leave out.

@@ -45,7 +45,7 @@ flat curve predicts well everywhere.
 \code{"variance"}. By default the first four.}
 
 \item{newdata}{A data frame or matrix of points for \code{"variance"} and \code{"fds"}, such as a finer
-grid. By default the candidates, or an evenly spread 2,000 of them.}
+grid. By default the candidates, an evenly spread 2,000 of them, or a coreset's rows.}
 
 \item{compare}{For \code{"fds"}, other designs to draw: a design, a data frame of runs to judge under
 the model of \code{x}, or a list of up to six of those, whose names go in the legend.}

@@ -25,7 +25,7 @@ A list of class \code{detpick_design_summary}, with:
 \item \code{coefficients}: a data frame of each \code{term} and its \code{std_error}, in units of the error's
 standard deviation. It is \code{Inf} for a coefficient that the design cannot estimate.
 \item \code{variance}: the least, median, mean and largest \link[=design_variance]{prediction variance}
-over the candidates, or over an evenly spread 2,000 of them.
+over the candidates, an evenly spread 2,000 of them, or a coreset's rows.
 \item \code{alias}: the \link[=alias.detpick_design]{correlation and alias structure}, or \code{NULL} if the runs
 alone are too few to evaluate the model on.
 }

@@ -139,6 +139,15 @@ test_that("columns that came with the candidates are not mistaken for the design
   expect_equal(summary(pick_design(stock, 4, ~1))$coefficients$std_error, 0.5)
 })
 
+test_that("a summary says which points its variances are over", {
+  withr::local_seed(4)
+  x <- data.frame(a = runif(2500), b = runif(2500))
+  expect_output(print(summary(design_weights(x))), "2,000 sampled\\s+candidates")
+  design <- pick_design(coreset(x, 4, criterion = "V"), 4, criterion = "V")
+  expect_output(print(summary(design)), "coreset\\s+rows:")
+  expect_equal(mean(design_variance(design, x)), design$value)
+})
+
 test_that("every kind of design has a summary that survives saving", {
   for (name in names(designs)) {
     brief <- summary(designs[[name]])
