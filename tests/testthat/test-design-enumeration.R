@@ -183,3 +183,25 @@ test_that("no two runs of a blocked design gain by trading blocks", {
     }
   }
 })
+
+test_that("with fewer runs than parameters the certificate holds, and is sharp", {
+  set.seed(20)
+  for (case in 1:30) {
+    criterion <- c("D", "A", "V", "E", "G")[[case %% 5 + 1]]
+    x <- matrix(rnorm(9 * 6), 9) %*% diag(exp(rnorm(6)))
+    prior <- crossprod(matrix(rnorm(48), 8)) * 10^runif(1, -3, 1)
+    k <- sample(3, 1)
+    design <- pick_design(x, k, criterion = criterion, prior = prior, replace = case > 15)
+    best <- best_by_enumeration(x, k, criterion, prior, replace = case > 15)
+    expect_lte(design$bound, best * (1 + 1e-9))
+  }
+  x <- matrix(rnorm(2000 * 20), 2000)
+  for (criterion in c("D", "A", "E")) {
+    expect_gt(pick_design(x, 5, criterion = criterion, prior = 1)$efficiency, 0.9)
+  }
+})
+
+test_that("a factor whose many levels are numbers is a factor", {
+  sites <- data.frame(site = factor(rep(1:60, 2)))
+  expect_setequal(as.data.frame(pick_design(sites, 60))$site, sites$site)
+})

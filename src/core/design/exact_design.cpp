@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/design/few_runs_bound.h"
 #include "core/design/greedy.h"
 #include "core/design/polish.h"
 #include "core/design/pooled_blocks.h"
@@ -221,7 +222,8 @@ DesignResult exchange_design(const DesignRequest& request, Context& context) {
   if (!std::isfinite(relaxation.loss)) return {};
   Search search(problem, std::move(relaxation), scanner, context);
   search.run();
-  DesignResult result = conclude(problem, search.best, search.bound(), Stop::searched, context);
+  const double bound = std::max(search.bound(), few_runs_bound(problem, context));
+  DesignResult result = conclude(problem, search.best, bound, Stop::searched, context);
   if (result.stop != Stop::inestimable) {
     result.log_value_with_repeats =
         problem.criterion.log_value(loss_with_repeats(problem, search.best, context));
@@ -235,7 +237,8 @@ DesignResult greedy_design(const DesignRequest& request, Context& context) {
   Scanner scanner(problem);
   const Relaxation relaxation = relax_for_rounding(request, problem, scanner, context);
   if (!std::isfinite(relaxation.loss)) return {};
-  return conclude(problem, greedy_rows(problem, context), relaxation.bound, Stop::greedy, context);
+  const double bound = std::max(relaxation.bound, few_runs_bound(problem, context));
+  return conclude(problem, greedy_rows(problem, context), bound, Stop::greedy, context);
 }
 
 DesignResult optimal_weights(const DesignRequest& request, double gap, Context& context) {
@@ -265,7 +268,8 @@ DesignResult score_runs(const DesignRequest& request, const MatrixView& runs, Co
       extend_span(problem.fixed_span, rows, problem.tolerance).cols() == problem.columns();
   DesignResult result;
   result.log_value = estimable ? problem.criterion.log_value(problem.loss(rows)) : kInfinity;
-  result.log_bound = problem.criterion.log_value(relaxation.bound);
+  result.log_bound =
+      problem.criterion.log_value(std::max(relaxation.bound, few_runs_bound(problem, context)));
   result.stop = Stop::searched;
   return result;
 }

@@ -90,6 +90,7 @@ void Problem::set_targets(const DesignRequest& request, Context& context) {
     working_targets_ = basis.anchors;
   }
   partial_targets = inverted && rank < d;
+  predicts_candidates = request.targets.size() == 0 && blocks.count() == 0;
   constexpr Index kFewTargets = 1000;
   if (all_targets_.rows() <= kFewTargets) working_targets_ = all_indices(all_targets_.rows());
 
@@ -181,9 +182,13 @@ bool Problem::admit_targets(const MatrixView& runs, Context& context) {
   for (double rank = 1; rank <= size_of(worse); rank = std::max(rank + 1, rank * stride)) {
     added.push_back(worse[static_cast<Index>(rank) - 1]);
   }
-  working_targets_ = sorted_union(working_targets_, added);
-  criterion.targets = product(gather_rows(all_targets_, working_targets_), target_transform_);
+  add_working_targets(added);
   return true;
+}
+
+void Problem::add_working_targets(const Indices& targets) {
+  working_targets_ = sorted_union(working_targets_, targets);
+  criterion.targets = product(gather_rows(all_targets_, working_targets_), target_transform_);
 }
 
 double certified_bound(const Problem& problem, const Sensitivity& at, double best_gradient) {

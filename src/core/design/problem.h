@@ -69,6 +69,7 @@ struct Problem {
   // For G: adds the targets that these runs predict worst to the working ones, which makes loss()
   // exact for them. Returns whether the loss rose.
   bool admit_targets(const MatrixView& runs, Context& context);
+  void add_working_targets(const Indices& targets);
 
   MatrixMap x;
   Matrix transform;
@@ -82,6 +83,7 @@ struct Problem {
   Indices anchors;
   double tolerance;              // a smaller share of a row's length is round-off
   bool partial_targets = false;  // they leave some direction free, so the optimum may be singular
+  bool predicts_candidates = false;  // the targets are the rows of x, and there are no blocks
 
  private:
   void set_targets(const DesignRequest& request, Context& context);

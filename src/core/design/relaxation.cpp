@@ -64,6 +64,24 @@ class Solver {
     return std::isfinite(problem_.loss(set_->runs(point_.weights)));
   }
 
+  // G-optimal weights are D-optimal ones (Kiefer and Wolfowitz), and caps, quotas or a prior move
+  // them only a little. D is smooth, and far quicker to solve.
+  bool start_from_determinant(const Accuracy& accuracy, Relaxation& best) {
+    Problem smooth = problem_;
+    smooth.criterion = Criterion();
+    Scanner scanner(smooth);
+    const Relaxation seed = relax(smooth, accuracy, scanner, context_);
+    if (!std::isfinite(seed.loss)) return false;
+    problem_.add_working_targets(seed.rows);
+    use_rows(seed.rows);
+    point_ = set_->evaluate(seed.weights, 30);
+    // The runs' own variances add up to the number of parameters, less the fixed rows' share.
+    const auto shared = static_cast<double>(problem_.columns() - problem_.fixed_span.cols());
+    best.bound =
+        std::log(shared / static_cast<double>(problem_.picks())) - problem_.criterion.offset;
+    return std::isfinite(point_.at.loss);
+  }
+
   void solve(double target, double gap) {
     const Criterion& criterion = problem_.criterion;
     const auto size = static_cast<double>(rows_.size());
@@ -170,14 +188,16 @@ class Solver {
 Relaxation relax(Problem& problem, const Accuracy& accuracy, Scanner& scanner, Context& context) {
   Relaxation best;
   Solver solver(problem, scanner, context);
-  if (!solver.start()) return best;
+  const bool seeded = problem.criterion.kind == Criterion::Kind::largest_variance &&
+                      problem.predicts_candidates && solver.start_from_determinant(accuracy, best);
+  if (!seeded && !solver.start()) return best;
   const auto target = [&] {
     return solver.work() < accuracy.patience ? accuracy.gap : accuracy.coarse_gap;
   };
   double gap = 1;
   // Round-off can hold the gap above any target, so rounds that gain nothing end the search.
-  for (int idle = 0;;) {
-    solver.solve(target(), gap);
+  for (int idle = 0, round = 0;; ++round) {
+    if (round > 0 || !seeded) solver.solve(target(), gap);
     solver.certify(best);
     idle = best.loss - best.bound < 0.97 * gap ? 0 : idle + 1;
     gap = best.loss - best.bound;
