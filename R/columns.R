@@ -132,12 +132,14 @@ check_column <- function(column, name, swept) {
 
 #' Refuse text that is nearly all numbers
 #'
-#' A factor was declared on purpose, so it is refused only when `.` swept it in with many levels.
+#' A factor was declared on purpose, so it is refused only when `.` swept it in with many levels,
+#' some of which would have stopped a file reader from making numbers.
 #' @inheritParams check_column
 #' @param distinct A character vector of the column's distinct values.
 #' @noRd
 check_numbers_as_text <- function(column, distinct, name, swept) {
-  if (is.factor(column) && !(swept && length(distinct) > 50)) {
+  unreadable <- distinct[is.na(suppressWarnings(as.numeric(distinct)))]
+  if (is.factor(column) && !(swept && length(distinct) > 50 && length(unreadable) > 0)) {
     return(invisible())
   }
   pattern <- "^\\s*[-+]?[$]?([0-9][0-9., ']*|[.,][0-9]+)([eE][-+]?[0-9]+)?\\s*%?\\s*$"
@@ -145,11 +147,9 @@ check_numbers_as_text <- function(column, distinct, name, swept) {
   if (!any(numeric) || mean(column %in% distinct[numeric]) < 0.8) {
     return(invisible())
   }
-  unreadable <- distinct[is.na(suppressWarnings(as.numeric(distinct)))]
-  examples <- utils::head(if (length(unreadable) > 0) unreadable else distinct, 3)
   refuse(c(
     "Column {.field {name}} is text that is nearly all numbers, with values such as
-     {.val {examples}}.",
+     {.val {utils::head(union(unreadable, distinct), max(1, min(length(unreadable), 3)))}}.",
     i = "Convert it to numbers, or wrap it in {.fn factor} in the formula if they are labels."
   ), "detpick_numbers_as_text")
 }
