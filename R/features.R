@@ -112,6 +112,10 @@ model_without <- function(quality, x) {
 #' @noRd
 feature_rows <- function(x, model, scores, na_action, like) {
   if (is.null(like)) {
+    plain <- if (is.data.frame(x) && !anyNA(scores)) plain_features(x, model)
+    if (!is.null(plain)) {
+      return(plain)
+    }
     built <- model_matrix(x, model, na_action, "indicator")
   } else {
     built <- encode_table(like$model, x, na_action)
@@ -131,8 +135,33 @@ feature_rows <- function(x, model, scores, na_action, like) {
   built
 }
 
+#' As `feature_rows()` for a sum of complete numeric columns, with one copy in place of two
+#' @inheritParams kernel_features
+#' @return `NULL` for any other model.
+#' @noRd
+plain_features <- function(x, model) {
+  formula <- read_formula(model %||% ~., x)
+  columns <- .subset(x, formula$variables)
+  plain <- function(column) is.numeric(column) && !is.object(column) && is.null(dim(column))
+  if (!is.null(formula$terms) || length(columns) == 0 || !all(vapply(columns, plain, NA))) {
+    return(NULL)
+  }
+  check_size(nrow(x), length(columns), "The model matrix")
+  first <- new_frame(lapply(columns, function(column) 0), 1L)
+  encoding <- model_matrix(first, coding = "indicator")$encoding
+  encoding$named <- formula$named
+  columns <- c(list(1), lapply(columns, as.double))
+  scaling <- learn_scaling(columns, encoding)
+  if (all(is.finite(scaling$centres))) {
+    list(
+      matrix = core_standardize(columns, scaling$columns, scaling$centres, scaling$scales),
+      encoding = list(model = encoding, scaling = scaling)
+    )
+  }
+}
+
 #' Which model columns are features, and their centres and scales
-#' @param matrix A model matrix of doubles.
+#' @param matrix A model matrix of doubles, or a list of its columns.
 #' @param encoding Its encoding, from `model_matrix()`.
 #' @noRd
 learn_scaling <- function(matrix, encoding) {
@@ -142,9 +171,10 @@ learn_scaling <- function(matrix, encoding) {
   moments <- call_core(core_column_moments, matrix)[, columns, drop = FALSE]
   # A column that varies only by round-off is constant, and must not be blown up to unit variance.
   constant <- moments[2, ] <= 4 * .Machine$double.eps * abs(moments[1, ])
+  scales <- ifelse(constant, ifelse(moments[2, ] > 0, Inf, 1), moments[2, ])
   list(
     columns = columns, centres = ifelse(indicator, 0, moments[1, ]),
-    scales = ifelse(indicator, 1, ifelse(constant, ifelse(moments[2, ] > 0, Inf, 1), moments[2, ]))
+    scales = ifelse(indicator, 1, scales)
   )
 }
 

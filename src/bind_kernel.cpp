@@ -21,6 +21,22 @@ KernelMatrix from_features(const Rcpp::List& features, Context& context) {
 
 using namespace detpick;
 
+namespace {
+
+// The columns of a matrix, or of a list of vectors.
+std::vector<VectorMap> map_columns(SEXP x) {
+  std::vector<VectorMap> columns;
+  if (Rf_isNewList(x)) {
+    for (Index j = 0; j < Rf_xlength(x); ++j) columns.push_back(map_vector(VECTOR_ELT(x, j)));
+    return columns;
+  }
+  const MatrixMap matrix = map_matrix(x);
+  for (Index j = 0; j < matrix.cols(); ++j) columns.emplace_back(matrix.col(j).data(), matrix.rows());
+  return columns;
+}
+
+}  // namespace
+
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix core_kernel_block(const Rcpp::List& features, SEXP rows, SEXP cols,
                                       const Rcpp::List& settings) {
@@ -45,32 +61,34 @@ bool core_is_semidefinite(SEXP x, SEXP rows, const Rcpp::List& settings) {
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix core_column_moments(SEXP x, const Rcpp::List& settings) {
   Context context = make_context(settings);
-  const MatrixMap data = map_matrix(x);
-  Matrix moments(2, data.cols());
-  for (Index j = 0; j < data.cols(); ++j) {
+  const std::vector<VectorMap> columns = map_columns(x);
+  Matrix moments(2, size_of(columns));
+  for (Index j = 0; j < moments.cols(); ++j) {
     context.check();
+    const VectorMap& column = columns[j];
     // Measured from the first value, a constant column is exactly zero.
-    const auto shifted = data.col(j).array() - data(0, j);
+    const auto shifted = column.array() - column[0];
     const double mean = shifted.mean();
     const double squares = (shifted - mean).square().sum();
     const double length =
         std::isnormal(squares) ? std::sqrt(squares) : Vector(shifted - mean).blueNorm();
-    moments(0, j) = data(0, j) + mean;
-    moments(1, j) = length / std::sqrt(std::max<Index>(data.rows() - 1, 1));
+    moments(0, j) = column[0] + mean;
+    moments(1, j) = length / std::sqrt(std::max<Index>(column.size() - 1, 1));
   }
   return to_matrix(moments);
 }
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix core_standardize(SEXP x, SEXP columns, SEXP centres, SEXP scales) {
-  const MatrixMap data = map_matrix(x);
+  const std::vector<VectorMap> data = map_columns(x);
   const Indices used = from_positions(columns);
   const VectorMap centre = map_vector(centres);
   const VectorMap scale = map_vector(scales);
-  Rcpp::NumericMatrix out(Rcpp::no_init(data.rows(), size_of(used)));
-  Eigen::Map<Matrix> result(out.begin(), data.rows(), size_of(used));
+  const Index n = data[used[0]].size();
+  Rcpp::NumericMatrix out(Rcpp::no_init(n, size_of(used)));
+  Eigen::Map<Matrix> result(out.begin(), n, size_of(used));
   for (Index j = 0; j < result.cols(); ++j) {
-    result.col(j) = (data.col(used[j]).array() - centre[j]) / scale[j];
+    result.col(j) = (data[used[j]].array() - centre[j]) * (1 / scale[j]);
   }
   return out;
 }
