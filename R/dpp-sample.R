@@ -26,7 +26,8 @@
 #' head(as.data.frame(draws))
 #' @export
 dpp_sample <- function(object, k = NULL, keep = NULL, drop = NULL) {
-  draw_rows(object, 1L, check_given(object, k, keep, drop))[[1]]
+  given <- check_given(object, k, keep, drop)
+  draw_rows(object, 1L, given)[[1]]
 }
 
 #' @rdname dpp_sample

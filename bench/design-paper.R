@@ -8,11 +8,12 @@ source("inst/scripts/design-paper.R")
 arguments <- commandArgs(trailingOnly = TRUE)
 if (length(arguments) == 0) stop("Give the folder that holds mg_scale.csv and mpg_scale.csv.")
 read_features <- function(name) as.matrix(read.csv(file.path(arguments[[1]], name))[-1])
+data("bodyfat", package = "BAS")
 sets <- list(
   mg = read_features("mg_scale.csv"),
   mpg = read_features("mpg_scale.csv"),
   housing = unit_range(MASS::Boston[1:13]),
-  bodyfat = unit_range(subset(BAS::bodyfat, select = -Density))
+  bodyfat = unit_range(bodyfat[names(bodyfat) != "Density"])
 )
 
 set.seed(1)
