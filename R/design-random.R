@@ -115,8 +115,6 @@ dpp_sampler <- function(process, size, control, weights = NULL) {
     return(function() process$rows[seq_len(size)])
   }
   fewest <- size_range(process, numeric(n))[[1]]
-  # Equal weights give one law at a fixed size whatever t is, so there t need only be near.
-  tolerance <- if (is.null(weights)) 0.35 else 0.02
   start <- if (is.null(weights)) stats::qlogis(max(size - fewest, 0.2) / n) else 0
   logit_at <- function(shift) {
     stats::qlogis(stats::plogis(min(start + shift, 30)) * (weights %||% rep(1, n)))
@@ -124,7 +122,8 @@ dpp_sampler <- function(process, size, control, weights = NULL) {
   state <- if (size == fewest) {
     regularized_state(process, logit_at(-20))
   } else {
-    state_of_size(process, logit_at, size, c(fewest, n), tolerance = tolerance)
+    # Equal weights give one law at a fixed size whatever t is, so there t need only be near.
+    state_of_size(process, logit_at, size, c(fewest, n), strict = !is.null(weights))
   }
   if (!is.null(state$aliased)) state <- state_of_size(process, logit_at, size, c(fewest, n))
   function() process$rows[draw_regularized(state, size, 1L, control)[[1]]]

@@ -68,10 +68,10 @@ log_block <- function(features, rows) {
 
 #' The landmarks and the pool size for intermediate sampling
 #'
-#' A pool of q rows is accepted with probability near exp(-k^2 / 2q), and costs up to q^3.
+#' A pool of q rows is accepted with probability near exp(-k^2 / 2q), and costs q^3 / 3.
 #' @param k An integer.
 #' @noRd
-pool_shape <- function(k) c(landmarks = 4 * k + 20, pool = ceiling(max(k^2 / 5, 8 * k)))
+pool_shape <- function(k) c(landmarks = 6 * k + 20, pool = ceiling(max(k^2 / 5, 8 * k)))
 
 #' The rough cost of each route in nanoseconds, cheapest first, without those that do not fit
 #' @param n,k,count Numbers: open rows, rows to draw (or `NULL`), and draws.
@@ -89,12 +89,13 @@ route_costs <- function(n, k, count, d) {
     m <- pool_shape(k)[["landmarks"]]
     q <- pool_shape(k)[["pool"]]
     tries <- 2 * sqrt(k)
-    pools <- exp(k^2 / (2 * q)) * (min(q, 9 * k)^3 * 0.1 + 1e5) + 0.15 * q^3
+    pools <- exp(k^2 / (2 * q) + 0.5 + k / 80) * (factoring(q) + 1e5)
     costs <- c(
       dense = factoring(n) + 0.7 * n * k^2 + (count * tries + 3) * thinning(n, k),
       spectral = spectral(k),
-      intermediate = if (q < n / 2 && fits_whole(q)) {
-        n * m * (0.06 * m + 2 * entry) + 4 * m^3 + count * (pools + tries * thinning(q, k))
+      intermediate = if (q < n / 2 && fits_whole(max(q, sqrt(8 * (q + m) * m)))) {
+        n * m * (0.025 * m + entry) + m^2 * (0.3 * q + 2 * m) +
+          count * (pools + 2 * tries * thinning(q, k))
       }
     )
   }

@@ -74,9 +74,10 @@ size_range <- function(process, logit) {
 #' @param k An integer.
 #' @param range An integer vector from `size_range()`.
 #' @param state The state at 0, if it is known.
-#' @param tolerance A number, in rows.
+#' @param strict A flag: must the expected size be k, and not just within half a standard deviation?
 #' @noRd
-state_of_size <- function(process, logit_at, k, range, state = NULL, tolerance = 0.35) {
+state_of_size <- function(process, logit_at, k, range, state = NULL, strict = FALSE) {
+  tolerance <- if (strict) 0.02 else 0.35
   # On this scale the expected size is nearly linear in the shift, with slope one at both ends.
   spread <- function(size) stats::qlogis(min(max((size - range[[1]]) / diff(range), 1e-12), 1 - 1e-12))
   goal <- spread(min(max(k, range[[1]] + tolerance / 2), range[[2]] - tolerance / 2))
@@ -86,8 +87,10 @@ state_of_size <- function(process, logit_at, k, range, state = NULL, tolerance =
   for (step in 1:100) {
     state <- state %||% regularized_state(process, logit_at(shift))
     if (!is.null(state$aliased)) break
-    size <- sum(free_inclusion(state))
-    if (abs(size - k) <= tolerance) {
+    inclusion <- free_inclusion(state)
+    size <- sum(inclusion)
+    variance <- max(sum(inclusion * (1 - inclusion)) - sum(state$chance^2), 0) # a lower bound
+    if (abs(size - k) <= max(tolerance, if (!strict) sqrt(variance) / 2)) {
       return(state)
     }
     gap <- spread(size) - goal
@@ -95,6 +98,9 @@ state_of_size <- function(process, logit_at, k, range, state = NULL, tolerance =
     gaps[[1 + (gap > 0)]] <- gap
     shift <- if (all(is.finite(ends))) {
       ends[[1]] + diff(ends) * if (step %% 3 == 0) 0.5 else -gaps[[1]] / diff(gaps)
+    } else if (step == 1 && variance > max(size - k, 1)) {
+      # While p is small, the size is a constant plus a Poisson count that scales with the odds.
+      log1p((k - size) / variance)
     } else {
       shift - sign(gap) * min(abs(gap) * 2^(step - 1), 50)
     }
@@ -145,16 +151,21 @@ draw_regularized <- function(state, k, count, control = pick_control()) {
 regularized_law <- function(process, given) {
   state <- conditioned_state(process, given)
   k <- given$k
+  certain <- which(state$logit == Inf)
   log_total <- NULL
   list(
     draw = function(count) draw_regularized(state, k, count),
     inclusion = function() if (is.null(k)) free_inclusion(state) else at_size(state, k, TRUE)$inclusion,
     log_prob = function(rows) {
-      log_total <<- log_total %||%
-        (state$log_det + if (is.null(k)) 0 else log(at_size(state, k, FALSE)$chance))
-      sign <- replace(rep(-1, length(state$p)), rows, 1)
+      if (!all(certain %in% rows)) {
+        return(-Inf)
+      }
+      log_total <<- log_total %||% sum(
+        state$log_det, -stats::plogis(-state$logit[state$logit < Inf], log.p = TRUE),
+        if (!is.null(k)) log(at_size(state, k, FALSE)$chance)
+      )
       information_qr(process_rows(process, rows), process$prior)$log_det +
-        sum(stats::plogis(sign * state$logit, log.p = TRUE)) - log_total
+        sum(state$logit[setdiff(rows, certain)]) - log_total
     }
   )
 }
@@ -182,7 +193,7 @@ at_size <- function(state, k, inclusion) {
     z <- exp(2i * pi * node / nodes)
     coin <- 1 - p + p * z
     g <- z / coin
-    inner <- diag(ncol(b)) + crossprod(b, b * (Re(g) - 1)) + 1i * crossprod(b, b * Im(g))
+    inner <- diag(ncol(b)) + weighted_gram(b, Re(g) - 1) + 1i * weighted_gram(b, Im(g))
     values <- eigen(inner, symmetric = FALSE, only.values = TRUE)$values
     term <- exp(sum(log(coin)) + sum(log(values))) / z^k * if (node == 0) 1 else 2
     # The terms shrink as z turns away from 1.
@@ -190,9 +201,39 @@ at_size <- function(state, k, inclusion) {
     chance <- chance + Re(term)
     if (inclusion) {
       inverse <- solve(inner)
-      leverage <- rowSums(b %*% Re(inverse) * b) + 1i * rowSums(b %*% Im(inverse) * b)
+      leverage <- quadratic_forms(b, Re(inverse)) + 1i * quadratic_forms(b, Im(inverse))
       joint <- joint + Re(term * g * (p + (1 - p * g) * leverage))
     }
   }
   list(chance = chance / nodes, inclusion = joint / chance)
+}
+
+#' x' diag(weights) x
+#' @param x A matrix of doubles.
+#' @param weights A double vector of any signs, one per row.
+#' @noRd
+weighted_gram <- function(x, weights) {
+  part <- function(weights) {
+    if (!any(weights > 0)) {
+      return(0)
+    }
+    call_core(core_gram_and_norms, list(x = x, scale = sqrt(pmax(weights, 0))))$gram
+  }
+  part(weights) - part(-weights)
+}
+
+#' The diagonal of x m x'
+#' @inheritParams weighted_gram
+#' @param m A symmetric numeric matrix.
+#' @noRd
+quadratic_forms <- function(x, m) {
+  parts <- eigen(m, symmetric = TRUE)
+  roots <- scale_columns(parts$vectors, sqrt(abs(parts$values)))
+  part <- function(columns) {
+    if (!any(columns)) {
+      return(0)
+    }
+    call_core(core_transformed_norms, list(x = x, scale = NULL), roots[, columns, drop = FALSE])
+  }
+  part(parts$values > 0) - part(parts$values < 0)
 }

@@ -3,6 +3,7 @@
 #include "core/sampling/dense.h"
 #include "core/sampling/eigenvector_choice.h"
 #include "core/sampling/intermediate.h"
+#include "core/sampling/low_rank.h"
 #include "core/sampling/spectral.h"
 
 using namespace detpick;
@@ -134,8 +135,7 @@ SEXP core_sample_dense(const Rcpp::List& features, const Rcpp::List& given, int 
   Random random = context.random(0);
   const std::optional<DenseDpp> dpp =
       size == kAnySize ? unscaled_dpp(kernel.open, context)
-                       : DenseDpp::for_size(open, sketch_spectrum(open, 4 * size, context), size,
-                                            kLargestScaledEigenvalue, random, context);
+                       : DenseDpp::for_size(open, size, random, context);
   if (!dpp) return R_NilValue;
   return to_list(repeat_draws(count, kernel.keep, context, [&](Random& stream) {
     return open.origins(dpp->draw(size, stream, context));
@@ -149,7 +149,7 @@ SEXP core_sample_intermediate(const Rcpp::List& features, const Rcpp::List& give
   const Conditioned kernel(features, given, context);
   if (!kernel.open) return R_NilValue;
   Random random = context.random(0);
-  const auto sampler = IntermediateSampler::prepare(*kernel.open, from_size(given["size"]),
+  const auto sampler = IntermediateSampler::prepare(*kernel.open, from_size(given["size"]), count,
                                                     {landmarks, pool}, random, context);
   if (!sampler) return R_NilValue;
   return to_list(repeat_draws(count, kernel.keep, context,

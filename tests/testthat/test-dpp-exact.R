@@ -93,7 +93,7 @@ test_that("the intermediate route follows the law, however poor its landmarks", 
   check(8, 3, c(2, 4))
   check(8, 3, pool_shape(3))
   check(9, 4, c(3, 6), keep = 2, drop = 7, ridge = 0.1)
-  # Pools of this size are mostly settled by their sketches.
+  # Pools of this size are mostly accepted, which takes the Bernoulli factory's walk.
   check(30, 2, c(3, 60), ridge = 0.2)
 })
 

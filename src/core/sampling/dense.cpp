@@ -8,6 +8,7 @@
 #include "core/linalg/products.h"
 #include "core/runtime/failure.h"
 #include "core/sampling/eigenvector_choice.h"
+#include "core/sampling/low_rank.h"
 
 namespace detpick {
 namespace {
@@ -60,17 +61,17 @@ std::optional<DenseDpp> DenseDpp::factor(const Subkernel& kernel, double scale, 
   return dpp;
 }
 
-std::optional<DenseDpp> DenseDpp::for_size(const Subkernel& kernel, const SpectrumSketch& sketch,
-                                           Index size, double limit, Random& random,
+std::optional<DenseDpp> DenseDpp::for_size(const Subkernel& kernel, Index size, Random& random,
                                            Context& context) {
   constexpr int kPilotDraws = 3;
   constexpr int kMostRounds = 8;
+  const SpectrumSketch sketch = sketch_spectrum(kernel, 4 * size, context);
   if (sketch.values.size() == 0) return {};
   // Just below the size, which a finite scale reaches even when the size is the rank.
   const double goal = size - 0.25;
   double scale = scale_for_mean(sketch, kernel.size(), goal);
   for (int round = 1;; ++round) {
-    if (!(scale * sketch.values[0] <= limit)) return {};
+    if (!(scale * sketch.values[0] <= kLargestScaledEigenvalue)) return {};
     std::optional<DenseDpp> dpp = factor(kernel, scale, context);
     if (!dpp || scale * sketch.dust < 1 || round == kMostRounds) return dpp;
     // Much of the spectrum was guessed, so see how large draws really are.

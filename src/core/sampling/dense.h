@@ -1,7 +1,7 @@
 #ifndef DETPICK_SAMPLING_DENSE_H
 #define DETPICK_SAMPLING_DENSE_H
 
-#include "core/sampling/low_rank.h"
+#include "core/sampling/subkernel.h"
 
 namespace detpick {
 
@@ -14,21 +14,19 @@ class DenseDpp {
   // Nothing if the factorization breaks down.
   static std::optional<DenseDpp> factor(const Subkernel& kernel, double scale, Context& context);
   // One whose draws often have `size` rows. Any scale gives the same law at a fixed size. Nothing
-  // if scale times the largest eigenvalue would pass `limit`.
-  static std::optional<DenseDpp> for_size(const Subkernel& kernel, const SpectrumSketch& sketch,
-                                          Index size, double limit, Random& random,
+  // if that scale is too large to be accurate.
+  static std::optional<DenseDpp> for_size(const Subkernel& kernel, Index size, Random& random,
                                           Context& context);
 
   // `size` may be kAnySize.
   Indices draw(Index size, Random& random, Context& context) const;
+  // One draw of any size, abandoned once it has more than `most` rows.
+  Indices thin(Index most, Random& random, Context& context) const;
   Vector inclusion(Context& context) const;
   // log det(I + scale * L).
   double log_total() const { return excess_.array().log1p().sum(); }
 
  private:
-  // One draw of any size, abandoned once it has more than `most` rows.
-  Indices thin(Index most, Random& random, Context& context) const;
-
   Matrix upper_;   // C'. What lies below the diagonal is not set.
   Vector excess_;  // C_ii^2 - 1, computed without the 1
 };

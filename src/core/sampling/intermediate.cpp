@@ -6,16 +6,18 @@
 #include "core/linalg/decompositions.h"
 #include "core/linalg/products.h"
 #include "core/linalg/tall.h"
-#include "core/linalg/tridiagonal.h"
 #include "core/runtime/failure.h"
-#include "core/sampling/dense.h"
 #include "core/sampling/eigenvector_choice.h"
+#include "core/sampling/linear_coin.h"
+#include "core/sampling/low_rank.h"
 #include "core/sampling/weighted_draw.h"
 
 namespace detpick {
 namespace {
 
-constexpr Index kSketchPerPick = 3;
+// Every acceptance probability is lowered by this much in the log, which leaves the law unchanged.
+// linear_coin() needs the room, and it also absorbs the round-off in l_i.
+constexpr double kSlack = 0.3;
 
 }  // namespace
 
@@ -23,25 +25,28 @@ IntermediateSampler::IntermediateSampler(const Subkernel& kernel, Index size, In
     : kernel_(&kernel), size_(size), pool_(pool), mass_(running_sum(kernel.diagonal())) {}
 
 std::optional<IntermediateSampler> IntermediateSampler::prepare(const Subkernel& kernel, Index size,
-                                                                Shape shape, Random& random,
-                                                                Context& context) {
+                                                                Index draws, Shape shape,
+                                                                Random& random, Context& context) {
   constexpr int kRounds = 4;
-  constexpr int kPilotPools = 3;
+  constexpr double kLargestLoss = 5;
   if (!(kernel.diagonal().sum() > 0)) return {};
   IntermediateSampler sampler(kernel, size, shape.pool);
   const double ideal = -0.5 * size * size / shape.pool;
+  // Both costs are rough nanoseconds.
+  const double pool_cost = std::pow(shape.pool, 2) * (4 + 0.007 * shape.pool) + 1e5;
   // Landmarks can miss outliers and small clusters. Those rows then have a large l_i, so the next
   // round's landmarks find them.
   for (int round = 1; round <= kRounds; ++round) {
     if (!sampler.fit(shape.landmarks, random, context)) return {};
-    double best = -kInfinity;
-    for (int i = 0; i < kPilotPools && best < ideal - 1; ++i) {
-      const SpectrumSketch sketch =
-          sketch_spectrum(sampler.draw_pool(shape.pool, random), kSketchPerPick * size, context);
-      best = std::max(best, sampler.log_acceptance(sketch.values, sketch.dust));
-    }
-    if (best > ideal - 1 - round) return sampler;
+    const DenseDpp pilot = sampler.factor(sampler.draw_pool(shape.pool, random), context);
+    const double log_rate = pilot.log_total() - sampler.log_total_;
+    const double loss = ideal - log_rate;
     shape.landmarks += shape.landmarks / 2;
+    const double fit_cost = std::pow(shape.landmarks, 2) *
+                            (0.025 * kernel.size() + 0.3 * shape.pool + 2.0 * shape.landmarks);
+    const bool settled =
+        loss < 1.5 || round == kRounds || draws * pool_cost * std::exp(-log_rate) < fit_cost;
+    if (settled && loss < kLargestLoss) return sampler;
   }
   return {};
 }
@@ -63,85 +68,68 @@ Subkernel IntermediateSampler::draw_pool(Index count, Random& random, Indices* p
 
 bool IntermediateSampler::fit(Index landmarks, Random& random, Context& context) {
   const Subkernel& kernel = *kernel_;
-  Indices candidates;
-  const Subkernel sample = draw_pool(8 * landmarks, random, &candidates);
+  Indices positions;
+  const Subkernel sample = draw_pool(8 * (pool_ + landmarks), random, &positions);
   const LowRank low = partial_cholesky(sample, landmarks, context);
   const Index rank = size_of(low.pivots);
   if (rank == 0) return false;
+  const Spectrum spectrum = symmetric_eigen(tall_gram(low.factor, context));
+  const Vector values = spectrum.values.cwiseMax(kEpsilon * spectrum.values[0]);
+  const EigenvectorChoice choice(values.array().log().matrix(), size_, low.remainder);
+  scale_ = choice.slope_at_zero();
+  if (!(scale_ * values[0] <= kLargestScaledEigenvalue)) return false;
+  log_bound_ = choice.log_total() + size_ * std::log(scale_);
+  log_total_ = (scale_ * values).array().log1p().sum() + scale_ * low.remainder;
+
   // The sample's weights scale its pivots. Undo that, to get the factor of the kernel itself.
   Matrix lower = gather_rows(low.factor, low.pivots);
   Indices rows = low.pivots;
   for (Index j = 0; j < rank; ++j) {
-    rows[j] = candidates[low.pivots[j]];
+    rows[j] = positions[low.pivots[j]];
     lower.row(j) *= std::sqrt(kernel.diagonal()[rows[j]] / sample.diagonal()[low.pivots[j]]);
   }
-  const Subkernel::Columns columns = kernel.columns(rows);
-  const Matrix whiten = invert_upper(lower.transpose());
-  const auto projected = [&](Index first, Index count) {
-    Matrix features(count, rank);
-    multiply(kernel.block(first, count, columns), whiten, features, {1, false, false, true});
-    return features;
-  };
-
-  Vector rest = kernel.diagonal();
-  const Spectrum spectrum =
-      symmetric_eigen(sum_row_blocks(kernel.size(), rank, context, [&](Index first, Index count) {
-        context.report("Scoring rows", 0.5 * first / kernel.size());
-        const Matrix features = projected(first, count);
-        for (Index j = 0; j < rank; ++j) rest.segment(first, count) -= features.col(j).cwiseAbs2();
-        return gram(features);
-      }));
-  rest = rest.cwiseMax(0);
-  const Vector values = spectrum.values.cwiseMax(kEpsilon * spectrum.values[0]);
-  const EigenvectorChoice choice(values.array().log().matrix(), size_, rest.sum());
-  const double slope = choice.slope_at_zero();
-  if (!(slope * values[0] <= kLargestScaledEigenvalue)) return false;
-  log_bound_ = choice.log_total();
-
-  // G has the eigenvalue inclusion_j / value_j along each eigenvector, and `slope` elsewhere. A
-  // triangular root of it halves the work of the second pass.
-  const Vector gradient = choice.inclusion().cwiseQuotient(values).cwiseSqrt();
-  const Matrix root = product(whiten, spectrum.vectors * gradient.asDiagonal());
+  // G has the eigenvalue inclusion_j / value_j along each eigenvector, and a elsewhere. So
+  // l_i = a L_ii - f_i' (a I - G) f_i, and a triangular root of a I - G halves the work.
+  const Vector gradient = choice.inclusion().cwiseQuotient(values);
+  const Vector shortfall = (scale_ - gradient.array()).cwiseMax(0).sqrt();
+  const Matrix root =
+      product(invert_upper(lower.transpose()), spectrum.vectors * shortfall.asDiagonal());
+  context.check();
   const Matrix upper = qr_factor(root.transpose().rowwise().reverse()).transpose().reverse();
-  mass_ = slope * rest;
+  const Subkernel::Columns columns = kernel.columns(rows);
   for_row_blocks(kernel.size(), rank, context, [&](Index first, Index count, int /*worker*/) {
-    context.report("Scoring rows", 0.5 + 0.5 * first / kernel.size());
-    Vector norms(count);
-    product_row_norms(kernel.block(first, count, columns), upper, true, norms);
-    mass_.segment(first, count) += norms;
+    context.report("Scoring rows", static_cast<double>(first) / kernel.size());
+    product_row_norms(kernel.block(first, count, columns), upper, true,
+                      mass_.segment(first, count));
   });
-  mass_ = running_sum(std::move(mass_));
+  mass_ = running_sum(
+      (scale_ * kernel.diagonal() - mass_).cwiseMax(gradient[0] * kernel.diagonal()));
   return true;
 }
 
-double IntermediateSampler::log_acceptance(const Vector& values, double dust) const {
-  return EigenvectorChoice(values.cwiseMax(0).array().log().matrix(), size_, dust).log_total() -
-         log_bound_;
-}
-
-// A sketch bounds e_k from above with its dust, and from below without. Only when the coin falls
-// between the two are all the pool's eigenvalues needed.
-bool IntermediateSampler::accept(const Subkernel& pool, SpectrumSketch& sketch, Random& random,
-                                 Context& context) const {
-  const double coin = std::log(random.uniform());
-  for (Index rank = kSketchPerPick * size_; 3 * rank <= pool.size(); rank *= 2) {
-    sketch = sketch_spectrum(pool, rank, context);
-    if (coin >= log_acceptance(sketch.values, sketch.dust)) return false;
-    if (coin < log_acceptance(sketch.values, 0)) return true;
-  }
-  sketch = {symmetric_eigenvalues(pool.lower_triangle(1, context), context).cwiseMax(0), 0};
-  return coin < log_acceptance(sketch.values, 0);
+DenseDpp IntermediateSampler::factor(const Subkernel& pool, Context& context) const {
+  std::optional<DenseDpp> dpp = DenseDpp::factor(pool, scale_, context);
+  if (!dpp) throw Failure("The kernel is too near singular for draws of that size.");
+  return std::move(*dpp);
 }
 
 Indices IntermediateSampler::draw(Random& random, Context& context) const {
   for (;;) {
     context.check();
     const Subkernel pool = draw_pool(pool_, random);
-    SpectrumSketch sketch;
-    if (pool.size() < size_ || !accept(pool, sketch, random, context)) continue;
-    const auto dense = DenseDpp::for_size(pool, sketch, size_, kInfinity, random, context);
-    if (!dense) throw Failure("The kernel is too near singular for draws of that size.");
-    return pool.origins(dense->draw(size_, random, context));
+    if (pool.size() < size_) continue;
+    const DenseDpp dpp = factor(pool, context);
+    // The coin sees only the sizes, so any draw of the right size serves as the result.
+    Indices result;
+    const auto has_size = [&] {
+      Indices rows = dpp.thin(size_, random, context);
+      if (size_of(rows) != size_) return false;
+      result = std::move(rows);
+      return true;
+    };
+    if (linear_coin(std::exp(dpp.log_total() - log_bound_ - kSlack), kSlack, random, has_size)) {
+      return pool.origins(result);
+    }
   }
 }
 

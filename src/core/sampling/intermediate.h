@@ -1,7 +1,7 @@
 #ifndef DETPICK_SAMPLING_INTERMEDIATE_H
 #define DETPICK_SAMPLING_INTERMEDIATE_H
 
-#include "core/sampling/low_rank.h"
+#include "core/sampling/dense.h"
 
 // Exact k-DPP draws that evaluate only a sliver of the kernel. This is the intermediate sampling of
 // Derezinski, Calandriello and Valko (2019), with the bound taken on e_k in place of the
@@ -15,8 +15,12 @@
 // Draw a pool of q rows independently, in proportion to l_i = f_i' G f_i, and weight each by
 // k / (q l_i). The pool's M then has tr(G M) = k. Accept the pool with probability e_k(M) / e_k(B),
 // and draw from the k-DPP on it. Summed over pools, a set S has weight det(L_S) times a constant.
-// B only sets the acceptance rate, which is near exp(-k^2 / 2q) when B is near A. Here it is A
-// projected on some landmark rows, with the rest of the trace spread infinitely thin.
+// B only sets the acceptance rate, which is near exp(-k^2 / 2q) when B is near A. Here it comes from
+// a sample of the rows projected on some landmarks, with the rest of the trace spread infinitely
+// thin.
+//
+// e_k(M) itself would need the pool's eigenvalues. But it is det(I + a M) / a^k times the chance
+// that the DPP of a M has k rows, so one Cholesky factor and a few draws settle the acceptance.
 
 namespace detpick {
 
@@ -28,9 +32,10 @@ class IntermediateSampler {
   };
 
   // Nothing if the size is too near the kernel's numerical rank, or pools are too rarely accepted.
-  // The kernel must outlive the sampler.
+  // The kernel must outlive the sampler. More `draws` repay more landmarks.
   static std::optional<IntermediateSampler> prepare(const Subkernel& kernel, Index size,
-                                                    Shape shape, Random& random, Context& context);
+                                                    Index draws, Shape shape, Random& random,
+                                                    Context& context);
 
   // Positions in the whole kernel.
   Indices draw(Random& random, Context& context) const;
@@ -39,16 +44,15 @@ class IntermediateSampler {
   IntermediateSampler(const Subkernel& kernel, Index size, Index pool);
   Subkernel draw_pool(Index count, Random& random, Indices* positions = nullptr) const;
   bool fit(Index landmarks, Random& random, Context& context);
-  // The log of the acceptance probability, were the pool's spectrum this one.
-  double log_acceptance(const Vector& values, double dust) const;
-  bool accept(const Subkernel& pool, SpectrumSketch& sketch, Random& random,
-              Context& context) const;
+  DenseDpp factor(const Subkernel& pool, Context& context) const;
 
   const Subkernel* kernel_;
   Index size_;
   Index pool_;
-  Vector mass_;  // the running sum of l_i
-  double log_bound_ = 0;
+  Vector mass_;           // the running sum of l_i
+  double scale_ = 0;      // a
+  double log_bound_ = 0;  // log e_k(a B)
+  double log_total_ = 0;  // log det(I + a B)
 };
 
 }  // namespace detpick
