@@ -32,10 +32,13 @@
 #' \eqn{n d^2}. A draw then reads only a few of the rows.
 #'
 #' An RBF or precomputed kernel of more than 200 rows is prepared when it is used, since the best way
-#' depends on `k`. So ask [simulate()][dpp_sample] for many draws at once. Draws of a fixed size up
-#' to about 200 need no \eqn{n} by \eqn{n} matrix. Other draws, and probabilities, need either that
-#' matrix, within `options(detpick.max_bytes)`, or a numerical rank below 1,000. Otherwise they are
-#' refused, never approximated.
+#' depends on `k`. So ask [simulate()][dpp_sample] for many draws at once. The same goes for most marginal
+#' kernels of more than 500 rows.
+#'
+#' Draws of a fixed size up to about 300 need no \eqn{n} by \eqn{n} matrix, but their time then grows
+#' as \eqn{k^6}: expect seconds at `k = 100`, and minutes from 200. Other draws, and probabilities,
+#' need either that matrix, within `options(detpick.max_bytes)`, or a numerical rank below 1,000.
+#' Otherwise they are refused, never approximated.
 #'
 #' The numerical rank of such a kernel counts the eigenvalues above \eqn{n} times
 #' `.Machine$double.eps` times the largest. A precomputed kernel of more than 6,000 rows is checked
@@ -66,8 +69,31 @@ dpp <- function(x, model = NULL, ..., kernel = "linear", quality = NULL, bandwid
   if (marginal && (!is.null(quality) || features$ridge > 0)) {
     refuse("{.arg quality} and {.arg ridge} do not apply to a marginal kernel.")
   }
-  eager <- marginal || has_features(features) || nrow(features$matrix) <= 200
+  if (marginal) {
+    return(marginal_dpp(features, x))
+  }
+  eager <- has_features(features) || nrow(features$matrix) <= 200
   new_dpp(features, if (eager) decompose_kernel(features), x)
+}
+
+#' The process of a marginal kernel K
+#'
+#' A large one becomes L = (I - K)^-1 - I, which needs no eigendecomposition.
+#' @inheritParams new_dpp
+#' @noRd
+marginal_dpp <- function(features, x) {
+  n <- nrow(features$matrix)
+  spectrum <- decompose_kernel(features, low_rank_only = n > 500)
+  root <- if (is.null(spectrum)) {
+    tryCatch(chol(diag(n) - features$matrix), error = function(not_definite) NULL)
+  }
+  ensemble <- if (!is.null(root)) chol2inv(root) - diag(n)
+  # A small L would lose its digits to the I, and a large one to eigenvalues of K near 1.
+  if (is.null(root) || sum(diag(ensemble)) < 20 || sum(diag(ensemble)) > 1e6) {
+    return(new_dpp(features, spectrum %||% decompose_kernel(features), x))
+  }
+  features[c("matrix", "kernel")] <- list(ensemble, "precomputed")
+  new_dpp(features, NULL, x)
 }
 
 #' Regularized determinantal point processes
@@ -156,8 +182,9 @@ new_dpp <- function(features, decomposition, x) {
   }
   new_result(
     list(
-      n = features$n, kernel = features$kernel, bandwidth = features$bandwidth,
-      features = features, decomposition = decomposition, axes = if (length(axes) == 2) axes
+      n = features$n, kernel = features$encoding$kernel %||% features$kernel,
+      bandwidth = features$bandwidth, features = features, decomposition = decomposition,
+      axes = if (length(axes) == 2) axes
     ),
     "detpick_dpp"
   )

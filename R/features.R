@@ -254,7 +254,7 @@ refuse_above_rank <- function(k, rank, features) {
   refuse(c(
     "{.arg k} is {k}, but the kernel's numerical rank is {rank}, so every set of {k} rows has
      determinant zero.",
-    i = if (features$kernel != "marginal") {
+    i = if (!identical(features$encoding$kernel, "marginal")) {
       "Lower {.arg k}, or use {.arg ridge} to add a small number to the kernel's diagonal."
     },
     i = if (features$kernel == "rbf") "A smaller {.arg bandwidth} also raises the rank."

@@ -101,3 +101,22 @@ test_that("a seed fixes the draws, whatever the number of threads", {
   }
   expect_identical(draws(1), draws(2))
 })
+
+test_that("a large marginal kernel keeps its law, with or without an eigenvalue of one", {
+  set.seed(7)
+  vectors <- qr.Q(qr(matrix(rnorm(510 * 150), 510)))
+  for (top in c(0.9, 1)) {
+    kernel <- vectors %*% (c(top, runif(149, 0, 0.5)) * t(vectors))
+    process <- dpp(kernel, kernel = "marginal")
+    expect_identical(is.null(process$decomposition), top < 1)
+    expect_equal(dpp_inclusion(process), diag(kernel))
+    expect_inclusion(simulate(process, 200), diag(kernel))
+    expect_equal(dpp_log_prob(process, 1:30), log(marginal_weight(kernel)(1:30)))
+    expect_equal(
+      dpp_inclusion(process, drop = 1)[-1], (diag(kernel) + kernel[, 1]^2 / (1 - kernel[1, 1]))[-1]
+    )
+    expect_refusal(dpp_sample(process, 151), "rank is 150")
+    expect_output(print(process), "marginal")
+  }
+  expect_refusal(dpp(1.01 * kernel, kernel = "marginal"), "largest of `x` is 1.01")
+})
