@@ -63,10 +63,13 @@ For \eqn{n} rows and \eqn{d} features, the linear and cosine kernels are decompo
 \eqn{n d^2}. A draw then reads only a few of the rows.
 
 An RBF or precomputed kernel of more than 200 rows is prepared when it is used, since the best way
-depends on \code{k}. So ask \link[=dpp_sample]{simulate()} for many draws at once. Draws of a fixed size up
-to about 200 need no \eqn{n} by \eqn{n} matrix. Other draws, and probabilities, need either that
-matrix, within \code{options(detpick.max_bytes)}, or a numerical rank below 1,000. Otherwise they are
-refused, never approximated.
+depends on \code{k}. So ask \link[=dpp_sample]{simulate()} for many draws at once. The same goes for most marginal
+kernels of more than 500 rows.
+
+Draws of a fixed size up to about 300 need no \eqn{n} by \eqn{n} matrix, but their time then grows
+as \eqn{k^6}: expect seconds at \code{k = 100}, and minutes from 200. Other draws, and probabilities,
+need either that matrix, within \code{options(detpick.max_bytes)}, or a numerical rank below 1,000.
+Otherwise they are refused, never approximated.
 
 The numerical rank of such a kernel counts the eigenvalues above \eqn{n} times
 \code{.Machine$double.eps} times the largest. A precomputed kernel of more than 6,000 rows is checked
