@@ -100,16 +100,18 @@ pool_problem <- function(pool, k, spec, control, fractional, encoding) {
   if (is.null(encoding)) built <- steady_model(x, built, spec)
   spec$quotas <- extract_settings(pool, list(quotas = check_quotas(spec$quotas)))$quotas
   spec["keep"] <- list(pool_positions(spec$keep, pool, spec$replace))
+  # Quotas can bar a level altogether, and its column must then not pass for an aliased one.
+  unaided <- length(spec$quotas) > 0 && length(c(spec$prior, spec$target, spec$existing)) == 0
+  if (unaided && rank_of(built$matrix) < NROW(pool$moments$mix)) {
+    refuse(c(
+      "No design that meets the quotas can estimate the model.",
+      i = "Loosen them, remove terms that depend on the groups they bar, or give a {.arg prior}."
+    ), "detpick_quota_error")
+  }
   problem <- design_problem(x, k, spec, control, fractional, built)
-  if (is.null(spec$target)) {
-    whole <- moment_rows(pool$moments, built$encoding)
-    # Quotas can bar a level altogether, and then its column must not just be dropped.
-    lost <- length(problem$basis$aliased) > 0 && !is.null(problem$quotas)
-    if (lost && !is_estimable(whole, problem$basis)) refuse_inestimable(problem, TRUE)
-    if (problem$criterion %in% c("V", "I")) {
-      problem$targets <- whole
-      problem$target_scale <- 1 / (pool$n - pool$omitted)
-    }
+  if (problem$criterion %in% c("V", "I") && is.null(spec$target)) {
+    problem$targets <- moment_rows(pool$moments, built$encoding)
+    problem$target_scale <- 1 / (pool$n - pool$omitted)
   }
   problem
 }

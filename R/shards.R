@@ -101,8 +101,7 @@ shard_labels <- function(shards) {
 #' @noRd
 read_shard <- function(source, read) {
   x <- if (!is.null(read)) read(source) else if (is.character(source)) read_text(source) else source
-  if (is.data.frame(x) || is.matrix(x)) if (nrow(x) == 0) return(slice_table(x, integer()))
-  as_table(x, "read(source)")
+  if (identical(nrow(x), 0L)) slice_table(x, integer()) else as_table(x, "read(source)")
 }
 
 #' Read a delimited text file
@@ -126,8 +125,24 @@ read_text <- function(path) {
     }
   )
   if (length(warnings) > 0) refuse(c("The file cannot be read in full.", x = "{warnings[[1]]}"))
+  check_no_title(x)
   # Spreadsheets save a blank row as bare separators.
   blank <- which(is.na(x[[1]]))
   for (column in x) blank <- blank[is.na(column[blank])]
   if (length(blank) > 0) take_rows(x, seq_len(nrow(x))[-blank]) else x
+}
+
+#' Refuse a file whose header was read as data, because a title padded with separators is above it
+#' @param x A data frame from [data.table::fread()].
+#' @noRd
+check_no_title <- function(x) {
+  last <- ncol(x)
+  unnamed <- last > 1 && nrow(x) > 1 && names(x)[[last]] == paste0("V", last)
+  if (unnamed && is.character(x[[last]]) && !any(vapply(x, is.numeric, NA)) &&
+    (names(x)[[1]] != "V1" || is.na(x[[last]][[1]]))) {
+    refuse(c(
+      "The first line does not name every column. It looks like a title above the header.",
+      i = "Remove it, or give {.code read = function(path) data.table::fread(path, skip = 1)}."
+    ))
+  }
 }

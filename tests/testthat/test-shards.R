@@ -1,0 +1,181 @@
+skip_if_not_installed("future.apply")
+
+plots <- plots_table(4000)
+pieces <- cut_table(plots, 5)
+pieces[[2]] <- rev(pieces[[2]])
+pieces <- c(list(plots[0, ]), pieces[1:3], list(data.frame()), pieces[4:5])
+sources <- shards(pieces)
+
+test_that("sorted, reordered and empty shards give the whole table's model", {
+  models <- list(
+    ~ . - id, ~ poly(depth, 3) + slope * soil, ~ splines::ns(depth, 3) + scale(slope),
+    ~ I((depth - mean(depth))^2) + cut(slope, quantile(slope), include.lowest = TRUE),
+    ~ factor(round(2 * slope)) + poly(depth, score, degree = 2)
+  )
+  for (model in models) {
+    kept <- coreset(sources, 12, model, replace = TRUE)
+    expect_equal(kept$gram, crossprod(model.matrix(model, plots)))
+  }
+  model <- models[[2]]
+  design <- pick_design(sources, 20, model, criterion = "A", coded = TRUE)
+  scored <- score_design(design$rows, plots, model, criterion = "A", coded = TRUE)
+  expect_equal(design$value, scored$value)
+  rows <- as.data.frame(design)
+  expect_named(rows, c(names(plots), ".shard", ".row"))
+  expect_identical(rows$id, mapply(function(i, j) pieces[[i]]$id[[j]], rows$.shard, rows$.row))
+  expect_identical(rows$id, plots$id[design$rows])
+})
+
+test_that("factors keep their levels' order, whichever of them a shard knows", {
+  x <- plots
+  x$soil <- factor(x$soil, c("peat", "sand", "clay", "loam"), ordered = TRUE)
+  gram <- function(parts) coreset(shards(parts), 4, ~soil)$gram
+  expect_equal(gram(cut_table(x, 4)), crossprod(model.matrix(~soil, x)))
+  local <- lapply(cut_table(plots, 4), transform, soil = factor(soil))
+  expect_equal(gram(local), crossprod(model.matrix(~soil, plots)))
+})
+
+test_that("the certificate holds against all the rows, for every criterion", {
+  withr::local_seed(1)
+  model <- ~ depth * slope + soil
+  for (letter in c("D", "A", "C", "V", "E", "G", "T")) {
+    target <- if (letter == "C") c(slope = 1)
+    design <- pick_design(sources, 30, model, criterion = letter, target = target)
+    weights <- design_weights(plots, 30, model, criterion = letter, target = target)
+    expect_lte(design$bound, weights$value * (1 + 1e-9))
+    expect_gte(design$bound, weights$value * 0.99)
+    expect_equal(design$value, score_design(design, plots, criterion = letter)$value)
+    expect_equal(design$efficiency, design$bound / design$value)
+  }
+})
+
+test_that("refinement finds rows that look ordinary in their own shard", {
+  withr::local_seed(2)
+  # The other shard covers the first column, so only the second matters here.
+  x <- rbind(matrix(runif(40000, -1, 1), ncol = 2), cbind(rep(1e3, 5), 0))
+  parts <- shards(list(x[1:20000, ], x[20001:20005, ]))
+  expect_equal(pick_design(parts, 100)$value, pick_design(x, 100)$value, tolerance = 1e-4)
+  weights <- design_weights(parts, 100)
+  expect_gte(weights$efficiency, 1 - 1e-6)
+  expect_equal(weights$value, det(crossprod(x * sqrt(weights$weights)))^(-1 / 2))
+  expect_equal(weights$value, design_weights(x, 100)$value, tolerance = 2e-6)
+  all <- c("D", "V", "G")
+  expect_equal(
+    score_design(x[1:50, ], parts, criterion = all), score_design(x[1:50, ], x, criterion = all),
+    tolerance = 1e-3
+  )
+})
+
+test_that("constraints, priors, families and missing values work as on one table", {
+  withr::local_seed(3)
+  plots$depth[c(1:800, 2000)] <- NA
+  parts <- shards(cut_table(plots, 5))
+  block <- seq_len(4000) %% 40
+  settings <- list(
+    list(quotas = quota(~soil, at_least = c(sand = 9)), keep = c(900, 3999)),
+    list(quotas = quota(block, at_most = 1), existing = plots[901:903, ], prior = 0.1),
+    list(replace = TRUE, family = poisson(), coefficients = c(0, 0.1, 1), criterion = "V")
+  )
+  for (setting in settings) {
+    run <- function(x) do.call(pick_design, c(list(x, 16, ~ depth + slope, na_action = "omit"), setting))
+    design <- run(parts)
+    whole <- run(plots)
+    expect_equal(design$value, whole$value, tolerance = 1e-3)
+    expect_lte(design$bound, whole$value * (1 + 1e-9))
+    expect_identical(design$omitted, 801L)
+    expect_true(all(setting$keep %in% design$rows))
+  }
+  expect_error(pick_design(parts, 6, ~depth), "shard 1.*depth", class = "detpick_missing_values")
+})
+
+test_that("diverse subsets use the whole table's scales and bandwidth", {
+  withr::local_seed(4)
+  run <- function(x, ...) {
+    pick_diverse(x, 8, ~ depth + slope + soil, quality = ~score, quotas = quota(~soil, exactly = 2), ...)
+  }
+  for (kernel in c("rbf", "linear")) {
+    picked <- run(sources, kernel = kernel, keep = 7)
+    expect_identical(picked$rows[[1]], 7L)
+    expect_equal(picked$value, run(plots, kernel = kernel, keep = picked$rows)$value)
+    expect_gt(picked$value, run(plots, kernel = kernel, keep = 7)$value - 0.2)
+  }
+})
+
+test_that("a shard that does not fit the others is named", {
+  fails <- function(parts, pattern, model = ~ depth + soil, ...) {
+    expect_error(pick_design(shards(parts), 8, model, ...), pattern, class = "detpick_error")
+  }
+  parts <- cut_table(plots[1:4 * 1000 - rep(0:29, each = 4), ], 3)
+  fails(replace(parts, 1, list(parts[[1]][-1])), "shard 1 does not.*lacks id")
+  fails(replace(parts, 2, list(parts[[2]][-2])), "shard 2.*depth")
+  fails(replace(parts, 3, list(transform(parts[[3]], depth = "n/a"))), "depth.*shard 3.*n/a")
+  fails(parts, "id", model = NULL)
+  fails(parts, "other rows", quotas = quota(~ depth > median(depth), at_most = 4))
+  fails(parts, "120 rows", quotas = quota(1:5, at_most = 4))
+  fails(list(plots[0, ]), "empty")
+  broken <- shards(c(a = 1, b = 2), function(i) if (i == 2) stop("no {such} table") else plots)
+  expect_error(coreset(broken, 4, ~depth), "shard 2 \\(b\\).*no \\{such\\}", class = "detpick_shard_error")
+  expect_error(coreset(shards(1:2, function(i) NULL), 4), "shard 1", class = "detpick_shard_error")
+  readings <- new.env()
+  shuffled <- shards(1, function(i) {
+    readings$order <- rev(readings$order %||% 1:4000)
+    plots[readings$order, ]
+  })
+  expect_error(coreset(shuffled, 4, ~depth), "changed", class = "detpick_shard_error")
+  expect_error(shards(character()), "empty", class = "detpick_error")
+  expect_error(shards(plots), "split", class = "detpick_error")
+  expect_error(shards(1:3), "read", class = "detpick_error")
+})
+
+test_that("files as spreadsheets save them give the clean result or name the cause", {
+  skip_if_not_installed("data.table")
+  x <- plots[seq(1, 4000, 100), ]
+  lines <- c(paste(names(x), collapse = ","), do.call(paste, c(x, sep = ",")))
+  folder <- withr::local_tempdir()
+  read <- function(text, end = "\n", start = raw()) {
+    files <- file.path(folder, c("clean.csv", "saved.csv", "empty.csv"))
+    writeLines(lines, files[[1]])
+    writeBin(c(start, charToRaw(paste0(text, end, collapse = ""))), files[[2]])
+    file.create(files[[3]])
+    coreset(shards(files), 80, ~ depth + soil)
+  }
+  clean <- as.data.frame(read(lines))
+  expect_identical(clean$depth, rep(x$depth, 2))
+  same <- function(...) expect_identical(as.data.frame(read(...)), clean)
+  same(chartr(",", ";", lines))
+  same(lines, end = "\r\n", start = as.raw(c(0xef, 0xbb, 0xbf)))
+  same(c(append(lines, c("", ",,,,"), 10), "", ",,,,"))
+  same(c("Plots surveyed in May", "", lines))
+  named <- function(text, cause) {
+    expect_error(read(text), paste0("saved.csv.*", cause), class = "detpick_error")
+  }
+  named(c("Plots surveyed in May,,,,", lines), "title")
+  named(chartr(",.", ";,", lines), "[0-9],[0-9]")
+  named(append(lines, "plot0,1,2", 30), "plot0")
+  named(append(lines, "plot0,1,2", 2), "plot0")
+  named("<html>Not found</html>", "columns")
+  expect_error(coreset(shards(file.path(folder, "gone.csv")), 2), "gone.csv", class = "detpick_shard_error")
+})
+
+test_that("two workers give the same design, and a killed one names its shard", {
+  skip_on_cran()
+  skip_on_os("windows")
+  parts <- shards(1:6, function(i) {
+    set.seed(i)
+    data.frame(a = rnorm(1000), b = rnorm(1000))
+  })
+  run <- function() withr::with_seed(1, pick_design(parts, 10, ~ a * b))[c("rows", "efficiency")]
+  alone <- run()
+  cluster <- parallelly::makeClusterPSOCK(c("localhost", "localhost"), rscript_libs = .libPaths())
+  old <- future::plan(future::cluster, workers = cluster)
+  withr::defer({
+    future::plan(old)
+    for (node in cluster) try(parallel::stopCluster(structure(list(node), class = class(cluster))), TRUE)
+  })
+  expect_identical(run(), alone)
+  fatal <- shards(1:6, function(i) {
+    if (i == 4) tools::pskill(Sys.getpid(), tools::SIGKILL)
+    data.frame(a = 1:5)
+  })
+  expect_error(pick_design(fatal, 2), "lost on shard 4\\.", class = "detpick_shard_error")
+})
