@@ -36,6 +36,8 @@ seed_shard <- function(x, settings, before, encoding, wanted, share) {
   check_row_wise(x, piece, example_rows(x, encoding$model, settings$na_action))
   piece <- steady_piece(x, piece, settings)
   d <- ncol(piece$matrix)
+  # The layer need only span, since later passes bring the rows that are better.
+  settings$zeta <- 1e6
   layer <- peel_layers(piece, settings, list(size = d, spanner = FALSE, single = TRUE), control)
   whitening <- call_core(core_rough_whitening, piece$matrix)
   leverage <- call_core(core_row_scores, piece$matrix, whitening)

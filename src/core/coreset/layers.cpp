@@ -30,21 +30,30 @@ Layers::Layers(const Points& all, Indices rows, const LayerOptions& options, Con
       rows_(std::move(rows)),
       left_(size_of(rows_)) {
   if (spanning_) {
-    whiten();
+    whiten(false);
     return;
   }
   lengths_ = gather(all.diagonal(), rows_);
   fill_pool(left_);
 }
 
-void Layers::whiten() {
+// Layers are made of the longest rows, and lengths screen best in coordinates that suit those rows.
+// An intercept, above all, has too little weight in coordinates that suit the average row.
+void Layers::whiten(bool by_pool) {
   const KernelMatrix& kernel = all_.kernel();
   const bool as_is = size_of(rows_) == kernel.size() && kernel.row_scale().size() == 0;
   const Matrix copy = as_is ? Matrix() : kernel.columns(rows_).points;
   const MatrixView features = as_is ? MatrixView(kernel.data()) : MatrixView(copy);
-  transform_ = rough_whitening(features, context_);
-  if (transform_.cols() == 0) transform_.setZero(features.cols(), 1);
-  lengths_ = tall_row_norms(features, transform_, transform_.isUpperTriangular(0), context_);
+  if (by_pool) {
+    transform_ = product(transform_, enclosing_whitening(data_, context_));
+  } else {
+    transform_ = rough_whitening(features, context_);
+    if (transform_.cols() == 0) transform_.setZero(features.cols(), 1);
+  }
+  Vector lengths = tall_row_norms(features, transform_, transform_.isUpperTriangular(0), context_);
+  if (by_pool) lengths = (lengths_.array() > -kInfinity).select(lengths, lengths_);
+  lengths_ = std::move(lengths);
+  refitted_ = by_pool;
   fill_pool(500 + 50 * transform_.cols());
 }
 
@@ -149,7 +158,11 @@ Indices Layers::next() {
     const double reach = options_.spanner && size > 0 ? extend_to_spanner(layer) : 0;
     const Index wanted = rivals(layer, size, reach);
     if (wanted == 0) break;
-    fill_pool(std::clamp(2 * wanted, 2 * size_of(pool_), 6 * size_of(pool_)));
+    if (!refitted_ && size == transform_.cols() && wanted > 10 * size_of(pool_)) {
+      whiten(true);
+    } else {
+      fill_pool(std::clamp(2 * wanted, 2 * size_of(pool_), 6 * size_of(pool_)));
+    }
   }
   if (layer.empty()) {
     Index filler = 0;
@@ -172,7 +185,7 @@ Indices Layers::next() {
       if (lengths_[i] > -kInfinity) rest.push_back(rows_[i]);
     }
     rows_ = std::move(rest);
-    whiten();
+    whiten(false);
   }
   return layer;
 }

@@ -31,7 +31,7 @@ class Layers {
   void remove(const std::function<bool(Index row)>& gone);
 
  private:
-  void whiten();
+  void whiten(bool by_pool);
   void fill_pool(Index count);
   Index rivals(const Indices& layer, Index size, double spanner_reach) const;
   double extend_to_spanner(Indices& layer) const;
@@ -44,6 +44,7 @@ class Layers {
   Vector lengths_;  // squared, and minus infinity for rows that were taken out
   Index left_;
   Matrix transform_;
+  bool refitted_ = false;
 
   Indices pool_;  // positions in rows_
   std::vector<bool> available_;

@@ -23,6 +23,20 @@ Matrix rough_whitening(const MatrixView& x, Context& context) {
   return cholesky(lower) ? product(transform, invert_upper(lower.transpose())) : transform;
 }
 
+// A few steps of the multiplicative algorithm toward the smallest enclosing ellipsoid.
+Matrix enclosing_whitening(const MatrixView& x, Context& context) {
+  constexpr int kSteps = 3;
+  Matrix transform = Matrix::Identity(x.cols(), x.cols());
+  Vector weights = Vector::Ones(x.rows());
+  for (int step = 0; step < kSteps; ++step) {
+    if (step > 0) weights.array() *= tall_row_norms(x, transform, true, context).array();
+    Matrix lower = gram((weights / weights.sum()).cwiseSqrt().asDiagonal() * x);
+    if (!cholesky(lower)) break;
+    transform = invert_upper(lower.transpose());
+  }
+  return transform;
+}
+
 GramSummary summarize_gram(const MatrixView& points, const MatrixView& x, Context& context) {
   const ColumnBasis columns = column_basis(points, Matrix(), 0, context);
   if (columns.kept.empty()) return {};

@@ -10,6 +10,10 @@ namespace detpick {
 // orthogonal and of one length.
 Matrix rough_whitening(const MatrixView& x, Context& context);
 
+// An upper triangular T for which the rows of x T reach about equally far in every direction. The
+// columns of x must be independent.
+Matrix enclosing_whitening(const MatrixView& x, Context& context);
+
 // A cross product written in terms of a few rows: it is that of mix * points[rows, ]. Unlike the
 // cross product itself, this still holds after the rows are encoded with further factor levels.
 struct GramSummary {
