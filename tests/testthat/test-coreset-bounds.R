@@ -35,6 +35,25 @@ test_that("every layer of a large piece dominates every row that is left out", {
   expect_length(coreset(x, 20, replace = TRUE)$rows, 6)
 })
 
+test_that("layers hold where lengths screen nothing, and where a pool misses levels", {
+  withr::local_seed(7)
+  z <- matrix(rnorm(20000 * 3), ncol = 3)
+  level <- sample(12, 20000, TRUE, prob = 1.7^(1:12))
+  inputs <- list(
+    z / sqrt(rowSums(z^2)), cbind(1, z, z^2), cbind(diag(12)[level, ], z[, 1] * (level == 12)),
+    cbind(1, sign(z)), rbind(cbind(1, z), matrix(0, 9000, 4)), rbind(diag(3), matrix(0, 5000, 3))
+  )
+  for (x in inputs) {
+    rows <- coreset(x, 30, replace = TRUE)$rows
+    expect_lte(max((x %*% solve(x[rows, ]))^2), 1.1 + 1e-6)
+    for (criterion in c("D", "A")) {
+      rows <- coreset(x, 30, criterion = criterion)$rows
+      leverage <- rowSums((x[-rows, ] %*% solve(crossprod(x[rows, ]))) * x[-rows, ])
+      expect_lte(max(leverage), (if (criterion == "D") 1.1 * ncol(x) else 1) / 30 + 1e-8)
+    }
+  }
+})
+
 test_that("merged coresets meet their bound on awkward rows under nested quotas", {
   results <- vapply(1:90, function(seed) {
     withr::local_seed(seed)

@@ -17,8 +17,8 @@ struct LayerOptions {
 // The successive layers of one group of rows.
 //
 // A layer that spans the remaining rows is the same in any coordinates. It is then sought in
-// whitened ones, among a pool of the longest rows, which grows until the rows outside are too short
-// to matter. So many layers can cost little more than one pass.
+// whitened ones, in a small pool. Only rows outside the pool that are long enough to spoil it are
+// checked, and those that do spoil it join the pool. So many layers can cost about one pass.
 class Layers {
  public:
   // `all` must outlive it. `rows` are sorted positions in it.
@@ -31,10 +31,19 @@ class Layers {
   void remove(const std::function<bool(Index row)>& gone);
 
  private:
-  void whiten(bool by_pool);
-  void fill_pool(Index count);
-  Index rivals(const Indices& layer, Index size, double spanner_reach) const;
-  double extend_to_spanner(Indices& layer) const;
+  void whiten();
+  void measure_lengths();
+  // Calls body(first, features) in parallel, for consecutive pieces of the sorted `rows`.
+  void for_features(const Indices& rows,
+                    const std::function<void(Index first, const MatrixView& features)>& body) const;
+  void start_pool(bool everything);
+  void add_to_pool(const Indices& positions);
+  void extend_to_spanner(Indices& layer) const;
+  double share_longer_than(double length) const;
+  bool admit_spoilers(double length, const Matrix& factor, bool by_largest);
+  void mend_rank(Indices& base);
+  bool mend_swaps(Indices& base, const Indices& layer);
+  Indices take_out(Indices layer);
 
   const Points& all_;
   LayerOptions options_;
@@ -44,11 +53,13 @@ class Layers {
   Vector lengths_;  // squared, and minus infinity for rows that were taken out
   Index left_;
   Matrix transform_;
-  bool refitted_ = false;
+  bool fresh_ = false;     // no row was taken out since whiten()
+  bool refitted_ = false;  // the transform suits the pool, and not the average row
 
   Indices pool_;  // positions in rows_
   std::vector<bool> available_;
-  double longest_outside_ = 0;
+  std::vector<bool> pooled_;    // one for each of rows_
+  double longest_outside_ = 0;  // at most
   Matrix data_;
   std::optional<KernelMatrix> kernel_;
   std::optional<Points> own_points_;

@@ -141,14 +141,15 @@ DiverseResult pick_diverse(const Points& points, const Quotas& quotas,
 }
 
 Indices local_optimum(const Points& points, const std::vector<bool>& available, Index size,
-                      double zeta, Context& context) {
+                      double zeta, Context& context, const Indices& start) {
   Vector bounds = points.diagonal();
   for (Index row = 0; row < bounds.size(); ++row) {
     if (!available[row]) bounds[row] = -kInfinity;
   }
   size = std::min(size, points.dimension());
   Basis basis(points, size);
-  extend_greedily(basis, Quotas(size), bounds, context);
+  basis.assign(start, context);
+  if (basis.size() < size) extend_greedily(basis, Quotas(size - basis.size()), bounds, context);
   if (basis.size() == 0) return {};
   const Quotas quotas(basis.size());
   Exchange(basis, {quotas, 0, zeta, false}, bounds, context).converge(kInfinity);

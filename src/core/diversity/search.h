@@ -40,8 +40,9 @@ DiverseResult pick_diverse(const Points& points, const Quotas& quotas,
 // with another available row multiplies the determinant by more than `zeta`, which is above 1.
 // It is deterministic and ignores the time limit. Besides a few scans of `available`, it looks only
 // at rows that are long enough to matter, so it can be called repeatedly to peel off layers.
+// The search begins at `start`, which holds independent available rows.
 Indices local_optimum(const Points& points, const std::vector<bool>& available, Index size,
-                      double zeta, Context& context);
+                      double zeta, Context& context, const Indices& start = {});
 
 }  // namespace detpick
 
