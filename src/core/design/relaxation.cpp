@@ -42,6 +42,15 @@ Indices entering_rows(const Vector& promise, Index count) {
   return rows;
 }
 
+// The best few violators of each leaf. The most promising of all crowd into a few leaves.
+Indices entering_each_leaf(const Quotas& quotas, const Vector& promise, Index count) {
+  if (!quotas.constrained() || quotas.size() > count) return {};
+  Indices rows =
+      top_of_each_leaf(quotas, promise, Indices(quotas.size(), 2 + count / quotas.size()));
+  while (!rows.empty() && !(promise[rows.back()] > 1)) rows.pop_back();
+  return rows;
+}
+
 class Solver {
  public:
   Solver(Problem& problem, Scanner& scanner, Context& context)
@@ -150,6 +159,7 @@ class Solver {
         second_order_ ? 4 * d + 20
                       : std::max({10 * d, problem_.picks() / problem_.uses, size_of(rows) / 2});
     const Indices before = rows_;
+    rows = sorted_union(std::move(rows), entering_each_leaf(problem_.quotas, promise, batch));
     use_rows(sorted_union(rows, entering_rows(promise, batch)));
     if (size_of(rows_) > kMostInterior) second_order_ = false;
     Vector weights(size_of(rows_));

@@ -12,6 +12,26 @@ namespace {
 
 constexpr double kRidge = 1e-11;
 
+// A row's curvature is about its squared gradient, which an exact quota lets differ widely from
+// group to group. Such a group trades weight with no other, so it can have a step length of its
+// own.
+Vector step_scales(const Polytope& polytope, const Vector& weights, const Vector& slope) {
+  const Quotas& quotas = polytope.quotas();
+  const double overall = weights.dot(slope) / weights.sum();
+  Vector scales = Vector::Ones(slope.size());
+  for (int g = 1; g < quotas.size(); ++g) {
+    if (!quotas.is_leaf(g) || quotas.group(g).lower < quotas.group(g).upper) continue;
+    const auto part = [&](auto& values) {
+      return values.segment(polytope.first(g), polytope.count(g));
+    };
+    const double own = part(weights).dot(part(slope));
+    if (own > 0)
+      part(scales).setConstant(
+          std::pow(std::clamp(overall * part(weights).sum() / own, 1e-2, 1e2), 2));
+  }
+  return scales;
+}
+
 }  // namespace
 
 WorkingSet::WorkingSet(const Problem& problem, const Indices& rows, Context& context)
@@ -69,9 +89,11 @@ bool WorkingSet::descend(Point& point, double tolerance, Index steps) {
   const auto picks = static_cast<double>(problem_.picks());
   const double longest = 1e4 * polytope_.cap() * picks;
   double length = std::min(polytope_.cap(), picks / slope.size()) / slope.maxCoeff();
+  const Vector scales = step_scales(polytope_, point.weights, slope);
   for (Index step = 0; step < steps; ++step) {
     if ((step % 2 == 0 && gap(point, slope) <= tolerance) || context_.out_of_time()) return true;
-    const Vector direction = polytope_.project(point.weights + length * slope) - point.weights;
+    const Vector direction =
+        polytope_.project(point.weights + length * scales.cwiseProduct(slope)) - point.weights;
     const double descent = direction.dot(slope);
     const double ceiling = *std::max_element(recent.begin(), recent.end()) + 1e-14;
     double fraction = 1;
@@ -83,7 +105,9 @@ bool WorkingSet::descend(Point& point, double tolerance, Index steps) {
     }
     Vector next_slope = gradient(next);
     const double curvature = fraction * direction.dot(slope - next_slope);  // Barzilai-Borwein
-    length = curvature > 0 ? fraction * fraction * direction.squaredNorm() / curvature : longest;
+    length = curvature > 0
+                 ? fraction * fraction * direction.dot(direction.cwiseQuotient(scales)) / curvature
+                 : longest;
     length = std::min(length, longest);
     point = std::move(next);
     slope = std::move(next_slope);
