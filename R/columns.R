@@ -8,6 +8,12 @@
 #' @noRd
 as_table <- function(x, arg = "x") {
   if (missing(x)) refuse("{.arg {arg}} is missing. It must be a data frame or a numeric matrix.")
+  if (inherits(x, "dist")) {
+    refuse(c(
+      "{.arg {arg}} holds distances between rows, and must hold the rows themselves.",
+      i = "For a precomputed kernel, turn them into similarities, as in {.code exp(-as.matrix(d)^2)}."
+    ))
+  }
   if (inherits(x, "Matrix")) {
     check_size(nrow(x), ncol(x), "The dense form of the sparse matrix")
     x <- as.matrix(x)

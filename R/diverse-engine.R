@@ -10,6 +10,8 @@
 solve_diverse <- function(problem, method, control) {
   features <- problem$features
   explicit <- features$kernel %in% c("linear", "cosine") && features$ridge == 0
+  within_span <- explicit && !isTRUE(features$encoding$model$as_is)
+  if (within_span) problem$features <- without_barred_rows(problem)
   if (explicit && problem$k > ncol(features$matrix)) {
     return(solve_above_rank(problem, method, control))
   }
@@ -19,16 +21,48 @@ solve_diverse <- function(problem, method, control) {
   if (found$rank == problem$k) {
     return(found)
   }
-  free <- list(features = features, k = problem$k, kept = integer())
+  check_enough_quality(features$quality, problem$k)
+  free <- list(features = problem$features, k = problem$k, kept = integer())
   constrained <- length(problem$kept) > 0 || !is.null(problem$quotas)
   rank <- if (constrained) search_volume(free, "greedy", control)$rank else found$rank
   if (rank == problem$k) refuse_singular_choice(problem, found)
-  if (explicit && !isTRUE(features$encoding$model$as_is) && rank > 0) {
+  if (within_span && rank > 0) {
     return(solve_above_rank(problem, method, control))
   }
   # An indefinite matrix also runs out of positive gains, and was tested only in blocks.
   if (features$kernel == "precomputed") check_kernel_matrix(features$matrix, 6000, control)
   refuse_above_rank(problem$k, rank, features)
+}
+
+#' The features, with quality zero for rows that the quotas shut out, so that they span nothing
+#' @inheritParams solve_diverse
+#' @noRd
+without_barred_rows <- function(problem) {
+  features <- problem$features
+  tree <- problem$quotas
+  closed <- tree$at_most == 0
+  if (any(closed)) {
+    for (depth in seq_len(max(tree$depth))) {
+      groups <- which(tree$depth == depth)
+      closed[groups] <- closed[groups] | closed[tree$parent[groups]]
+    }
+    features$quality <- (features$quality %||% 1) * !closed[tree$leaf]
+  }
+  features
+}
+
+#' Refuse more picks than there are rows of positive quality
+#' @param quality `NULL` or a numeric vector.
+#' @param k A count.
+#' @noRd
+check_enough_quality <- function(quality, k) {
+  positive <- sum(quality > 0)
+  if (!is.null(quality) && positive < k) {
+    refuse(c(
+      "{.arg k} is {k}, but {.arg quality} is above zero in only {positive} row{?s}.",
+      i = "A row of quality zero makes the determinant zero. Lower {.arg k}, or raise those scores."
+    ), "detpick_above_rank")
+  }
 }
 
 #' Maximize the determinant of the picks' kernel matrix
@@ -105,6 +139,21 @@ refuse_singular_choice <- function(problem, found) {
   ), c("detpick_quota_error", "detpick_singular"), cause = cause)
 }
 
+#' The same error above the rank
+#' @inheritParams solve_diverse
+#' @param rank A count, the rank of the features.
+#' @noRd
+refuse_unspanned <- function(problem, rank) {
+  limits <- c(
+    if (length(problem$kept) > 0) "`keep`",
+    if (!is.null(problem$quotas)) paste("the quotas:", problem$quotas$description)
+  )
+  refuse(c(
+    "No {problem$k} rows span all {rank} directions of the features under {limits}.",
+    i = "The determinant is then zero. With a small {.arg ridge} it is not."
+  ), c(if (!is.null(problem$quotas)) "detpick_quota_error", "detpick_singular"))
+}
+
 #' Pick more rows than the features have dimensions, as a D-optimal design
 #' @inheritParams solve_diverse
 #' @noRd
@@ -124,7 +173,11 @@ solve_above_rank <- function(problem, method, control) {
   }
   design <- design_problem(scaled, problem$k, list(keep = problem$kept), control)
   design["quotas"] <- list(problem$quotas)
-  solved <- solve_design(design, method, control)
+  singular <- function(error) refuse_unspanned(problem, rank)
+  solved <- tryCatch(
+    solve_design(design, method, control),
+    detpick_quota_error = singular, detpick_k_too_small = singular
+  )
   rows <- union(problem$kept, solved$rows)
 
   # These coordinates give the picks the inner products that they have over all the columns.

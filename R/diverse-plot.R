@@ -32,7 +32,12 @@ map_landmarks <- function(features, picks) {
   x <- features$matrix
   columns <- if (features$kernel == "precomputed") utils::head(picks, 50) else seq_len(ncol(x))
   count <- min(2000, max(30, 20000 %/% length(columns)))
-  x[c(picks, setdiff(spread_rows(nrow(x), count), picks)), columns, drop = FALSE]
+  points <- x[c(picks, setdiff(spread_rows(nrow(x), count), picks)), columns, drop = FALSE]
+  encoding <- features$encoding
+  if (!is.null(encoding$scaling)) {
+    colnames(points) <- paste(encoding$model$columns[encoding$scaling$columns], "(standardized)")
+  }
+  points
 }
 
 #' At most `count` of 1, ..., `n`, in golden-ratio steps, which never fall into step with a grid
@@ -52,7 +57,7 @@ plot_diverse_map <- function(x, ...) {
   if (ncol(points) > 2) {
     points <- stats::prcomp(points, rank. = 2)$x
   } else {
-    labels <- c(paste("Feature", seq_len(ncol(points))), "")
+    labels <- c(colnames(points) %||% paste("Feature", seq_len(ncol(points))), "")
     points <- x$landmarks
   }
   points <- cbind(points, 0)[, 1:2, drop = FALSE]
@@ -61,6 +66,11 @@ plot_diverse_map <- function(x, ...) {
     x = points, pch = 16, cex = 0.5, col = "grey75", xlab = labels[[1]], ylab = labels[[2]],
     main = "Picks among the other rows"
   ), ...)
+  key <- c(
+    if (x$k <= 30) "Numbered in order", if (x$kept > 0) "Triangles are kept",
+    if (nrow(points) < x$n - x$omitted) "Grey is a sample"
+  )
+  graphics::mtext(paste(key, collapse = ". "), line = 0.4, cex = 0.8)
   graphics::points(picks, pch = pick_symbols(x), col = "#0072B2", cex = 1.2)
   if (x$k <= 30) graphics::text(picks, labels = seq_len(x$k), pos = 3, cex = 0.7, xpd = NA)
 }

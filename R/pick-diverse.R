@@ -15,8 +15,8 @@
 #' \eqn{\log \det(X_S' X_S)}, the D-optimal design criterion, which favours extreme rows and does
 #' not mind near-copies. To spread many rows over few columns, use `kernel = "rbf"`. A matrix must
 #' then have full column rank. In a data frame, where indicators are always redundant, the
-#' determinant is taken within the span of the columns. Any other `k` above the kernel's numerical
-#' rank is an error, which `ridge` avoids.
+#' determinant is taken within the span of the rows, leaving out groups whose quota is zero. Any
+#' other `k` above the kernel's numerical rank is an error, which `ridge` avoids.
 #'
 #' @section The search:
 #' `"greedy"` adds, each time, the row that raises the determinant most. If quotas trap it in a

@@ -59,6 +59,9 @@ grouping_variables <- function(quota, x) {
   if (rlang::is_string(by) && by %in% column_names(x)) {
     by <- rlang::new_formula(NULL, as.name(by), baseenv())
   }
+  if (rlang::is_string(by) && nrow(x) > 1) {
+    refuse("The quota's groups {.val {by}} are not a column of {.arg x}.", "detpick_quota_error")
+  }
   if (!rlang::is_formula(by)) {
     return(list(by))
   }
@@ -96,6 +99,11 @@ as_groups <- function(values, named) {
     distinct <- unique(values)
     distinct <- distinct[order(distinct, na.last = NA, method = "radix")]
     labels <- as.character(distinct)
+    if (is.numeric(distinct) && length(named) > 0) {
+      # R writes 100000 as "1e+05" or not, depending on its type.
+      at <- match(distinct, suppressWarnings(as.numeric(named)))
+      labels[!is.na(at)] <- named[at[!is.na(at)]]
+    }
     codes <- match(unclass(values), unclass(distinct))
     wanted <- TRUE
   }

@@ -22,7 +22,15 @@
 #' @export
 quota <- function(by, exactly = NULL, at_most = NULL, at_least = NULL) {
   if (missing(by)) refuse("{.arg by} is missing. Give the groups, as in {.code quota(~site, ...)}.")
-  label <- grouping_label(by, substitute(by))
+  typed <- substitute(by)
+  by <- tryCatch(by, error = function(cause) {
+    refuse(
+      "{.arg by} cannot be evaluated. For a column, write a formula such as {.code ~ site}.",
+      parent = cause
+    )
+  })
+  if (is.data.frame(by) && ncol(by) == 1) by <- by[[1]]
+  label <- grouping_label(by, typed)
   counts <- list(
     exactly = check_quota_counts(exactly, "exactly"),
     at_least = check_quota_counts(at_least, "at_least"),

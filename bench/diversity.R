@@ -1,5 +1,5 @@
 # Diverse subsets against plain greedy in base R.
-# Sections: wide, unit, heavy, rbf, quotas, shapes, scaling, optimum.
+# Sections: wide, unit, heavy, rbf, quotas, designs, shapes, scaling, optimum.
 source("bench/common.R")
 
 decaying <- function(n, d) {
@@ -83,9 +83,9 @@ compare <- function(label, x, k = 50, bandwidth = NULL) {
   )
 }
 
-compare_quotas <- function(label, x, k, quotas, ...) {
-  free <- time_median(function() pick_diverse(x, k, ...), budget = 1)
-  limited <- time_median(function() pick_diverse(x, k, quotas = quotas, ...), budget = 1)
+compare_quotas <- function(label, x, k, quotas, ..., verb = pick_diverse) {
+  free <- time_median(function() verb(x, k, ...), budget = 0.5)
+  limited <- time_median(function() verb(x, k, quotas = quotas, ...), budget = 0.5)
   report(
     label,
     free = free$seconds, quotas = limited$seconds, ratio = limited$seconds / free$seconds,
@@ -116,6 +116,23 @@ if (wanted("quotas")) {
   )
 }
 
+if (wanted("designs")) {
+  x <- cbind(1, decaying(2e5, 19))
+  group <- sample(100, nrow(x), TRUE)
+  cases <- list(
+    "random groups" = list(x, group),
+    "slices of a column" = list(x, cut(rank(x[, 2]), 100)),
+    "own scales" = list(cbind(1, x[, -1] * exp(rnorm(100) / 2)[group]), group),
+    "by leverage" = list(x, cut(rank(stats::hat(x, FALSE)), 100))
+  )
+  for (verb in c("pick_design", "design_weights")) {
+    for (label in names(cases)) {
+      quotas <- quota(cases[[label]][[2]], exactly = 2)
+      compare_quotas(paste(verb, label), cases[[label]][[1]], 200, quotas, verb = get(verb))
+    }
+  }
+}
+
 if (wanted("shapes")) {
   compare("H(200, 20), k = 10", heavy_rows(200, 20), 10)
   compare("U(1e4, 50), k = 20", unit_rows(1e4, 50), 20)
@@ -124,6 +141,8 @@ if (wanted("shapes")) {
   compare("H(500, 64) rows 200 times", heavy_rows(500, 64)[rep(1:500, 200), ])
   compare("Signs(1e5, 40), k = 40", sign(decaying(1e5, 40)), 40)
   compare("P(1e4), k = 500", cube(1e4), 500, bandwidth = 0.3)
+  compare("U(1e6, 10), k = 10", unit_rows(1e6, 10), 10)
+  compare("U(2e4, 768)", unit_rows(2e4, 768))
   data("LetterRecognition", package = "mlbench")
   letters_table <- LetterRecognition[-1]
   compare("Letters, RBF, k = 104", scale(letters_table), 104, bandwidth = 3)
@@ -149,8 +168,7 @@ if (wanted("scaling")) {
 }
 
 if (wanted("optimum")) {
-  source("tests/testthat/helper-quotas.R")
-  source("tests/testthat/helper-diverse.R")
+  for (area in c("design", "quotas", "diverse")) source(sprintf("tests/testthat/helper-%s.R", area))
   full_rank_design <- function(x, ...) {
     if (row_rank(x) < ncol(x)) rlang::abort("Singular.", "detpick_error")
     pick_design(x, ...)

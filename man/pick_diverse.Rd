@@ -85,8 +85,8 @@ Linear and cosine features have rank d at most. For \code{k} above d the value i
 \eqn{\log \det(X_S' X_S)}, the D-optimal design criterion, which favours extreme rows and does
 not mind near-copies. To spread many rows over few columns, use \code{kernel = "rbf"}. A matrix must
 then have full column rank. In a data frame, where indicators are always redundant, the
-determinant is taken within the span of the columns. Any other \code{k} above the kernel's numerical
-rank is an error, which \code{ridge} avoids.
+determinant is taken within the span of the rows, leaving out groups whose quota is zero. Any
+other \code{k} above the kernel's numerical rank is an error, which \code{ridge} avoids.
 }
 
 \section{The search}{

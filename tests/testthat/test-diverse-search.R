@@ -45,6 +45,45 @@ test_that("greedy is exact for RBF with quality, ridge, keep and quotas", {
   expect_equal(picked$value, log_det(kernel))
 })
 
+test_that("greedy is exact far above the dimension of features with a ridge", {
+  withr::local_seed(6)
+  n <- 3000
+  x <- matrix(rnorm(n * 6), n)
+  quality <- runif(n, 1, 1.1)
+  column <- function(i) quality * quality[[i]] * (x %*% x[i, ] + 0.1 * (seq_len(n) == i))
+  expected <- plain_greedy(quality^2 * (rowSums(x^2) + 0.1), column, 90)
+  picked <- pick_diverse(x, 90, quality = quality, ridge = 0.1, method = "greedy")
+  expect_identical(picked$rows, expected)
+  expect_equal(picked$value, log_det(sapply(expected, column)[expected, ]))
+})
+
+test_that("rows of unit length start where rowSums() does", {
+  skip_if(.Machine$sizeof.longdouble <= 8)
+  x <- withr::with_seed(7, matrix(rnorm(2003 * 90), 2003))
+  x <- x / sqrt(rowSums(x^2))
+  on_each_vector_path(function() {
+    expect_identical(pick_diverse(x, 1, method = "greedy")$rows, which.max(rowSums(x^2)))
+  })
+})
+
+test_that("permuted rows and added copies change no pick", {
+  withr::local_seed(8)
+  x <- matrix(rnorm(1500 * 8), 1500)
+  quality <- runif(1500, 1, 2)
+  from <- sample(c(1:1500, sample(1500, 700)))
+  for (kernel in c("linear", "cosine", "rbf")) {
+    pick <- function(rows) {
+      picked <- pick_diverse(
+        x[rows, ], 7,
+        kernel = kernel, bandwidth = if (kernel == "rbf") 2, quality = quality[rows],
+        quotas = quota(rows %% 4, at_most = 2), method = "greedy"
+      )
+      rows[picked$rows]
+    }
+    expect_identical(pick(from), pick(1:1500))
+  }
+})
+
 test_that("no single swap improves a result that says so", {
   withr::local_seed(3)
   x <- matrix(rnorm(3000 * 12), 3000)
@@ -55,6 +94,12 @@ test_that("no single swap improves a result that says so", {
     cross <- x %*% t(x[picked$rows, , drop = FALSE])
     expect_lt(max(swap_ratios(rowSums(x^2), cross, picked$rows)), 1 + 1e-8)
     expect_gte(picked$value, pick_diverse(x, k, method = "greedy")$value)
+  }
+  # No row is too short to matter here, so the pass reads the table in place.
+  unit <- x / sqrt(rowSums(x^2))
+  for (k in c(8, 12)) {
+    rows <- pick_diverse(x, k, kernel = "cosine")$rows
+    expect_lt(max(swap_ratios(rep(1, 3000), unit %*% t(unit[rows, ]), rows)), 1 + 1e-8)
   }
   rows <- pick_diverse(x, 8, quotas = quota(group, exactly = 2))$rows
   ratios <- swap_ratios(rowSums(x^2), x %*% t(x[rows, ]), rows)

@@ -50,6 +50,15 @@ test_that("a data frame's redundant indicators do not limit k", {
   expect_refusal(pick_diverse(features, 12), "rank is 6")
 })
 
+test_that("a level that the quotas shut out does not limit k", {
+  features <- cbind(scale(iris[1:4]), diag(3)[iris$Species, -1])
+  for (k in c(6, 7, 10)) {
+    picked <- pick_diverse(iris, k, quotas = quota(~Species, at_most = c(setosa = 0)))
+    expect_true(all(picked$rows > 50))
+    expect_equal(picked$value, log_volume(features[picked$rows, ]))
+  }
+})
+
 test_that("units, origins and reference levels do not matter in a data frame", {
   other <- transform(
     iris,
@@ -132,6 +141,10 @@ test_that("impossible requests name their cause", {
   same <- quota(c("a", "b", "c", "a", "b", "c"), at_least = c(a = 2))
   expect_refusal(pick_diverse(x, 3, quotas = same), "at most 2 of its 3.*group \"a\"")
   expect_setequal(pick_diverse(x, 2, quotas = same, ridge = 0.1)$rows, c(1, 4))
+  expect_refusal(pick_diverse(x, 4, quotas = quota(rep(1:3, 2), at_most = c(`3` = 0))), "0 from 3")
+  expect_refusal(pick_diverse(rbind(x, x), 4, keep = c(1, 4, 7)), "all 3 directions.*`keep`")
+  expect_refusal(pick_diverse(x, 3, quality = c(1, 1, 0, 0, 0, 0), ridge = 1), "only 2 rows")
+  expect_refusal(pick_diverse(dist(x), 2), "holds distances")
   expect_identical(pick_diverse(x, 2, keep = 3:2)$rows, 3:2)
 })
 

@@ -7,6 +7,7 @@ verbs <- list(pick_diverse = pick_diverse, pick_design = pick_design, weights = 
 test_that("quota() refuses counts that make no sense", {
   expect_refusal(quota(~site), "needs one of")
   expect_refusal(quota(exactly = 1), "`by` is missing")
+  expect_refusal(quota(site, 1), "write a formula")
   expect_refusal(quota(y ~ site, 1), "one-sided formula")
   expect_refusal(quota(~site, at_most = 1:2), "named by group")
   expect_refusal(quota(~site, at_most = c(a = 1, b = -1)), "-1 for group b")
@@ -29,6 +30,7 @@ test_that("every verb names the groups of quotas that cannot be met", {
     refused(4, quota(replace(farms$site, 7, NA), at_most = 2), "is NA in row 7")
     refused(4, quota(1:3, at_most = 2), "one entry for each of the 12 rows")
     refused(4, quota(~nowhere, at_most = 2), "nowhere")
+    refused(4, quota("sight", at_most = 2), "\"sight\" are not a column")
     refused(4, "site", "must be a `quota\\(\\)`")
     refused(
       4, list(quota(~region, exactly = 2), quota(~plot, at_most = 2)),
@@ -60,13 +62,16 @@ test_that("groups may be given in any usual form", {
   sites <- rep(1:4, each = 3)
   forms <- list(
     ~site, "site", farms$site, factor(farms$site, letters), sites / 10, Sys.Date() + sites,
-    ~ region:I(site %in% c("a", "c")), addNA(replace(farms$site, 1:3, NA)), matrix(sites)
+    ~ region:I(site %in% c("a", "c")), addNA(replace(farms$site, 1:3, NA)), matrix(sites),
+    farms["site"]
   )
   for (by in forms) expect_identical(leaves(by), sites)
   expect_identical(leaves(~g, cbind(g = sites, 1)), sites)
   expect_identical(leaves(replace(sites, 1, NA), rows = 2:12), sites[-1])
   counted <- quota(~site, exactly = table(c("a", "a", "d")))
   expect_identical(resolve_quotas(list(counted, NULL), farms, 4)$lower, c(4L, 2L, 1L, 0L))
+  large <- quota(1e5 * sites, exactly = c("100000" = 2, "2e+05" = 1))
+  expect_identical(resolve_quotas(large, farms, 4)$lower, c(4L, 2L, 1L, 0L))
   expect_null(resolve_quotas(list(), farms, 4))
 })
 
