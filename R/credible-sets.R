@@ -35,13 +35,16 @@ credible_sets <- function(fit, coverage = 0.95, ..., min_correlation = 0.5) {
   owner <- factor(match(fit$encoding$assign[fit$draws$column], terms), seq_along(terms))
   draws_with <- lapply(split(fit$draws$draw, owner), unique)
   count <- length(fit$draws$sigma)
+  candidates <- list(
+    pip = unname(fit$pip[terms]), draws_with = draws_with, correlations = correlations, count = count
+  )
 
   free <- rep(TRUE, length(terms))
   sets <- list()
   for (seed in seq_along(terms)) {
     allowed <- which(free & correlations[, seed] >= min_correlation - 1e-12)
     if (!free[[seed]] || sum(lengths(draws_with)[allowed]) < coverage * count) next
-    set <- grow_set(seed, allowed, draws_with, correlations, min_correlation, coverage, count)
+    set <- grow_set(seed, allowed, candidates, min_correlation, coverage)
     if (set$coverage < coverage) next
     free[set$members] <- FALSE
     sets <- c(sets, list(set))
@@ -61,24 +64,29 @@ credible_sets <- function(fit, coverage = 0.95, ..., min_correlation = 0.5) {
 #' Grow one credible set, until it reaches `coverage` or runs out of terms
 #' @param seed An integer, the first term.
 #' @param allowed An integer vector, the terms that may join it.
-#' @param draws_with A list of integer vectors: for each term, the draws that have it.
-#' @param correlations A matrix of the terms' absolute correlations.
+#' @param candidates A list: the terms' `pip`; `draws_with`, the draws that have each one; their
+#'   absolute `correlations`; and the `count` of all draws.
 #' @param min_correlation,coverage Numbers, as for `credible_sets()`.
-#' @param count A count of all draws.
 #' @return A list of `members` and the `coverage` reached.
 #' @noRd
-grow_set <- function(seed, allowed, draws_with, correlations, min_correlation, coverage, count) {
+grow_set <- function(seed, allowed, candidates, min_correlation, coverage) {
+  draws_with <- candidates$draws_with
+  drawn <- unlist(draws_with[allowed], use.names = FALSE)
+  seen <- lengths(draws_with)
+  owner <- rep(allowed, seen[allowed])
   members <- integer()
-  missed <- rep(TRUE, count)
+  missed <- rep(TRUE, candidates$count)
   chosen <- seed
   while (length(chosen) > 0) {
     members <- c(members, chosen)
     missed[draws_with[[chosen]]] <- FALSE
     if (mean(!missed) >= coverage) break
-    allowed <- allowed[correlations[allowed, chosen] >= min_correlation - 1e-12]
-    gains <- vapply(draws_with[allowed], function(draws) sum(missed[draws]), 0)
-    allowed <- allowed[gains > 0]
-    chosen <- allowed[which.max(gains[gains > 0])]
+    related <- candidates$correlations[allowed, chosen] >= min_correlation - 1e-12
+    allowed <- allowed[related & allowed != chosen]
+    # Choosing by counts of draws would fit their noise, and overstate the coverage of a large set.
+    # So they give only the share of a term's probability that is new, shrunk toward all of it.
+    fresh <- tabulate(owner[missed[drawn]], length(seen))[allowed]
+    chosen <- allowed[which.max(candidates$pip[allowed] * (fresh + 8) / (seen[allowed] + 8))]
   }
   list(members = members, coverage = mean(!missed))
 }

@@ -223,7 +223,7 @@ fit_modes <- function(method, x, y, na_action, control, given) {
   weights <- shares_of(scores - log(tabulate(same)[same]))
   if (method == "emvs") weights <- as.double(seq_along(scores) == which.max(scores))
   coefficients <- drop(beta %*% weights)
-  fitted <- linear_predictor(input$matrix, coefficients, input$encoding$assign)
+  fitted <- linear_predictor(input$matrix, coefficients, input$encoding$assign, control)
   fields <- list(
     method = method, models = models, selected = models$variables[[1]], beta = beta,
     inclusion = inclusion, members = new_frame(c(members, list(weight = weights))),

@@ -32,8 +32,9 @@
 #'
 #' Probabilities come from all models, not from the members alone. With at most 16 terms, or 20 if
 #' `slab_scale` is given, every model is enumerated. Otherwise ten Markov chains start from the
-#' members. They stop when the largest Monte Carlo standard error is 0.015 (0.002 with at most 20
-#' terms), or when a budget of work is spent. `effort` in [pick_control()] multiplies the budget and
+#' members. They stop when the largest Monte Carlo standard error is 0.015, or when a budget of work
+#' is spent. They go on toward 0.002 while that is cheap, and reach it when `method = "chains"` is
+#' asked for with at most 22 terms. `effort` in [pick_control()] multiplies the budget and
 #' divides that error by its square root. There is a warning if the error ends above 0.05. Chains
 #' cannot report a region that neither they nor the search reached. `time_limit` does not cut an
 #' enumeration short.
@@ -220,7 +221,7 @@ fit_variables <- function(input, always, options, control) {
   }
   pip <- by_term(core$inclusion, 1)
   averaged <- average_coefficients(core, fixed, input$encoding)
-  fitted <- linear_predictor(input$matrix, averaged$coefficients, assign)
+  fitted <- linear_predictor(input$matrix, averaged$coefficients, assign, control)
   fields <- list(
     pip = pip, pip_error = by_term(core$error, 0), selected = labels[pip > 0.5],
     always = labels[always], coefficients = averaged$coefficients,

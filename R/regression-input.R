@@ -92,7 +92,7 @@ regression_input <- function(x, y, model = NULL, na_action = "fail", response = 
   }
   rows <- rows_left(n, absent)
   if (!is.null(rows)) x <- if (is.matrix(x)) x[rows, , drop = FALSE] else take_rows(x, rows)
-  input <- model_matrix(x, model, na_action, arg = arg)
+  input <- columns_in_place(x, model %||% ~., arg) %||% model_matrix(x, model, na_action, arg = arg)
   if (identical(attr(input$encoding$terms, "intercept"), 0L)) {
     refuse(c("The model always has an intercept.", i = "Remove {.code - 1} or {.code + 0}."))
   }
@@ -102,22 +102,45 @@ regression_input <- function(x, y, model = NULL, na_action = "fail", response = 
   input
 }
 
+#' As `model_matrix()`, but with a large data frame's own columns standing for the matrix
+#'
+#' Copying them would double the memory in use, and take longer than the fit.
+#' @inheritParams regression_input
+#' @return `NULL` unless the model is a sum of complete columns of plain numbers.
+#' @noRd
+columns_in_place <- function(x, model, arg) {
+  if (!is.data.frame(x) || nrow(x) < 500) {
+    return(NULL)
+  }
+  parsed <- read_formula(model, x, arg)
+  columns <- .subset(x, parsed$variables)
+  is_plain <- function(column) {
+    is.numeric(column) && !is.object(column) && is.null(dim(column)) &&
+      length(missing_in_column(column)) == 0
+  }
+  if (!is.null(parsed$terms) || !all(vapply(columns, is_plain, NA))) {
+    return(NULL)
+  }
+  input <- model_matrix(take_rows(x, 1L), model, arg = arg)
+  input$matrix <- new_frame(c(list(intercept = rep(1, nrow(x))), lapply(columns, as.double)))
+  input
+}
+
 #' Centre a vector and give it unit length, without overflow in any units
 #' @param values A vector of doubles.
 #' @return A list: `unit`, `mean`, and `length`, which is 0 for a constant.
 #' @noRd
 unit_vector <- function(values) {
   centre <- mean(values)
-  values <- values - centre
-  spread <- max(abs(range(values)))
+  spread <- max(max(values) - centre, centre - min(values))
   if (spread <= 2 * .Machine$double.eps * abs(centre)) {
     return(list(unit = 0 * values, mean = centre, length = 0))
   }
-  values <- values / spread
+  values <- (values - centre) / spread
   # The first mean is rounded at the scale of the origin, which may dwarf the spread.
-  values <- values - mean(values)
-  size <- sqrt(sum(values^2))
-  list(unit = values / size, mean = centre, length = spread * size)
+  rest <- mean(values)
+  size <- sqrt(sum((values - rest)^2))
+  list(unit = (values - rest) / size, mean = centre, length = spread * size)
 }
 
 #' The covariates that are in every model, and the response with them projected out
@@ -149,17 +172,18 @@ fixed_part <- function(input, columns = integer()) {
       i = "Leave {cli::qty(length(aliased))}{?it/them} out."
     ), "detpick_aliased")
   }
-  left <- unit_vector(qr.resid(decomposition, y$unit))
+  basis <- qr.Q(decomposition)
+  loadings <- crossprod(basis, y$unit)
+  left <- unit_vector(drop(y$unit - basis %*% loadings))
   if (left$length < 1e-13) {
     refuse("{.arg always} fits the response exactly, so there is nothing left to explain.")
   }
-  basis <- qr.Q(decomposition)
   slopes <- backsolve(qr.R(decomposition), diag(length(columns))) /
     vapply(covariates, `[[`, 0, "length")
   means <- vapply(covariates, `[[`, 0, "mean")
   list(
     columns = columns, basis = basis, solver = rbind(c(1, -means %*% slopes), cbind(0, slopes)),
-    loadings = c(y$mean, y$length * crossprod(basis, y$unit)),
+    loadings = c(y$mean, y$length * loadings),
     y = left$unit, length = y$length * left$length
   )
 }

@@ -46,11 +46,12 @@ user_units <- function(core, fixed) {
 }
 
 #' A model matrix times coefficients whose first is the intercept
-#' @param x A model matrix, with or without a column for the intercept.
+#' @param x A model matrix or a data frame of its columns, with or without the intercept's.
 #' @param coefficients A numeric vector.
 #' @param assign An integer vector, each column's term.
+#' @param control A [pick_control()] list.
 #' @noRd
-linear_predictor <- function(x, coefficients, assign) {
+linear_predictor <- function(x, coefficients, assign, control = pick_control()) {
   slopes <- replace(numeric(length(assign)), assign > 0, coefficients[-1])
-  coefficients[[1]] + as.vector(x %*% slopes)
+  coefficients[[1]] + call_core(core_linear_predictor, x, slopes, control = control)
 }

@@ -120,8 +120,9 @@ differ.
 
 Probabilities come from all models, not from the members alone. With at most 16 terms, or 20 if
 \code{slab_scale} is given, every model is enumerated. Otherwise ten Markov chains start from the
-members. They stop when the largest Monte Carlo standard error is 0.015 (0.002 with at most 20
-terms), or when a budget of work is spent. \code{effort} in \code{\link[=pick_control]{pick_control()}} multiplies the budget and
+members. They stop when the largest Monte Carlo standard error is 0.015, or when a budget of work
+is spent. They go on toward 0.002 while that is cheap, and reach it when \code{method = "chains"} is
+asked for with at most 22 terms. \code{effort} in \code{\link[=pick_control]{pick_control()}} multiplies the budget and
 divides that error by its square root. There is a warning if the error ends above 0.05. Chains
 cannot report a region that neither they nor the search reached. \code{time_limit} does not cut an
 enumeration short.

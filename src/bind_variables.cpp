@@ -17,6 +17,22 @@ Rcpp::NumericVector from_list(const std::vector<double>& values) {
   return to_vector(VectorMap(values.data(), size_of(values)));
 }
 
+// A matrix, or a list of columns.
+Table map_table(SEXP x) {
+  Table table;
+  if (TYPEOF(x) == VECSXP) {
+    table.rows = Rf_xlength(VECTOR_ELT(x, 0));
+    for (Index j = 0; j < Rf_xlength(x); ++j) {
+      table.columns.push_back(map_vector(VECTOR_ELT(x, j)).data());
+    }
+    return table;
+  }
+  const MatrixMap matrix = map_matrix(x);
+  table.rows = matrix.rows();
+  for (Index j = 0; j < matrix.cols(); ++j) table.columns.push_back(matrix.col(j).data());
+  return table;
+}
+
 // The core numbers its own columns. R gets positions in x, and one value for each column of x.
 Rcpp::IntegerVector source_positions(const Regression& data, Indices columns) {
   for (Index& column : columns) column = data.origin(column).source;
@@ -170,7 +186,7 @@ Rcpp::List describe_modes(const Regression& data, const Modes& found) {
 Rcpp::List core_pick_variables(SEXP x, SEXP y, SEXP assign, SEXP basis, const Rcpp::List& options,
                                const Rcpp::List& settings) {
   Context context = make_context(settings);
-  const Regression data(map_matrix(x), map_vector(y), from_positions(assign), map_matrix(basis),
+  const Regression data(map_table(x), map_vector(y), from_positions(assign), map_matrix(basis),
                         context);
   const auto number = [&](const char* name) { return Rcpp::as<double>(options[name]); };
   Rcpp::List out;
@@ -202,6 +218,12 @@ Rcpp::List core_pick_variables(SEXP x, SEXP y, SEXP assign, SEXP basis, const Rc
 }
 
 // [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_linear_predictor(SEXP x, SEXP slopes, const Rcpp::List& settings) {
+  Context context = make_context(settings);
+  return to_vector(linear_predictor(map_table(x), map_vector(slopes), context));
+}
+
+// [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix core_draw_intervals(SEXP x, SEXP draw, SEXP column, SEXP value, SEXP offsets,
                                         double tail, const Rcpp::List& settings) {
   Context context = make_context(settings);
@@ -216,8 +238,8 @@ Rcpp::NumericMatrix core_draw_intervals(SEXP x, SEXP draw, SEXP column, SEXP val
 Rcpp::List core_find_modes(SEXP x, SEXP y, SEXP assign, const Rcpp::List& options,
                            const Rcpp::List& settings) {
   Context context = make_context(settings);
-  const Regression data(map_matrix(x), map_vector(y), from_positions(assign),
-                        map_matrix(R_NilValue), context);
+  const Regression data(map_table(x), map_vector(y), from_positions(assign), map_matrix(R_NilValue),
+                        context);
   const auto number = [&](const char* name) { return Rcpp::as<double>(options[name]); };
   Rcpp::List out;
   out["columns"] = describe_columns(data);

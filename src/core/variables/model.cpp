@@ -135,30 +135,46 @@ void Model::drop(Index head) {
   for (Index i = pool_->width(head) - 1; i >= 0; --i) drop_column(position + i, rotations);
 }
 
-// Without its row, each later row has one entry above the diagonal, which a rotation removes.
+// Without its row, each later row has one entry above the diagonal, which a rotation removes. A row
+// moves up into the room of the one before. Four go at once, since each is a chain of dependent
+// steps.
 double Model::drop_column(Index position, std::vector<Rotation>& rotations) {
-  const auto rotate = [&](const double* from, double* to) {
-    double carried = from[position];
-    Index i = position;
-    for (const Rotation& rotation : rotations) {
-      const double next = from[i + 1];
-      to[i++] = rotation.cosine * carried + rotation.sine * next;
-      carried = rotation.cosine * next - rotation.sine * carried;
-    }
-    return carried;
+  constexpr Index kTogether = 4;
+  const auto rotate = [&](Index c, const double* from, double* to, double& carried) {
+    const Rotation rotation = rotations[c];
+    const double next = from[position + c + 1];
+    to[position + c] = rotation.cosine * carried + rotation.sine * next;
+    carried = rotation.cosine * next - rotation.sine * carried;
   };
   const Index count = size_of(places_);
   rotations.clear();
-  for (Index r = position + 1; r < count; ++r) {
-    const double* from = row(r);
-    double* to = &lower_[(r - 1) * r / 2];
-    std::copy_n(from, position, to);
-    const double carried = rotate(from, to);
-    const double length = std::sqrt(carried * carried + from[r] * from[r]);
-    rotations.push_back({carried / length, from[r] / length});
-    to[r - 1] = length;
+  for (Index first = position + 1; first < count; first += kTogether) {
+    const Index rows = std::min(kTogether, count - first);
+    double* starts[kTogether + 1] = {&lower_[(first - 1) * first / 2]};
+    double carried[kTogether] = {};
+    for (Index q = 0; q < rows; ++q) {
+      starts[q + 1] = starts[q] + first + q;
+      std::copy_n(starts[q + 1], position, starts[q]);
+      carried[q] = starts[q + 1][position];
+    }
+    const Index shared = rows == kTogether ? size_of(rotations) : 0;
+    for (Index c = 0; c < shared; ++c) {
+      DETPICK_UNROLL
+      for (Index q = 0; q < kTogether; ++q) rotate(c, starts[q + 1], starts[q], carried[q]);
+    }
+    for (Index q = 0; q < rows; ++q) {
+      double last = carried[q];
+      for (Index c = shared; c < size_of(rotations); ++c) rotate(c, starts[q + 1], starts[q], last);
+      const double above = starts[q + 1][first + q];
+      const double length = std::sqrt(last * last + above * above);
+      rotations.push_back({last / length, above / length});
+      starts[q][first + q - 1] = length;
+    }
   }
-  const double left = rotate(projection_.data(), projection_.data());
+  double left = projection_[position];
+  for (Index c = 0; c < size_of(rotations); ++c) {
+    rotate(c, projection_.data(), projection_.data(), left);
+  }
   if (pool_->width(places_[position]) > 0) --size_;
   places_.erase(places_.begin() + position);
   projection_.pop_back();

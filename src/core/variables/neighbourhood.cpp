@@ -5,12 +5,12 @@
 #include <cstdint>
 
 #include "core/linalg/products.h"
-#include "core/linalg/simd.h"
+#include "core/linalg/simd_wide.h"
 
 namespace detpick::variables {
 namespace {
 
-constexpr Index kPadding = 8;  // two packs of the widest kind
+constexpr Index kPadding = 8;  // one pack of the widest kind
 constexpr double kLog2 = 0.6931471805599453;
 constexpr double kRounder = 0x1.8p52;  // adding it leaves a whole number in the low bits
 
@@ -124,58 +124,67 @@ struct ColumnJob {
   }
 };
 
+// Runs a step down the padded rows, four packs at a time so that their sums overlap.
+template <class Step>
+struct DownRows {
+  template <int Lanes, class... Args>
+  static DETPICK_INLINE void run(const ColumnJob& given, Args... args) {
+    const ColumnJob job = given;
+    Index i = 0;
+    for (; i + Index{4} * Lanes <= job.count; i += Index{4} * Lanes) {
+      Step::template run<Lanes, 4>(job, i, args...);
+    }
+    for (; i < job.count; i += kPadding)
+      Step::template run<Lanes, kPadding / Lanes>(job, i, args...);
+  }
+};
+
 // The column holds G[, j] on entry, and `row` is j's row of the Cholesky factor.
 struct AppendColumn {
-  template <int Lanes>
-  static DETPICK_INLINE void run(const ColumnJob& given, const double* row) {
-    const ColumnJob job = given;
-    const double inverse = 1 / row[job.position];
-    double* added = job.projections + job.position * job.count;
-    for (Index i = 0; i < job.count; i += 2 * Lanes) {
-      Pack<Lanes> sum[2];
-      load(sum, added + i);
-      for (Index c = 0; c < job.position; ++c) {
-        DETPICK_UNROLL
-        for (Index p = 0; p < 2; ++p) {
-          Pack<Lanes> earlier;
-          load(earlier, job.projections + c * job.count + i + p * Lanes);
-          sum[p] -= row[c] * earlier;
-        }
-      }
+  template <int Lanes, Index Packs>
+  static DETPICK_INLINE void run(const ColumnJob& job, Index i, const double* row, double inverse) {
+    double* added = job.projections + job.position * job.count + i;
+    Pack<Lanes> sum[Packs];
+    DETPICK_UNROLL
+    for (Index p = 0; p < Packs; ++p) load(sum[p], added + p * Lanes);
+    for (Index c = 0; c < job.position; ++c) {
       DETPICK_UNROLL
-      for (Index p = 0; p < 2; ++p) {
-        sum[p] *= inverse;
-        store(sum[p], added + i + p * Lanes);
-        job.account(i + p * Lanes, sum[p], -1);
+      for (Index p = 0; p < Packs; ++p) {
+        Pack<Lanes> earlier;
+        load(earlier, job.projections + c * job.count + i + p * Lanes);
+        sum[p] -= row[c] * earlier;
       }
+    }
+    DETPICK_UNROLL
+    for (Index p = 0; p < Packs; ++p) {
+      sum[p] *= inverse;
+      store(sum[p], added + p * Lanes);
+      job.account(i + p * Lanes, sum[p], -1);
     }
   }
 };
 
 struct RemoveColumn {
-  template <int Lanes>
-  static DETPICK_INLINE void run(const ColumnJob& given, const Model::Rotation* rotations,
+  template <int Lanes, Index Packs>
+  static DETPICK_INLINE void run(const ColumnJob& job, Index i, const Model::Rotation* rotations,
                                  Index count) {
-    const ColumnJob job = given;
-    for (Index i = 0; i < job.count; i += 2 * Lanes) {
-      double* at = job.projections + job.position * job.count + i;
-      Pack<Lanes> carried[2];
-      load(carried[0], at);
-      load(carried[1], at + Lanes);
-      for (Index c = 0; c < count; ++c, at += job.count) {
-        const Model::Rotation rotation = rotations[c];
-        DETPICK_UNROLL
-        for (Index p = 0; p < 2; ++p) {
-          Pack<Lanes> next;
-          load(next, at + job.count + p * Lanes);
-          const Pack<Lanes> kept = rotation.cosine * carried[p] + rotation.sine * next;
-          store(kept, at + p * Lanes);
-          carried[p] = rotation.cosine * next - rotation.sine * carried[p];
-        }
+    double* at = job.projections + job.position * job.count + i;
+    Pack<Lanes> carried[Packs];
+    DETPICK_UNROLL
+    for (Index p = 0; p < Packs; ++p) load(carried[p], at + p * Lanes);
+    for (Index c = 0; c < count; ++c, at += job.count) {
+      const Model::Rotation rotation = rotations[c];
+      DETPICK_UNROLL
+      for (Index p = 0; p < Packs; ++p) {
+        Pack<Lanes> next;
+        load(next, at + job.count + p * Lanes);
+        const Pack<Lanes> kept = rotation.cosine * carried[p] + rotation.sine * next;
+        store(kept, at + p * Lanes);
+        carried[p] = rotation.cosine * next - rotation.sine * carried[p];
       }
-      job.account(i, carried[0], 1);
-      job.account(i + Lanes, carried[1], 1);
     }
+    DETPICK_UNROLL
+    for (Index p = 0; p < Packs; ++p) job.account(i + p * Lanes, carried[p], 1);
   }
 };
 
@@ -185,7 +194,7 @@ Index padded_size(Index size) { return ((size + kPadding - 1) / kPadding | 1) * 
 }  // namespace
 
 double exponentiate(Vector& gains, double top) {
-  return run_vectorized<Exponentiate>(gains.data(), gains.size(), top);
+  return run_wide<Exponentiate>(gains.size(), gains.data(), gains.size(), top);
 }
 
 Neighbourhood::Neighbourhood(const Model& model)
@@ -216,10 +225,11 @@ void Neighbourhood::append_column(Index position) {
   const Vector& gram = model_.pool().gram(place);
   double* column = projections_.col(position).data();
   std::fill(std::copy_n(gram.data(), gram.size(), column), column + padded_, 0.0);
-  run_vectorized<AppendColumn>(
+  run_wide<DownRows<AppendColumn>>(
+      padded_,
       ColumnJob{projections_.data(), pivots_.data(), residual_cross_.data(), padded_, position,
                 model_.projection()[position]},
-      model_.row(position));
+      model_.row(position), 1 / model_.row(position)[position]);
   present_[place] = kBarred;
 }
 
@@ -235,9 +245,10 @@ void Neighbourhood::drop(Index head) {
   const Index width = model_.pool().width(head);
   for (Index position = first + width - 1; position >= first; --position) {
     const double response = model_.drop_column(position, rotations_);
-    run_vectorized<RemoveColumn>(ColumnJob{projections_.data(), pivots_.data(),
-                                           residual_cross_.data(), padded_, position, response},
-                                 rotations_.data(), size_of(rotations_));
+    run_wide<DownRows<RemoveColumn>>(padded_,
+                                     ColumnJob{projections_.data(), pivots_.data(),
+                                               residual_cross_.data(), padded_, position, response},
+                                     rotations_.data(), size_of(rotations_));
   }
   if (width == 1) present_[head] = 0;
 }
@@ -259,8 +270,8 @@ double Neighbourhood::score_additions(Vector& gains) const {
                     model_.pool().data().freedom() / 2,
                     room > 0 ? size_gain - slab.log_volume / 2 : kBarred};
   gains.resize(padded_);
-  double top = slab.zellner() ? run_vectorized<Gains<true>>(job, gains.data())
-                              : run_vectorized<Gains<false>>(job, gains.data());
+  double top = slab.zellner() ? run_wide<Gains<true>>(padded_, job, gains.data())
+                              : run_wide<Gains<false>>(padded_, job, gains.data());
   for (const Index head : model_.pool().wide_heads()) {
     const bool barred = offsets_[head] <= kBarred || model_.pool().width(head) > room;
     if (barred || model_.position_of(head) >= 0) continue;
@@ -270,36 +281,49 @@ double Neighbourhood::score_additions(Vector& gains) const {
   return top;
 }
 
-// Eliminates the term's columns from its Schur complement, with the response as a last row.
+// With the term's columns made orthonormal, its Schur complement is (1 + ridge) I - QQ', where Q
+// holds their projections on the model. (1 + ridge) I - Q'Q gives the same volume and fit, so the
+// smaller of the two is eliminated, with the response as a last row.
 double Neighbourhood::wide_gain(Index head) const {
   const Regression& data = model_.pool().data();
   const Slab& slab = model_.slab();
-  const Index column = model_.pool().column(head);
-  const Index width = data.width(column);
-  Matrix left(width + 1, width);
-  left.topRows(width) = (1 + slab.ridge) * data.term_gram(column);
-  left.row(width) = residual_cross_.segment(head, width).transpose();
-  const auto projected = projections_.block(head, 0, width, size_of(model_.places()));
-  multiply(projected, projected, left.topRows(width), {-1, true, true, false});
+  const Index width = model_.pool().width(head);
+  const Index count = size_of(model_.places());
+  const double diagonal = 1 + slab.ridge;
+  Matrix given(count + 1, width);
+  given << projections_.block(head, 0, width, count).transpose(),
+      residual_cross_.segment(head, width).transpose();
+  Matrix whitened(count + 1, width);
+  multiply(given, data.term_whitener(model_.pool().column(head)), whitened,
+           {1, false, false, true});
 
-  Vector factors(width);
-  Vector update(width + 1);
-  double log_volume = slab.log_volume * static_cast<double>(width);
-  for (Index j = 0; j < width; ++j) {
-    const Index below = width + 1 - j;
-    factors.head(j) = left.row(j).head(j).transpose();
-    times_vector(left.block(j, 0, below, j), factors.head(j), update.head(below));
-    auto entries = left.col(j).tail(below);
-    entries -= update.head(below);
-    if (slab.zellner() && entries[0] < slab.least_pivot()) return kBarred;
-    const double pivot = std::max(entries[0], j == 0 ? slab.ridge : kEpsilon);
-    entries *= 1 / std::sqrt(pivot);
-    if (!slab.zellner()) log_volume += std::log(pivot);
+  const bool by_model = count < width;
+  const Index size = std::min(count, width);
+  Matrix left(size + 1, size + 1);
+  double explained = 0;
+  if (by_model) {
+    multiply(whitened, whitened, left, {-1, false, true, false});
+    explained = -left(size, size);
+  } else {
+    left.topLeftCorner(size, size) = -gram(whitened.topRows(count));
+    left.row(size).head(size) = whitened.row(count);
   }
-  if (!slab.zellner()) log_volume -= data.term_log_det(column);
+  left.diagonal().head(size).array() += diagonal;
+
+  double log_volume = slab.log_volume * static_cast<double>(width) +
+                      static_cast<double>(width - size) * std::log(diagonal);
+  for (Index j = 0; j < size; ++j) {
+    if (slab.zellner() && left(j, j) < slab.least_pivot()) return kBarred;
+    const double pivot = std::max(left(j, j), slab.ridge);
+    if (!slab.zellner()) log_volume += std::log(pivot);
+    explained += left(size, j) * left(size, j) / pivot;
+    for (Index l = j + 1; l < size; ++l) {
+      left.col(l).tail(size + 1 - l) -= left(l, j) / pivot * left.col(j).tail(size + 1 - l);
+    }
+  }
+  if (by_model) explained /= diagonal;
   const double residual = model_.residual();
-  const double explained = slab.shrinkage * left.row(width).squaredNorm();
-  const double after = std::max(residual - explained, kLeastResidual);
+  const double after = std::max(residual - slab.shrinkage * explained, kLeastResidual);
   return -log_volume / 2 - data.freedom() / 2 * std::log(after / residual);
 }
 

@@ -26,7 +26,8 @@ Posterior enumerate_models(const Pool& pool, const Prior& prior, double referenc
 
 // Runs chains from the ensemble's members until they agree, or until their budget is spent.
 Posterior run_chains(const Regression& data, const Prior& prior, Search& search,
-                     const std::vector<ScoredModel>& members, Index listed, Context& context);
+                     const std::vector<ScoredModel>& members, Index listed, bool nearly_exact,
+                     Context& context);
 
 }  // namespace detpick::variables
 

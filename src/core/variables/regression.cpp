@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "core/linalg/decompositions.h"
 #include "core/linalg/products.h"
 #include "core/linalg/tall.h"
 
@@ -26,17 +28,28 @@ void run_tasks(Context& context, Index count, double work, const Context::Task& 
   for (Index i = 0; i < count; ++i) task(i, 0);
 }
 
-Regression::Regression(const MatrixMap& x, const VectorMap& y, const Indices& assign,
+Vector linear_predictor(const Table& x, const VectorView& slopes, Context& context) {
+  Vector out = Vector::Zero(x.rows);
+  for_row_blocks(x.rows, x.cols(), context, [&](Index first, Index count, int) {
+    for (Index j = 0; j < x.cols(); ++j) {
+      if (slopes[j] != 0) out.segment(first, count) += slopes[j] * x.col(j).segment(first, count);
+    }
+  });
+  return out;
+}
+
+Regression::Regression(const Table& x, const VectorMap& y, const Indices& assign,
                        const MatrixMap& basis, Context& context)
     : x_(x), y_(y), basis_(basis), loadings_(Matrix::Zero(basis.cols(), x.cols())) {
   std::vector<Origin> measured(x.cols());
   std::vector<double> crosses(x.cols());
   const Index batch = std::max<Index>(1, 100000 / rows());
-  run_tasks(context, (x.cols() + batch - 1) / batch, 10.0 * x.size(), [&](Index task, int) {
-    for (Index j = task * batch; j < std::min(x.cols(), (task + 1) * batch); ++j) {
-      if (assign[j] >= 0) measured[j] = measure(j, crosses[j]);
-    }
-  });
+  run_tasks(context, (x.cols() + batch - 1) / batch, 10.0 * rows() * x.cols(),
+            [&](Index task, int) {
+              for (Index j = task * batch; j < std::min(x.cols(), (task + 1) * batch); ++j) {
+                if (assign[j] >= 0) measured[j] = measure(j, crosses[j]);
+              }
+            });
 
   std::vector<std::pair<Index, Index>> runs;  // minus the width, and the first column
   for (Index first = 0, end = 0; first < x.cols(); first = end) {
@@ -64,7 +77,7 @@ Regression::Regression(const MatrixMap& x, const VectorMap& y, const Indices& as
 }
 
 Regression::Origin Regression::measure(Index source, double& response_cross) {
-  const auto column = x_.col(source).array();
+  const Eigen::Map<const Eigen::ArrayXd> column(x_.columns[source], rows());
   Origin origin{source, column[0] + (column - column[0]).mean(), 0};
   // Dividing by the largest deviation first keeps squares from overflowing in any units.
   const double spread = (column - origin.mean).abs().maxCoeff();
@@ -75,15 +88,26 @@ Regression::Origin Regression::measure(Index source, double& response_cross) {
   if (basis_.cols() == 0) {
     cross = scaled.dot(y_);
   } else {
-    Vector left = scaled;
-    Vector explained(rows());
-    cross_times_vector(basis_, left, loadings_.col(source));
-    times_vector(basis_, loadings_.col(source), explained);
-    loadings_.col(source) *= spread;
-    left -= explained;
-    if (left.squaredNorm() < kAliased * squares) return origin;
-    squares = left.squaredNorm();
-    cross = left.dot(y_);
+    // In pieces, so that a tall column needs no copy.
+    constexpr Index kHeight = 4096;
+    const double whole = std::exchange(squares, 0);
+    auto loadings = loadings_.col(source);
+    Vector piece;
+    Vector overlaps(basis_.cols());
+    for (Index first = 0; first < rows(); first += kHeight) {
+      piece = scaled.segment(first, std::min(kHeight, rows() - first));
+      cross_times_vector(basis_.middleRows(first, piece.size()), piece, overlaps);
+      loadings += overlaps;
+    }
+    for (Index first = 0; first < rows(); first += kHeight) {
+      piece.resize(std::min(kHeight, rows() - first));
+      times_vector(basis_.middleRows(first, piece.size()), loadings, piece);
+      piece = scaled.segment(first, piece.size()) - piece;
+      squares += piece.squaredNorm();
+      cross += piece.dot(y_.segment(first, piece.size()));
+    }
+    loadings *= spread;
+    if (squares < kAliased * whole) return origin;
   }
   origin.length = spread * std::sqrt(squares);
   response_cross = cross / std::sqrt(squares);
@@ -94,8 +118,7 @@ Regression::Origin Regression::measure(Index source, double& response_cross) {
 void Regression::keep_independent_columns(Index head, Context& context) {
   Indices members = all_indices(columns() - head);
   for (Index& member : members) member += head;
-  const Matrix whole = gram_of(members, context);
-  Matrix left = whole;
+  Matrix left = gram_of(members, context);
   Indices kept;
   double log_det = 0;
   for (Index j = 0; j < left.cols(); ++j) {
@@ -108,11 +131,13 @@ void Regression::keep_independent_columns(Index head, Context& context) {
       const Index below = left.rows() - l;
       left.col(l).tail(below) -= left(l, j) / left(j, j) * left.col(j).tail(below);
     }
+    left.col(j) /= std::sqrt(left(j, j));
+    left.col(j).head(j).setZero();
   }
   origins_.resize(head + size_of(kept));
-  term_grams_.resize(head + 1);
+  term_whiteners_.resize(head + 1);
   term_log_dets_.resize(head + 1);
-  term_grams_[head] = gather_rows(gather_rows(whole, kept).transpose(), kept);
+  term_whiteners_[head] = invert_upper(gather_rows(gather_rows(left, kept).transpose(), kept));
   term_log_dets_[head] = log_det;
 }
 

@@ -77,7 +77,8 @@ class Sampler {
     double move = 2000 + (3 * columns + 60) * static_cast<double>(epoch_.pool.size());
     for (const Index head : epoch_.pool.wide_heads()) {
       const auto width = static_cast<double>(epoch_.pool.width(head));
-      move += 2000 + width * (width + 10) * (columns + width / 3);
+      const double side = std::min(width, columns);
+      move += 2000 + width * (width + side + 20) * (columns + 12) / 2 + side * side * side;
     }
     const auto settled = static_cast<double>(epoch_.settled.size());
     return kChains * move * (2 + columns - std::min(settled, columns) * (1 - 1.0 / epoch_.period));
@@ -171,7 +172,7 @@ class Sampler {
     for (Indices& jump : epoch_.jumps) {
       for (Index& head : jump) head = pool.place_of(head);
     }
-    epoch_.period = std::min<Index>(8, 1 + static_cast<Index>(typical_columns_ / 8));
+    epoch_.period = std::min<Index>(24, 1 + static_cast<Index>(typical_columns_ / 8));
   }
 
   const Regression& data_;
@@ -205,7 +206,8 @@ std::vector<Terms> best_drawn(const std::vector<Draw>& draws, Index count) {
 }  // namespace
 
 Posterior run_chains(const Regression& data, const Prior& prior, Search& search,
-                     const std::vector<ScoredModel>& members, Index listed, Context& context) {
+                     const std::vector<ScoredModel>& members, Index listed, bool nearly_exact,
+                     Context& context) {
   Sampler sampler(data, prior, search, context);
   sampler.start(members);
   // Chains sometimes wander into a far better region than the search found. They all restart there.
@@ -216,11 +218,15 @@ Posterior run_chains(const Regression& data, const Prior& prior, Search& search,
     sampler.start(search.ensemble(size_of(members)));
   }
 
-  // Where enumeration would have been possible, the chains stand in for an exact answer.
+  // Chains that stand in for an enumeration must be nearly exact. Others go on toward that accuracy
+  // only while it costs next to nothing.
   const double effort = std::max(context.effort(), 0.01);
-  const bool small = data.terms().size() <= 20;
-  const double tolerance = (small ? 0.002 : 0.015) / std::sqrt(effort);
-  const double budget = effort * ((small ? 6e10 : 1.5e10) + 2000.0 * data.rows() * data.columns());
+  const auto terms = static_cast<double>(data.terms().size());
+  const double fine = 0.002 / std::sqrt(effort);
+  const double tolerance = nearly_exact ? fine : 0.015 / std::sqrt(effort);
+  const double spare = effort * 3.5e9 / std::max(terms, 25.0);
+  const double budget =
+      effort * ((nearly_exact ? 6e10 : 1.5e10) + 2000.0 * data.rows() * data.columns());
   double spent = 0;
   Index done = 0;
   while (true) {
@@ -231,7 +237,9 @@ Posterior run_chains(const Regression& data, const Prior& prior, Search& search,
     done += sweeps;
     spent += sampler.pool_work() + sweeps * sampler.sweep_work();
     const double progress = std::max(spent / budget, std::pow(tolerance / (error + 1e-12), 2));
-    if ((progress >= 1 && done >= kLeastSweeps * effort) || context.out_of_time()) break;
+    const bool polished = error <= fine || spent >= spare;
+    if ((progress >= 1 && polished && done >= kLeastSweeps * effort) || context.out_of_time())
+      break;
     context.report("Sampling", std::min(progress, 1.0));
   }
   Posterior posterior = sampler.finish();

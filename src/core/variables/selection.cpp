@@ -12,9 +12,11 @@ constexpr Index kListedModels = 20;
 
 void correlate_plausible_terms(const Regression& data, Search& search, Selection& selection) {
   const Vector& inclusion = selection.posterior.inclusion;
-  const auto most = static_cast<Index>(std::min(250 + 12 * inclusion.sum(), 2000.0));
-  for (const Index j : top_indices(inclusion, most)) {
-    if (data.width(j) > 0 && inclusion[j] > 5e-4) selection.plausible.push_back(j);
+  const double expected_size = inclusion.sum();
+  // Many interchangeable terms share one effect, so none of them is likely.
+  for (const Index j : top_indices(inclusion, 2000)) {
+    const bool room = size_of(selection.plausible) < 250 + 12 * expected_size;
+    if (data.width(j) > 0 && inclusion[j] > (room ? 2e-4 : 1e-3)) selection.plausible.push_back(j);
   }
   const Pool& pool = search.pool_with(selection.plausible);
   Indices heads = selection.plausible;
@@ -57,10 +59,12 @@ Selection select_variables(const Regression& data, const SelectionOptions& optio
   selection.members = search.ensemble(options.members);
   selection.enumerated = size_of(data.terms()) <= options.most_enumerated;
   const Index listed = std::max(kListedModels, options.members);
-  selection.posterior = selection.enumerated
-                            ? enumerate_models(search.pool_with(data.terms()), prior,
-                                               search.best().score, listed, context)
-                            : run_chains(data, prior, search, selection.members, listed, context);
+  selection.posterior =
+      selection.enumerated
+          ? enumerate_models(search.pool_with(data.terms()), prior, search.best().score, listed,
+                             context)
+          : run_chains(data, prior, search, selection.members, listed,
+                       options.most_enumerated == 0 && data.terms().size() <= 22, context);
 
   std::vector<Terms> seen = selection.posterior.likely;
   for (const ScoredModel& member : selection.members) seen.push_back(member.terms);

@@ -8,7 +8,7 @@ namespace detpick::variables {
 struct SelectionOptions {
   PriorOptions prior;
   Index members = 10;
-  Index most_enumerated = 16;  // terms; with more, chains are run
+  Index most_enumerated = 16;  // terms; with more, chains are run. Zero asks for chains.
 };
 
 struct Selection {
