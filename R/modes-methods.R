@@ -46,17 +46,23 @@ plot_coefficients <- function(x, ...) {
   included <- t(included[shown, , drop = FALSE])
   path <- x$method == "emvs"
   at <- if (path) x$members$v0 else seq_len(nrow(values))
-  old <- graphics::par(mar = replace(graphics::par("mar"), 4, 5))
+  old <- graphics::par(mar = replace(graphics::par("mar"), 3:4, c(2.6, 6)))
   on.exit(graphics::par(old))
   draw_with_defaults(graphics::matplot, list(
     x = at, y = values, type = "o", lty = 1, pch = 1, cex = 0.5, col = "grey70", las = 1,
-    log = if (path) "x" else "", xlab = if (path) "Spike variance v0" else "Member",
-    ylab = "Standardized coefficient (filled if included)"
+    log = if (path) "x" else "", xlim = if (path) rev(range(at)), ylab = "Standardized coefficient",
+    xlab = paste(
+      if (path) "Spike variance v0 (dotted at the best model)." else "Member.", "Filled if included."
+    )
   ), ...)
   graphics::points(at[row(values)[included]], values[included], pch = 16, col = "steelblue4")
   if (path) graphics::abline(v = at[x$members$weight > 0], lty = 3)
   named <- colSums(included) > 0
-  graphics::axis(4, values[which.max(at), named], colnames(values)[named], las = 1, cex.axis = 0.7)
+  if (any(named)) {
+    ends <- values[if (path) which.min(at) else length(at), named]
+    joined <- join_close_labels(ends, colnames(values)[named], diff(range(values)) / 25)
+    graphics::mtext(joined$labels, 4, 0.4, at = joined$at, las = 1, cex = 0.7)
+  }
 }
 
 #' @rdname plot.detpick_modes

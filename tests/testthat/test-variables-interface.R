@@ -30,6 +30,21 @@ test_that("a formula can have more columns than terms() takes", {
   expect_identical(pick_variables(y ~ . - V1, data)$selected, "V24000")
 })
 
+test_that("a tall data frame, which is read in place, gives the matrix's fit", {
+  set.seed(5)
+  x <- cbind(a = rnorm(5000, 1e3), b = rpois(5000, 3), c = rnorm(5000), d = runif(5000))
+  y <- drop(x %*% c(1, 0.05, 0, 0.1)) + rnorm(5000)
+  data <- transform(data.frame(y, x, id = "text"), b = as.integer(b))
+  fit <- pick_variables(y ~ . - id, data, always = "a")
+  expect_equal(coef(fit), coef(pick_variables(x, y, always = "a")))
+  expect_equal(predict(fit, data), fitted(fit))
+  expect_equal(coef(emvs(data[2:5], y)), coef(emvs(x, y)))
+  certain <- pick_variables(y ~ a + c, data, always = "c", slab_scale = 1e6)
+  expect_equal(coef(certain), coef(lm(y ~ a + c, data)), tolerance = 1e-6)
+  data$c[4321] <- NA
+  expect_refusal(pick_variables(y ~ . - id, data), "Column c .* row 4321")
+})
+
 test_that("a constant predictor gets zero and a message", {
   x <- cbind(numbers[, 1:3], flat = 7, numbers[, 4:10])
   expect_message(fit <- pick_variables(x, mtcars$mpg), "flat", class = "detpick_constant_column")

@@ -175,7 +175,7 @@ test_that("models carry their exact scores, and repulsion finds more of the post
 
 test_that("defaults are right from no signal to an almost exact fit, in any units", {
   set.seed(6)
-  for (p in c(10, 100, 300)) {
+  for (p in c(10, 100, 600)) {
     x <- matrix(rnorm(100 * p), 100)
     noise <- rnorm(100)
     for (method in list(emvs, drevs, npvs)) {

@@ -67,6 +67,38 @@ test_that("chains are within 0.01 of enumeration, on each vector path", {
   })
 })
 
+test_that("chains score wide factors as enumeration does, in small models and large ones", {
+  set.seed(13)
+  data <- data.frame(matrix(rnorm(120 * 10), 120), f = gl(12, 10), g = gl(3, 1, 120))
+  data$half <- gl(2, 60) # nested in f
+  for (effects in list(c(1, rep(0, 9)), rep(1, 10))) {
+    data$y <- drop(as.matrix(data[1:10]) %*% effects) + 0.5 * rnorm(12)[data$f] +
+      0.4 * (data$g == 2) + rnorm(120)
+    for (slab in c("independent", "g")) {
+      fit <- function(method) pick_variables(y ~ ., data, slab = slab, method = method)$pip
+      expect_within(fit("chains"), fit("enumerate"), 0.01)
+    }
+  }
+})
+
+test_that("hundreds of copies of a column make one credible set", {
+  set.seed(14)
+  x <- matrix(rnorm(100 * 3), 100)[, rep(1:3, 300)]
+  sets <- credible_sets(pick_variables(x, x[, 1] + x[, 2] + rnorm(100)))
+  expect_setequal(tapply(sets$position %% 3, sets$set, mean), 1:2)
+  expect_gt(min(table(sets$set)), 250)
+})
+
+test_that("permuting rows and columns permutes the probabilities", {
+  set.seed(15)
+  x <- correlated_blocks(40, 3, 4, 0.9)
+  y <- x[, 2] - x[, 7] + rnorm(40)
+  rows <- sample(40)
+  columns <- sample(12)
+  shuffled <- pick_variables(x[rows, columns], y[rows])
+  expect_equal(unname(shuffled$pip), unname(pick_variables(x, y)$pip[columns]))
+})
+
 test_that("chains on random pools match a sum over all small models", {
   set.seed(5)
   x <- correlated_blocks(60, 100, 6, 0.8)

@@ -98,7 +98,7 @@ Model::Model(const Pool& pool, const Prior& prior, Index level, const Terms& ter
   for (const Index head : terms) add(pool.place_of(head));
 }
 
-bool Model::add(Index head) {
+bool Model::add(Index head, const Matrix* projections) {
   const Index before = size_of(places_);
   const Index end = head + pool_->width(head);
   if (before + end - head > prior_->most_columns) return false;
@@ -107,7 +107,9 @@ bool Model::add(Index head) {
     const Vector& gram = pool_->gram(place);
     lower_.resize(lower_.size() + count + 1);
     double* added = &lower_[count * (count + 1) / 2];
-    for (Index i = 0; i < count; ++i) {
+    const Index known = projections != nullptr ? before : 0;
+    for (Index i = 0; i < known; ++i) added[i] = (*projections)(place, i);
+    for (Index i = known; i < count; ++i) {
       const double entry = gram[places_[i]] * (i < before ? 1 : 1 + slab().ridge);
       added[i] = (entry - dot(added, row(i), i)) / row(i)[i];
     }

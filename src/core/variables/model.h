@@ -67,7 +67,8 @@ class Model {
   Model(const Pool& pool, const Prior& prior, Index level, const Terms& terms);
 
   // `head` is a place in the pool. False, with nothing changed, if the prior rules the result out.
-  bool add(Index head);
+  // Row j of `projections`, if given, is L^-1 G[model, j], which spares solving for it.
+  bool add(Index head, const Matrix* projections = nullptr);
   void drop(Index head);
   // Removes the column at `position` of places(), for a caller that follows the rotations. Returns
   // the entry of projection() that left.

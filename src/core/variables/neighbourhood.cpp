@@ -235,7 +235,7 @@ void Neighbourhood::append_column(Index position) {
 
 bool Neighbourhood::add(Index head) {
   Index position = size_of(model_.places());
-  if (!model_.add(head)) return false;
+  if (!model_.add(head, &projections_)) return false;
   for (; position < size_of(model_.places()); ++position) append_column(position);
   return true;
 }
