@@ -157,6 +157,10 @@ core_pick_variables <- function(x, y, assign, basis, options, settings) {
     .Call(`_detpick_core_pick_variables`, x, y, assign, basis, options, settings)
 }
 
+core_linear_predictor <- function(x, slopes, settings) {
+    .Call(`_detpick_core_linear_predictor`, x, slopes, settings)
+}
+
 core_draw_intervals <- function(x, draw, column, value, offsets, tail, settings) {
     .Call(`_detpick_core_draw_intervals`, x, draw, column, value, offsets, tail, settings)
 }

@@ -75,7 +75,7 @@ if (wanted("exact")) {
       pick_variables(y ~ ., frame, slab = "g", slab_scale = 100, size_prior = c(1, 1))$pip
     })
     peer <- time_median(function() {
-      BAS::bas.lm(y ~ ., frame, prior = "g-prior", alpha = 100, method = "deterministic")$probne0
+      BAS::bas.lm(y ~ ., frame, n.models = 2^p, prior = "g-prior", alpha = 100)$probne0
     })
     report(
       paste("Enumeration, p =", p),

@@ -490,6 +490,18 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_linear_predictor
+Rcpp::NumericVector core_linear_predictor(SEXP x, SEXP slopes, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_linear_predictor(SEXP xSEXP, SEXP slopesSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type slopes(slopesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_linear_predictor(x, slopes, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_draw_intervals
 Rcpp::NumericMatrix core_draw_intervals(SEXP x, SEXP draw, SEXP column, SEXP value, SEXP offsets, double tail, const Rcpp::List& settings);
 RcppExport SEXP _detpick_core_draw_intervals(SEXP xSEXP, SEXP drawSEXP, SEXP columnSEXP, SEXP valueSEXP, SEXP offsetsSEXP, SEXP tailSEXP, SEXP settingsSEXP) {
@@ -576,6 +588,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_sample_intermediate", (DL_FUNC) &_detpick_core_sample_intermediate, 6},
     {"_detpick_core_dense_summary", (DL_FUNC) &_detpick_core_dense_summary, 4},
     {"_detpick_core_pick_variables", (DL_FUNC) &_detpick_core_pick_variables, 6},
+    {"_detpick_core_linear_predictor", (DL_FUNC) &_detpick_core_linear_predictor, 3},
     {"_detpick_core_draw_intervals", (DL_FUNC) &_detpick_core_draw_intervals, 7},
     {"_detpick_core_find_modes", (DL_FUNC) &_detpick_core_find_modes, 5},
     {"_detpick_core_spike_slab", (DL_FUNC) &_detpick_core_spike_slab, 6},
