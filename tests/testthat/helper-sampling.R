@@ -9,7 +9,7 @@ enumerate_law <- function(n, weight, k = NULL, keep = NULL, drop = NULL) {
 minor_weight <- function(kernel) function(set) det(kernel[set, set, drop = FALSE])
 
 marginal_weight <- function(kernel) {
-  function(set) abs(det(kernel - diag(!seq_len(nrow(kernel)) %in% set)))
+  function(set) abs(det(kernel - diag(!seq_len(nrow(kernel)) %in% set, nrow(kernel))))
 }
 
 regularized_weight <- function(x, prior, p) {
