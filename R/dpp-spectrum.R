@@ -57,10 +57,12 @@ weighted_spectrum <- function(rows, quality, truncate) {
 }
 
 #' Which eigenvalues of a kernel count toward its numerical rank
+#'
+#' Even on a few rows, eigen() can turn a zero into ten or more units of round-off.
 #' @param values A double vector.
 #' @param n A count, the kernel's size.
 #' @noRd
-above_round_off <- function(values, n) values > n * .Machine$double.eps * max(values, 0)
+above_round_off <- function(values, n) values > max(n, 100) * .Machine$double.eps * max(values, 0)
 
 #' The rows of a linear or cosine kernel, in no more columns than there are rows
 #' @inheritParams decompose_kernel

@@ -40,7 +40,7 @@
 #' need either that matrix, within `options(detpick.max_bytes)`, or a numerical rank below 1,000.
 #' Otherwise they are refused, never approximated.
 #'
-#' The numerical rank of such a kernel counts the eigenvalues above \eqn{n} times
+#' The numerical rank of such a kernel counts the eigenvalues above `max(n, 100)` times
 #' `.Machine$double.eps` times the largest. A precomputed kernel of more than 6,000 rows is checked
 #' for negative eigenvalues in blocks of 2,000 rows, and not as a whole.
 #'

@@ -7,6 +7,8 @@
 #' parameters.
 #'
 #' @inheritParams dpp_regularized
+#' @param x A data frame or a numeric matrix, encoded as for [pick_design()]. Also [shards()], or a
+#'   design [coreset()], which stands for all the rows that it was built from.
 #' @param prior The prior precision \eqn{A}: a number (times the identity), a numeric vector (the
 #'   diagonal) or a positive semidefinite matrix. With 0 or `NULL` the result is the rank.
 #' @param k `NULL` for the full effective dimension, or positive numbers of runs for the scaled one.
@@ -20,15 +22,34 @@
 #' @export
 effective_dimension <- function(x, prior, k = NULL, model = NULL, ..., na_action = "fail") {
   check_no_dots(...)
-  built <- model_matrix(as_table(x), model, na_action)
   if (missing(prior)) refuse("{.arg prior} is missing. Use 0 for none.")
   if (!is.null(k) && !(is.numeric(k) && all(is.finite(k) & k > 0))) {
     refuse("{.arg k} must hold positive numbers, not {describe_value(k)}.")
   }
+  whole <- (if (in_pieces(x)) pieces_information else table_information)(x, model, na_action)
+  prior <- prior_rows(prior, whole$columns)
+  vapply(as.double(k %||% whole$n) / whole$n, dimension_at, 0, whole$rows, prior)
+}
+
+#' The information in a table
+#' @inheritParams effective_dimension
+#' @return A list: a few `rows` with the model matrix's cross product, its `columns`, and its `n`.
+#' @noRd
+table_information <- function(x, model, na_action) {
+  built <- model_matrix(as_table(x), model, na_action)
   x <- built$matrix
   check_size(ncol(x), ncol(x), "The information matrix")
-  prior <- prior_rows(prior, built$encoding$columns)
-  vapply(as.double(k %||% nrow(x)) / nrow(x), dimension_at, 0, information_rows(x), prior)
+  list(rows = information_rows(x), columns = built$encoding$columns, n = nrow(x))
+}
+
+#' As `table_information()`, for all the data behind a coreset or shards
+#' @inheritParams effective_dimension
+#' @noRd
+pieces_information <- function(x, model, na_action) {
+  if (inherits(x, "detpick_shards")) x <- coreset(x, 1, model, prior = 1, na_action = na_action)
+  check_covered(x, "design", 1, list(model = model), "model")
+  encoding <- x$encoding$model
+  list(rows = unname(moment_rows(x$moments, encoding)), columns = encoding$columns, n = x$n - x$omitted)
 }
 
 #' At most as many rows as columns, with the same cross product as x

@@ -1,5 +1,5 @@
 # Sampling against the textbook spectral sampler in base R.
-# Sections: features, dense, pools, shapes, threads.
+# Sections: features, dense, marginal, pools, shapes, threads.
 source("bench/common.R")
 
 # H(n, d): decaying columns and rows of uneven length.
@@ -79,15 +79,30 @@ if (wanted("dense")) {
   report("P(5000) from points, k = 50", first = first$seconds, digits = 3)
 }
 
+if (wanted("marginal")) {
+  kernel <- exp(-as.matrix(dist(cube_points(2000)))^2 / (2 * 0.3^2))
+  marginal <- diag(2000) - chol2inv(chol(diag(2000) + kernel))
+  compare(
+    "P(2000) marginal, k = 50", function() dpp(marginal, kernel = "marginal"),
+    function() {
+      spectrum <- eigen(marginal, symmetric = TRUE)
+      spectrum$values <- spectrum$values / (1 - spectrum$values)
+      spectrum
+    }, 50, 200
+  )
+}
+
 if (wanted("pools")) {
   for (case in list(c(1e5, 10), c(1e5, 50), c(1e5, 100), c(1e6, 50))) {
     process <- dpp(cube_points(case[[1]]), kernel = "rbf", bandwidth = 0.3)
     k <- case[[2]]
-    first <- time_median(function() dpp_sample(process, k), budget = 2)$seconds
+    first <- time_median(function() dpp_sample(process, k), budget = 6)$seconds
     report(
       sprintf("P(%g), k = %g", case[[1]], k),
       first = first, MB = peak_memory(function() dpp_sample(process, k)),
-      later = if (case[[1]] * k <= 5e6) time_median(function() simulate(process, 50, k = k), 1)$seconds / 50,
+      later = if (case[[1]] * k <= 5e6) {
+        time_median(function() simulate(process, 30, k = k), 1)$seconds / 30
+      },
       digits = 3
     )
   }

@@ -71,7 +71,7 @@ as \eqn{k^6}: expect seconds at \code{k = 100}, and minutes from 200. Other draw
 need either that matrix, within \code{options(detpick.max_bytes)}, or a numerical rank below 1,000.
 Otherwise they are refused, never approximated.
 
-The numerical rank of such a kernel counts the eigenvalues above \eqn{n} times
+The numerical rank of such a kernel counts the eigenvalues above \code{max(n, 100)} times
 \code{.Machine$double.eps} times the largest. A precomputed kernel of more than 6,000 rows is checked
 for negative eigenvalues in blocks of 2,000 rows, and not as a whole.
 }

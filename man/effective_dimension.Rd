@@ -7,7 +7,8 @@
 effective_dimension(x, prior, k = NULL, model = NULL, ..., na_action = "fail")
 }
 \arguments{
-\item{x}{A data frame or a numeric matrix, encoded as for \code{\link[=pick_design]{pick_design()}}.}
+\item{x}{A data frame or a numeric matrix, encoded as for \code{\link[=pick_design]{pick_design()}}. Also \code{\link[=shards]{shards()}}, or a
+design \code{\link[=coreset]{coreset()}}, which stands for all the rows that it was built from.}
 
 \item{prior}{The prior precision \eqn{A}: a number (times the identity), a numeric vector (the
 diagonal) or a positive semidefinite matrix. With 0 or \code{NULL} the result is the rank.}

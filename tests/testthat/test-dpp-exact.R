@@ -124,3 +124,11 @@ test_that("a k-DPP's law does not change with the kernel's scale", {
     }
   }
 })
+
+test_that("round-off never adds to the rank of a small kernel", {
+  set.seed(11)
+  for (case in 1:300) {
+    x <- matrix(sample(-1:2, 6 * 4, TRUE), 6)
+    expect_identical(known_rank(dpp(tcrossprod(x), kernel = "precomputed")), qr(x)$rank)
+  }
+})

@@ -77,3 +77,13 @@ test_that("effective dimensions match their formulas", {
   expect_equal(effective_dimension(spiked, 0.01), 45 + 10 * 9.91 / 9.92)
   expect_refusal(effective_dimension(x, 1, k = 0), "positive numbers")
 })
+
+test_that("a coreset or shards have the effective dimension of all their rows", {
+  model <- ~ Wind + Ozone + factor(Month)
+  dimension <- function(x, ...) effective_dimension(x, 3, k = c(5, 50), ...)
+  whole <- dimension(airquality, model, na_action = "omit")
+  expect_equal(dimension(shards(split(airquality, airquality$Month)), model, na_action = "omit"), whole)
+  expect_equal(dimension(coreset(airquality, 8, model, na_action = "omit")), whole)
+  expect_refusal(dimension(coreset(trees, 4), ~Girth), "not built for this `model`")
+  expect_refusal(dimension(coreset(trees, 2, purpose = "diverse")), "purpose")
+})
