@@ -31,7 +31,8 @@ std::vector<VectorMap> map_columns(SEXP x) {
     return columns;
   }
   const MatrixMap matrix = map_matrix(x);
-  for (Index j = 0; j < matrix.cols(); ++j) columns.emplace_back(matrix.col(j).data(), matrix.rows());
+  for (Index j = 0; j < matrix.cols(); ++j)
+    columns.emplace_back(matrix.col(j).data(), matrix.rows());
   return columns;
 }
 

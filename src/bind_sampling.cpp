@@ -133,9 +133,9 @@ SEXP core_sample_dense(const Rcpp::List& features, const Rcpp::List& given, int 
   const Subkernel& open = *kernel.open;
   const Index size = from_size(given["size"]);
   Random random = context.random(0);
-  const std::optional<DenseDpp> dpp =
-      size == kAnySize ? unscaled_dpp(kernel.open, context)
-                       : DenseDpp::for_size(open, size, random, context);
+  const std::optional<DenseDpp> dpp = size == kAnySize
+                                          ? unscaled_dpp(kernel.open, context)
+                                          : DenseDpp::for_size(open, size, random, context);
   if (!dpp) return R_NilValue;
   return to_list(repeat_draws(count, kernel.keep, context, [&](Random& stream) {
     return open.origins(dpp->draw(size, stream, context));

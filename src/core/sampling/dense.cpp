@@ -144,8 +144,8 @@ Vector DenseDpp::inclusion(Context& context) const {
   std::vector<Matrix> corners(strips);
   for (Index s = 0; s < strips; ++s) {
     const Index width = std::min(kStrip, n - s * kStrip);
-    corners[s] = invert_upper(Matrix(
-        upper_.block(s * kStrip, s * kStrip, width, width).triangularView<Eigen::Upper>()));
+    corners[s] = invert_upper(
+        Matrix(upper_.block(s * kStrip, s * kStrip, width, width).triangularView<Eigen::Upper>()));
   }
   Vector chance = excess_.array() / (1 + excess_.array());
   context.parallel_for(strips, [&](Index s, int /*worker*/) {

@@ -102,8 +102,8 @@ bool IntermediateSampler::fit(Index landmarks, Random& random, Context& context)
     product_row_norms(kernel.block(first, count, columns), upper, true,
                       mass_.segment(first, count));
   });
-  mass_ = running_sum(
-      (scale_ * kernel.diagonal() - mass_).cwiseMax(gradient[0] * kernel.diagonal()));
+  mass_ =
+      running_sum((scale_ * kernel.diagonal() - mass_).cwiseMax(gradient[0] * kernel.diagonal()));
   return true;
 }
 

@@ -15,9 +15,9 @@
 // Draw a pool of q rows independently, in proportion to l_i = f_i' G f_i, and weight each by
 // k / (q l_i). The pool's M then has tr(G M) = k. Accept the pool with probability e_k(M) / e_k(B),
 // and draw from the k-DPP on it. Summed over pools, a set S has weight det(L_S) times a constant.
-// B only sets the acceptance rate, which is near exp(-k^2 / 2q) when B is near A. Here it comes from
-// a sample of the rows projected on some landmarks, with the rest of the trace spread infinitely
-// thin.
+// B only sets the acceptance rate, which is near exp(-k^2 / 2q) when B is near A. Here it comes
+// from a sample of the rows projected on some landmarks, with the rest of the trace spread
+// infinitely thin.
 //
 // e_k(M) itself would need the pool's eigenvalues. But it is det(I + a M) / a^k times the chance
 // that the DPP of a M has k rows, so one Cholesky factor and a few draws settle the acceptance.
