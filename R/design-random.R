@@ -16,9 +16,9 @@
 #' `quotas` and `blocks`.
 #'
 #' @section Redraws:
-#' The DPP methods give no probability to a design that cannot estimate the model. The other two draw
-#' again when they meet one. If 100 draws in a row fail, as when a factor level is rare, they take
-#' the fewest rows that estimate the model by volume sampling, and draw only the rest.
+#' The DPP methods give no probability to a design that cannot estimate the model. The other two
+#' draw again when they meet one. If 100 draws in a row fail, as when a factor level is rare, they
+#' take the fewest rows that estimate the model by volume sampling, and draw only the rest.
 #'
 #' `"dpp"` also checks its value against the weights' value. With \eqn{e} the effective dimension at
 #' \eqn{w} and \eqn{k \ge 4e}, it draws again, up to 100 times, while their ratio exceeds
@@ -77,7 +77,8 @@ check_random_method <- function(problem, method) {
     `replace = TRUE` = problem$replace, quotas = !is.null(problem$spec$quotas),
     blocks = !is.null(problem$blocks)
   )
-  given[[paste0("criterion = \"", problem$criterion, "\"")]] <- problem$criterion %in% c("E", "G", "T")
+  criterion <- problem$criterion
+  given[[paste0("criterion = \"", criterion, "\"")]] <- criterion %in% c("E", "G", "T")
   if (any(given)) {
     refuse(c(
       "Method {.val {method}} does not work with {.code {names(given)[given]}}.",
@@ -139,7 +140,10 @@ weighted_dpp_sampler <- function(problem, relaxed, control) {
   weights <- pmin(relaxed$weights, 1)
   dimension <- dimension_at(1, information_rows(process$x * sqrt(weights)), process$prior)
   slack <- if (k >= 4 * dimension) 8 * dimension / k + 8 * sqrt(log(k / dimension) / k) else Inf
-  list(draw = dpp_sampler(process, k, control, weights), log_ceiling = relaxed$log_value + log1p(slack))
+  list(
+    draw = dpp_sampler(process, k, control, weights),
+    log_ceiling = relaxed$log_value + log1p(slack)
+  )
 }
 
 #' Candidates drawn without replacement that, with the fixed rows, estimate the model

@@ -27,7 +27,8 @@ kernel_law <- function(features, given) {
       replace(numeric(nrow(features$matrix)), open, chances)
     },
     log_prob = function(rows) {
-      log_total <<- log_total %||% (dense(FALSE)$log_total %||% NA + log_block(features, given$keep))
+      log_total <<- log_total %||%
+        ((dense(FALSE)$log_total %||% NA) + log_block(features, given$keep))
       if (is.na(log_total)) spectral()$log_prob(rows) else log_block(features, rows) - log_total
     }
   )
@@ -110,8 +111,8 @@ route_costs <- function(n, k, count, d) {
 draw_kernel <- function(features, given, count) {
   n <- nrow(features$matrix) - length(given$keep) - length(given$drop)
   k <- given$size
-  if (identical(k, 0L) && log_block(features, given$keep) > -Inf) {
-    return(rep(list(sort(given$keep)), count))
+  if (identical(k, 0L)) {
+    return(if (log_block(features, given$keep) > -Inf) rep(list(sort(given$keep)), count))
   }
   costs <- route_costs(n, k, count, if (is_stored(features)) 10 else ncol(features$matrix))
   # Where the rank is low, as for points in a plane, a few columns hold the whole kernel.
@@ -121,9 +122,9 @@ draw_kernel <- function(features, given, count) {
       return(decomposed_law(low, given, features)$draw(count))
     }
   }
-  for (route in names(costs)) {
-    draws <- if (route != "spectral" && !identical(k, 0L)) draw_by(route, features, given, count)
-    if (route == "spectral" || !is.null(draws)) {
+  for (route in names(costs)[cumsum(names(costs) == "spectral") == 0]) {
+    draws <- draw_by(route, features, given, count)
+    if (!is.null(draws)) {
       return(draws)
     }
   }

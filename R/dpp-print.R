@@ -1,8 +1,8 @@
 #' Print, summarize and plot a determinantal point process
 #'
-#' `summary()`, `tidy()` and `augment()` are built on [dpp_inclusion()], and have its limits. `plot()`
-#' marks a draw among all the rows: on the two features if there are two, and otherwise on the first
-#' two principal components.
+#' `summary()`, `tidy()` and `augment()` are built on [dpp_inclusion()], and have its limits.
+#' `plot()` marks a draw among all the rows: on the two features if there are two, and otherwise on
+#' the first two principal components.
 #'
 #' @param x,object A process from [dpp()] or [dpp_regularized()].
 #' @inheritParams dpp_sample
@@ -10,9 +10,9 @@
 #' @param data A data frame or matrix: the table that the process was made from.
 #' @param ... For `plot()`, arguments of [graphics::plot.default()].
 #' @return `summary()` gives a list with the `expected_size` and the `inclusion` probabilities.
-#'   `as.data.frame()` and `tidy()` give `.row` and `.inclusion`, and `augment()` adds `.inclusion` to
-#'   `data`. `glance()` gives one row: the kernel, the number of rows, the rank if it is known, and
-#'   the expected size. `plot()` returns the draw, invisibly.
+#'   `as.data.frame()` and `tidy()` give `.row` and `.inclusion`, and `augment()` adds `.inclusion`
+#'   to `data`. `glance()` gives one row: the kernel, the number of rows, the rank if it is known,
+#'   and the expected size. `plot()` returns the draw, invisibly.
 #' @examples
 #' process <- dpp(faithful, kernel = "rbf")
 #' summary(process, k = 10)
@@ -42,10 +42,12 @@ summary.detpick_dpp <- function(object, k = NULL, keep = NULL, drop = NULL, ...)
 print.detpick_dpp_summary <- function(x, ...) {
   chance <- x$inclusion
   top <- utils::head(order(-chance), 5)
+  size <- signif(x$expected_size, 4)
+  middle <- stats::median(chance)
   print_fields(x$title, c(
     x$lines,
-    Size = if (is.null(x$k)) paste(signif(x$expected_size, 4), "on average") else paste("fixed at", x$k),
-    Inclusion = sprintf("%.3g to %.3g, median %.3g", min(chance), max(chance), stats::median(chance)),
+    Size = if (is.null(x$k)) paste(size, "on average") else paste("fixed at", x$k),
+    Inclusion = sprintf("%.3g to %.3g, median %.3g", min(chance), max(chance), middle),
     Likeliest = paste(sprintf("row %d (%.3g)", top, chance[top]), collapse = ", ")
   ))
   invisible(x)
@@ -63,7 +65,7 @@ print.detpick_draws <- function(x, ...) {
   for (i in seq_len(min(length(x), 6))) {
     cat("  [[", i, "]] ", if (sizes[[i]] > 0) first_few(x[[i]], 8) else "no rows", "\n", sep = "")
   }
-  if (length(x) > 6) cat("... ", format_count(length(x) - 6), " more: see as.data.frame()\n", sep = "")
+  if (length(x) > 6) cat("...", format_count(length(x) - 6), "more: see as.data.frame()\n")
   invisible(x)
 }
 
@@ -168,12 +170,13 @@ dpp_lines <- function(process) {
   omitted <- if (omitted > 0) paste(counted(omitted, "row"), "with missing values")
   if (process$kernel == "regularized") {
     p <- process$decomposition$state$p
+    ends <- paste(unique(signif(range(p), 3)), collapse = " to ")
     return(c(
       Model = paste0(
         counted(ncol(features$matrix), "parameter"), ", prior of rank ",
         nrow(process$decomposition$prior)
       ),
-      p = paste0(paste(unique(signif(range(p), 3)), collapse = " to "), ", sum ", signif(sum(p), 4)),
+      p = paste0(ends, ", sum ", signif(sum(p), 4)),
       Omitted = omitted
     ))
   }

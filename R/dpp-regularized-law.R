@@ -79,7 +79,9 @@ size_range <- function(process, logit) {
 state_of_size <- function(process, logit_at, k, range, state = NULL, strict = FALSE) {
   tolerance <- if (strict) 0.02 else 0.35
   # On this scale the expected size is nearly linear in the shift, with slope one at both ends.
-  spread <- function(size) stats::qlogis(min(max((size - range[[1]]) / diff(range), 1e-12), 1 - 1e-12))
+  spread <- function(size) {
+    stats::qlogis(min(max((size - range[[1]]) / diff(range), 1e-12), 1 - 1e-12))
+  }
   goal <- spread(min(max(k, range[[1]] + tolerance / 2), range[[2]] - tolerance / 2))
   ends <- c(-Inf, Inf)
   gaps <- c(-Inf, Inf)
@@ -155,7 +157,9 @@ regularized_law <- function(process, given) {
   log_total <- NULL
   list(
     draw = function(count) draw_regularized(state, k, count),
-    inclusion = function() if (is.null(k)) free_inclusion(state) else at_size(state, k, TRUE)$inclusion,
+    inclusion = function() {
+      if (is.null(k)) free_inclusion(state) else at_size(state, k, TRUE)$inclusion
+    },
     log_prob = function(rows) {
       if (!all(certain %in% rows)) {
         return(-Inf)

@@ -4,8 +4,9 @@
 #' them.
 #'
 #' @param object A process from [dpp()] or [dpp_regularized()].
-#' @param k `NULL` for a random size, or a whole number: condition on the draw having that many rows,
-#'   `keep` included. For [dpp()] this is the k-DPP, whose law does not depend on the kernel's scale.
+#' @param k `NULL` for a random size, or a whole number: condition on the draw having that many
+#'   rows, `keep` included. For [dpp()] this is the k-DPP, whose law does not depend on the kernel's
+#'   scale.
 #' @param keep,drop Integer or logical vectors: condition on these rows being in the draw, or out of
 #'   it. Conditions of probability zero are an error.
 #' @param nsim A whole number of draws.
@@ -13,9 +14,9 @@
 #' @param x A result of `simulate()`.
 #' @param row.names,optional Not used.
 #' @param ... Must be empty.
-#' @return `dpp_sample()` gives a sorted integer vector of row positions. `simulate()` gives a list of
-#'   them, of class `detpick_draws`. Its `as.data.frame()` and `tidy()` have one row per pick, with
-#'   the columns `.draw` and `.row`.
+#' @return `dpp_sample()` gives a sorted integer vector of row positions. `simulate()` gives a list
+#'   of them, of class `detpick_draws`. Its `as.data.frame()` and `tidy()` have one row per pick,
+#'   with the columns `.draw` and `.row`.
 #' @examples
 #' process <- dpp(quakes, ~ long + lat, kernel = "rbf")
 #' dpp_sample(process, k = 8)
@@ -142,7 +143,9 @@ check_given <- function(object, k, keep, drop) {
     if (k > left) {
       refuse("{.arg k} is {k}, but only {left} row{?s} can be drawn.", "detpick_k_too_large")
     }
-    if (k < length(keep)) refuse_impossible("{.arg keep} has {length(keep)} rows, but {.arg k} is {k}.")
+    if (k < length(keep)) {
+      refuse_impossible("{.arg keep} has {length(keep)} rows, but {.arg k} is {k}.")
+    }
   }
   list(k = k, keep = keep, drop = drop, size = if (!is.null(k)) k - length(keep))
 }

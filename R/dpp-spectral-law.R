@@ -1,6 +1,6 @@
 # The law of a DPP with a known spectrum, under conditions. A "law" is a list of three functions:
-# draw(count), inclusion() and log_prob(rows), in the positions of the rows in use. `given` is a list
-# of `k` (or NULL), `keep`, `drop` and `size`, which is k less the kept rows.
+# draw(count), inclusion() and log_prob(rows), in the positions of the rows in use. `given` is a
+# list of `k` (or NULL), `keep`, `drop` and `size`, which is k less the kept rows.
 
 #' The law of a spectrum whose dropped rows are already zero
 #' @param spectrum A spectrum.
@@ -42,7 +42,8 @@ spectral_law <- function(spectrum, given, features) {
 #' @noRd
 refuse_impossible <- function(reason, envir = parent.frame()) {
   names(reason) <- rep("i", length(reason))
-  refuse(c("The conditions have probability zero.", reason), "detpick_probability_zero", envir = envir)
+  message <- c("The conditions have probability zero.", reason)
+  refuse(message, "detpick_probability_zero", envir = envir)
 }
 
 #' Refuse a size that the spectrum cannot give
@@ -81,7 +82,11 @@ log_minor <- function(spectrum, rows) {
   vectors <- basis_matrix(spectrum$basis, rows)
   features <- scale_columns(vectors, spectrum$sigma)
   # Eigenvectors of a kernel's small eigenvalues are noisy. Those of features are free of units.
-  dependent <- if (spectrum$from_kernel) are_dependent(features, 3e-8) else are_dependent(vectors, 1e-11)
+  dependent <- if (spectrum$from_kernel) {
+    are_dependent(features, 3e-8)
+  } else {
+    are_dependent(vectors, 1e-11)
+  }
   if (dependent) -Inf else log_volume(features)
 }
 

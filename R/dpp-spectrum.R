@@ -98,7 +98,9 @@ narrow_features <- function(features) {
 #' @noRd
 factor_kernel <- function(features, drop, low_rank_only) {
   n <- nrow(features$matrix)
-  if (is_stored(features) && features$ridge == 0) drop <- union(drop, which(diag(features$matrix) <= 0))
+  if (is_stored(features) && features$ridge == 0) {
+    drop <- union(drop, which(diag(features$matrix) <= 0))
+  }
   live <- setdiff(seq_len(n), drop)
   rows <- if (length(live) == 0) list(x = matrix(0, 0, 0)) else low_rank_factor(features, live)
   if (is.null(rows)) {
@@ -230,7 +232,7 @@ basis_matrix <- function(basis, rows = NULL) {
   (basis$x[rows, , drop = FALSE] * (basis$scale[rows] %||% 1)) %*% basis$transform
 }
 
-#' The diagonal of U diag(weights) U'
+#' Each row's weighted sum of squared eigenvector entries
 #' @inheritParams basis_matrix
 #' @param weights A double vector, one per eigenvector or one for all.
 #' @noRd

@@ -2,8 +2,8 @@
 #'
 #' Defines a law on sets of rows that favors sets whose rows differ: a set \eqn{S} has probability
 #' proportional to \eqn{\det(L_S)}, for a kernel \eqn{L} of similarities. Draw from it with
-#' [dpp_sample()], at a random size or at a fixed size `k`. Every draw is exact, and the algorithm is
-#' chosen for you.
+#' [dpp_sample()], at a random size or at a fixed size `k`. Every draw is exact, and the algorithm
+#' is chosen for you.
 #'
 #' @param x The items, one per row: a data frame or a numeric matrix. A data frame's numeric columns
 #'   are standardized and each factor level gets an indicator, so units and reference levels do not
@@ -31,14 +31,14 @@
 #' For \eqn{n} rows and \eqn{d} features, the linear and cosine kernels are decomposed here, in time
 #' \eqn{n d^2}. A draw then reads only a few of the rows.
 #'
-#' An RBF or precomputed kernel of more than 200 rows is prepared when it is used, since the best way
-#' depends on `k`. So ask [simulate()][dpp_sample] for many draws at once. The same goes for most marginal
-#' kernels of more than 500 rows.
+#' An RBF or precomputed kernel of more than 200 rows is prepared when it is used, since the best
+#' way depends on `k`. So ask [simulate()][dpp_sample] for many draws at once. The same goes for
+#' most marginal kernels of more than 500 rows.
 #'
-#' Draws of a fixed size up to about 300 need no \eqn{n} by \eqn{n} matrix, but their time then grows
-#' as \eqn{k^6}: expect seconds at `k = 100`, and minutes from 200. Other draws, and probabilities,
-#' need either that matrix, within `options(detpick.max_bytes)`, or a numerical rank below 1,000.
-#' Otherwise they are refused, never approximated.
+#' Draws of a fixed size up to about 300 need no \eqn{n} by \eqn{n} matrix, but their time then
+#' grows as \eqn{k^6}: expect seconds at `k = 100`, and about a minute at 150. Other draws, and
+#' probabilities, need either that matrix, within `options(detpick.max_bytes)`, or a numerical rank
+#' below 1,000. Otherwise they are refused, never approximated.
 #'
 #' The numerical rank of such a kernel counts the eigenvalues above `max(n, 100)` times
 #' `.Machine$double.eps` times the largest. A precomputed kernel of more than 6,000 rows is checked
@@ -102,8 +102,8 @@ marginal_dpp <- function(features, x) {
 #' toward the sets that are informative for a linear model with prior precision \eqn{A}. With
 #' \eqn{Z = A + \sum_i p_i x_i x_i'},
 #' \deqn{P(S) = \frac{\det(X_S' X_S + A)}{\det Z} \prod_{i \in S} p_i \prod_{i \notin S} (1 - p_i).}
-#' A draw is the union of the independent picks and a DPP of at most \eqn{d} rows, so it takes memory
-#' in proportion to the size of `x`.
+#' A draw is the union of the independent picks and a DPP of at most \eqn{d} rows, so it takes
+#' memory in proportion to the size of `x`.
 #'
 #' @inheritParams dpp
 #' @param x A data frame or a numeric matrix, encoded as for [pick_design()].
@@ -127,7 +127,7 @@ dpp_regularized <- function(x, prior, p, model = NULL, ..., na_action = "fail") 
   check_no_dots(...)
   x <- as_table(x)
   if (missing(prior)) refuse("{.arg prior} is missing. Use 0 for none.")
-  if (missing(p)) refuse("{.arg p} is missing. It must hold one probability per row, or one for all.")
+  if (missing(p)) refuse("{.arg p} is missing. Give one probability per row, or one for all.")
   built <- model_matrix(x, model, na_action)
   p <- check_probabilities(p, nrow(x), built$rows)
   columns <- built$encoding$columns

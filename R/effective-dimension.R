@@ -49,7 +49,8 @@ pieces_information <- function(x, model, na_action) {
   if (inherits(x, "detpick_shards")) x <- coreset(x, 1, model, prior = 1, na_action = na_action)
   check_covered(x, "design", 1, list(model = model), "model")
   encoding <- x$encoding$model
-  list(rows = unname(moment_rows(x$moments, encoding)), columns = encoding$columns, n = x$n - x$omitted)
+  rows <- unname(moment_rows(x$moments, encoding))
+  list(rows = rows, columns = encoding$columns, n = x$n - x$omitted)
 }
 
 #' At most as many rows as columns, with the same cross product as x

@@ -16,9 +16,9 @@
 #' @param psd_rows A count, as for `check_kernel_matrix()`.
 #' @param control A [pick_control()] list.
 #' @return A list, which C++ reads with `from_features()`: `matrix` (the features, or the kernel
-#'   itself); `rows`, the input positions of its rows, or `NULL` if none was omitted; `n`, the number
-#'   of input rows; `kernel`; `bandwidth`; `ridge`; `quality`, `NULL` or one number per row of
-#'   `matrix`; and `encoding`, which is plain data.
+#'   itself); `rows`, the input positions of its rows, or `NULL` if none was omitted; `n`, the
+#'   number of input rows; `kernel`; `bandwidth`; `ridge`; `quality`, `NULL` or one number per row
+#'   of `matrix`; and `encoding`, which is plain data.
 #' @noRd
 kernel_features <- function(x, model = NULL, kernel = "linear", quality = NULL, bandwidth = NULL,
                             ridge = 0, na_action = "fail", like = NULL,
@@ -235,7 +235,7 @@ check_kernel_matrix <- function(x, psd_rows, control) {
   if (length(at) > 0) refuse_asymmetric(x, at, "x")
   n <- nrow(x)
   parts <- if (n <= psd_rows) 1 else ceiling(3 * n / psd_rows)
-  hint <- "A kernel holds similarities, not distances. Adding a constant to its diagonal repairs it."
+  hint <- "A kernel holds similarities, not distances. A constant added to its diagonal repairs it."
   for (part in seq_len(parts)) {
     rows <- seq.int(part, n, by = parts)
     if (call_core(core_is_semidefinite, x, rows, control = control)) next

@@ -32,7 +32,8 @@ for (label in names(figures)) {
     first <- result[result$method == "exchange", ]
     cbind(first[c("k", if (label == "tr(M^-1)") "bound")], heights)
   })
-  print(cbind(data = rep(names(tables), each = 5), do.call(rbind, tables)), digits = 4, row.names = FALSE)
+  stacked <- cbind(data = rep(names(tables), each = 5), do.call(rbind, tables))
+  print(stacked, digits = 4, row.names = FALSE)
 }
 
 if (length(arguments) > 1) {

@@ -44,6 +44,7 @@ baseline_draw <- function(spectrum, k) {
 
 # `make` builds the process and `decompose` the baseline's spectrum. A later draw is one of `nsim`,
 # with their shared preparation included.
+# nolint start: object_usage_linter. It does not follow source().
 compare <- function(label, make, decompose, k, nsim) {
   first <- time_median(function() dpp_sample(make(), k))$seconds
   process <- make()
@@ -57,6 +58,7 @@ compare <- function(label, make, decompose, k, nsim) {
     MB = peak_memory(function() dpp_sample(make(), k)), digits = 3
   )
 }
+# nolint end
 
 if (wanted("features")) {
   for (case in list(c(1e5, 50, 10), c(1e5, 100, 50), c(1e6, 100, 50))) {
@@ -112,6 +114,7 @@ if (wanted("shapes")) {
   x <- heavy_rows(1e5, 50)
   frame <- as.data.frame(x)
   distant <- cbind(1, x[, -1] + 1e6)
+  wide <- heavy_rows(2e4, 300)
   small <- dpp(heavy_rows(100, 10))
   runs <- list(
     "H(1e5, 50), matrix" = function() dpp_sample(dpp(x), 10),
@@ -119,6 +122,7 @@ if (wanted("shapes")) {
     "H(1e5, 50), origin at 1e6" = function() dpp_sample(dpp(distant), 10),
     "H(1e5, 50), regularized" = function() dpp_sample(dpp_regularized(x, 1, 1e-3)),
     "H(1e5, 50), regularized, k = 60" = function() dpp_sample(dpp_regularized(x, 1, 1e-3), 60),
+    "H(2e4, 300), k = 150" = function() dpp_sample(dpp(wide), 150),
     "H(100, 10), 1,000 calls" = function() for (i in 1:1000) dpp_sample(small, 5)
   )
   for (label in names(runs)) report(label, seconds = time_median(runs[[label]])$seconds, digits = 3)
@@ -136,6 +140,7 @@ if (wanted("threads")) {
       options(detpick.threads = threads)
       time_median(runs[[label]])$seconds
     }, 0)
-    report(label, one = seconds[[1]], two = seconds[[2]], gain = seconds[[1]] / seconds[[2]], digits = 3)
+    gain <- seconds[[1]] / seconds[[2]]
+    report(label, one = seconds[[1]], two = seconds[[2]], gain = gain, digits = 3)
   }
 }

@@ -54,22 +54,22 @@ A list of class \code{detpick_dpp}, for \code{\link[=dpp_sample]{dpp_sample()}},
 \description{
 Defines a law on sets of rows that favors sets whose rows differ: a set \eqn{S} has probability
 proportional to \eqn{\det(L_S)}, for a kernel \eqn{L} of similarities. Draw from it with
-\code{\link[=dpp_sample]{dpp_sample()}}, at a random size or at a fixed size \code{k}. Every draw is exact, and the algorithm is
-chosen for you.
+\code{\link[=dpp_sample]{dpp_sample()}}, at a random size or at a fixed size \code{k}. Every draw is exact, and the algorithm
+is chosen for you.
 }
 \section{Cost and limits}{
 
 For \eqn{n} rows and \eqn{d} features, the linear and cosine kernels are decomposed here, in time
 \eqn{n d^2}. A draw then reads only a few of the rows.
 
-An RBF or precomputed kernel of more than 200 rows is prepared when it is used, since the best way
-depends on \code{k}. So ask \link[=dpp_sample]{simulate()} for many draws at once. The same goes for most marginal
-kernels of more than 500 rows.
+An RBF or precomputed kernel of more than 200 rows is prepared when it is used, since the best
+way depends on \code{k}. So ask \link[=dpp_sample]{simulate()} for many draws at once. The same goes for
+most marginal kernels of more than 500 rows.
 
-Draws of a fixed size up to about 300 need no \eqn{n} by \eqn{n} matrix, but their time then grows
-as \eqn{k^6}: expect seconds at \code{k = 100}, and minutes from 200. Other draws, and probabilities,
-need either that matrix, within \code{options(detpick.max_bytes)}, or a numerical rank below 1,000.
-Otherwise they are refused, never approximated.
+Draws of a fixed size up to about 300 need no \eqn{n} by \eqn{n} matrix, but their time then
+grows as \eqn{k^6}: expect seconds at \code{k = 100}, and about a minute at 150. Other draws, and
+probabilities, need either that matrix, within \code{options(detpick.max_bytes)}, or a numerical rank
+below 1,000. Otherwise they are refused, never approximated.
 
 The numerical rank of such a kernel counts the eigenvalues above \code{max(n, 100)} times
 \code{.Machine$double.eps} times the largest. A precomputed kernel of more than 6,000 rows is checked

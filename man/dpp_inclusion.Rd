@@ -12,8 +12,9 @@ dpp_log_prob(object, rows, k = NULL, keep = NULL, drop = NULL)
 \arguments{
 \item{object}{A process from \code{\link[=dpp]{dpp()}} or \code{\link[=dpp_regularized]{dpp_regularized()}}.}
 
-\item{k}{\code{NULL} for a random size, or a whole number: condition on the draw having that many rows,
-\code{keep} included. For \code{\link[=dpp]{dpp()}} this is the k-DPP, whose law does not depend on the kernel's scale.}
+\item{k}{\code{NULL} for a random size, or a whole number: condition on the draw having that many
+rows, \code{keep} included. For \code{\link[=dpp]{dpp()}} this is the k-DPP, whose law does not depend on the kernel's
+scale.}
 
 \item{keep, drop}{Integer or logical vectors: condition on these rows being in the draw, or out of
 it. Conditions of probability zero are an error.}

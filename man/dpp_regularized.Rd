@@ -32,8 +32,8 @@ The law of Derezinski, Liang and Mahoney (2020): independent picks with probabil
 toward the sets that are informative for a linear model with prior precision \eqn{A}. With
 \eqn{Z = A + \sum_i p_i x_i x_i'},
 \deqn{P(S) = \frac{\det(X_S' X_S + A)}{\det Z} \prod_{i \in S} p_i \prod_{i \notin S} (1 - p_i).}
-A draw is the union of the independent picks and a DPP of at most \eqn{d} rows, so it takes memory
-in proportion to the size of \code{x}.
+A draw is the union of the independent picks and a DPP of at most \eqn{d} rows, so it takes
+memory in proportion to the size of \code{x}.
 }
 \examples{
 process <- dpp_regularized(trees, prior = 0.1, p = 0.1)

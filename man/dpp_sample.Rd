@@ -26,8 +26,9 @@ dpp_sample(object, k = NULL, keep = NULL, drop = NULL)
 \arguments{
 \item{object}{A process from \code{\link[=dpp]{dpp()}} or \code{\link[=dpp_regularized]{dpp_regularized()}}.}
 
-\item{k}{\code{NULL} for a random size, or a whole number: condition on the draw having that many rows,
-\code{keep} included. For \code{\link[=dpp]{dpp()}} this is the k-DPP, whose law does not depend on the kernel's scale.}
+\item{k}{\code{NULL} for a random size, or a whole number: condition on the draw having that many
+rows, \code{keep} included. For \code{\link[=dpp]{dpp()}} this is the k-DPP, whose law does not depend on the kernel's
+scale.}
 
 \item{keep, drop}{Integer or logical vectors: condition on these rows being in the draw, or out of
 it. Conditions of probability zero are an error.}
@@ -43,9 +44,9 @@ it. Conditions of probability zero are an error.}
 \item{row.names, optional}{Not used.}
 }
 \value{
-\code{dpp_sample()} gives a sorted integer vector of row positions. \code{simulate()} gives a list of
-them, of class \code{detpick_draws}. Its \code{as.data.frame()} and \code{tidy()} have one row per pick, with
-the columns \code{.draw} and \code{.row}.
+\code{dpp_sample()} gives a sorted integer vector of row positions. \code{simulate()} gives a list
+of them, of class \code{detpick_draws}. Its \code{as.data.frame()} and \code{tidy()} have one row per pick,
+with the columns \code{.draw} and \code{.row}.
 }
 \description{
 \code{dpp_sample()} makes one exact draw. \code{simulate()} makes many, and shares the preparation among

@@ -36,8 +36,9 @@
 
 \item{...}{For \code{plot()}, arguments of \code{\link[graphics:plot.default]{graphics::plot.default()}}.}
 
-\item{k}{\code{NULL} for a random size, or a whole number: condition on the draw having that many rows,
-\code{keep} included. For \code{\link[=dpp]{dpp()}} this is the k-DPP, whose law does not depend on the kernel's scale.}
+\item{k}{\code{NULL} for a random size, or a whole number: condition on the draw having that many
+rows, \code{keep} included. For \code{\link[=dpp]{dpp()}} this is the k-DPP, whose law does not depend on the kernel's
+scale.}
 
 \item{keep, drop}{Integer or logical vectors: condition on these rows being in the draw, or out of
 it. Conditions of probability zero are an error.}
@@ -50,14 +51,14 @@ it. Conditions of probability zero are an error.}
 }
 \value{
 \code{summary()} gives a list with the \code{expected_size} and the \code{inclusion} probabilities.
-\code{as.data.frame()} and \code{tidy()} give \code{.row} and \code{.inclusion}, and \code{augment()} adds \code{.inclusion} to
-\code{data}. \code{glance()} gives one row: the kernel, the number of rows, the rank if it is known, and
-the expected size. \code{plot()} returns the draw, invisibly.
+\code{as.data.frame()} and \code{tidy()} give \code{.row} and \code{.inclusion}, and \code{augment()} adds \code{.inclusion}
+to \code{data}. \code{glance()} gives one row: the kernel, the number of rows, the rank if it is known,
+and the expected size. \code{plot()} returns the draw, invisibly.
 }
 \description{
-\code{summary()}, \code{tidy()} and \code{augment()} are built on \code{\link[=dpp_inclusion]{dpp_inclusion()}}, and have its limits. \code{plot()}
-marks a draw among all the rows: on the two features if there are two, and otherwise on the first
-two principal components.
+\code{summary()}, \code{tidy()} and \code{augment()} are built on \code{\link[=dpp_inclusion]{dpp_inclusion()}}, and have its limits.
+\code{plot()} marks a draw among all the rows: on the two features if there are two, and otherwise on
+the first two principal components.
 }
 \examples{
 process <- dpp(faithful, kernel = "rbf")

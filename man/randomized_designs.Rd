@@ -24,9 +24,9 @@ They take the criteria A, C, D and V, and \code{prior}, \code{keep} and \code{ex
 }
 \section{Redraws}{
 
-The DPP methods give no probability to a design that cannot estimate the model. The other two draw
-again when they meet one. If 100 draws in a row fail, as when a factor level is rare, they take
-the fewest rows that estimate the model by volume sampling, and draw only the rest.
+The DPP methods give no probability to a design that cannot estimate the model. The other two
+draw again when they meet one. If 100 draws in a row fail, as when a factor level is rare, they
+take the fewest rows that estimate the model by volume sampling, and draw only the rest.
 
 \code{"dpp"} also checks its value against the weights' value. With \eqn{e} the effective dimension at
 \eqn{w} and \eqn{k \ge 4e}, it draws again, up to 100 times, while their ratio exceeds

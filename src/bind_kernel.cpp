@@ -89,7 +89,7 @@ Rcpp::NumericMatrix core_standardize(SEXP x, SEXP columns, SEXP centres, SEXP sc
   Rcpp::NumericMatrix out(Rcpp::no_init(n, size_of(used)));
   Eigen::Map<Matrix> result(out.begin(), n, size_of(used));
   for (Index j = 0; j < result.cols(); ++j) {
-    result.col(j) = (data[used[j]].array() - centre[j]) * (1 / scale[j]);
+    result.col(j) = (data[used[j]].array() - centre[j]) / scale[j];
   }
   return out;
 }

@@ -42,7 +42,9 @@ test_that("each method draws from its stated law", {
     enumerate_law(9, regularized_weight(x, diag(0.5, 3), rep(0.5, 9)), 4)
   )
   weights <- c(1, 1, 0.5, 0.5, 0.2, 0.2, 0.2, 0.2, 0.2)
-  law_at <- function(t, k = NULL) enumerate_law(9, regularized_weight(x, diag(0.5, 3), t * weights), k)
+  law_at <- function(t, k = NULL) {
+    enumerate_law(9, regularized_weight(x, diag(0.5, 3), t * weights), k)
+  }
   t <- uniroot(function(t) sum(law_inclusion(law_at(t))) - 4, c(0.01, 1))$root
   expect_frequencies(repeated(dpp_sampler(process, 4L, control, weights)), law_at(t, 4))
 

@@ -64,7 +64,8 @@ test_that("empty and full draws work", {
 })
 
 test_that("a data frame's law is free of units and reference levels", {
-  other <- transform(iris, Sepal.Length = 1e6 + 25.4 * Sepal.Length, Species = relevel(Species, "virginica"))
+  other <- transform(iris, Sepal.Length = 1e6 + 25.4 * Sepal.Length)
+  other$Species <- relevel(other$Species, "virginica")
   for (kernel in c("linear", "cosine", "rbf")) {
     expect_equal(
       dpp_inclusion(dpp(other, kernel = kernel), 4), dpp_inclusion(dpp(iris, kernel = kernel), 4)
@@ -88,7 +89,8 @@ test_that("omitted rows are never drawn, and positions refer to the input", {
       simulate(pair[[1]], 1, 1, k = 5, keep = 7, drop = 4:6)[[1]],
       complete[simulate(pair[[2]], 1, 1, k = 5, keep = 5, drop = 4)[[1]]]
     )
-    expect_equal(dpp_inclusion(pair[[1]]), replace(numeric(153), complete, dpp_inclusion(pair[[2]])))
+    padded <- replace(numeric(153), complete, dpp_inclusion(pair[[2]]))
+    expect_equal(dpp_inclusion(pair[[1]]), padded)
     expect_identical(dpp_log_prob(pair[[1]], 5), -Inf)
     expect_output(print(pair[[1]]), "42 rows with missing values")
   }
@@ -106,7 +108,8 @@ test_that("results print, tidy, plot and survive being saved", {
     draws <- simulate(process, 7, seed = 3, k = 4)
     expect_identical(.Random.seed, before)
     expect_identical(simulate(unserialize(serialize(process, NULL)), 7, seed = 3, k = 4), draws)
-    expect_identical(as.data.frame(draws), data.frame(.draw = rep(1:7, each = 4), .row = unlist(draws)))
+    long <- data.frame(.draw = rep(1:7, each = 4), .row = unlist(draws))
+    expect_identical(as.data.frame(draws), long)
     expect_output(print(draws), "7 exact draws of 4")
     expect_output(print(process), "every draw is exact")
     expect_output(print(summary(process, k = 4)), "fixed at 4")

@@ -3,7 +3,8 @@ true_inclusion <- function(kernel, k) {
   parts <- eigen(kernel, symmetric = TRUE)
   odds <- pmax(parts$values, 0) / parts$values[[k]]
   polynomial <- function(odds, degree) {
-    Reduce(function(e, odd) e + c(0, e[-length(e)]) * odd, odds, c(1, numeric(degree)))[[degree + 1]]
+    include <- function(e, odd) e + c(0, e[-length(e)]) * odd
+    Reduce(include, odds, c(1, numeric(degree)))[[degree + 1]]
   }
   chance <- vapply(seq_along(odds), function(j) odds[[j]] * polynomial(odds[-j], k - 1), 0)
   drop(parts$vectors^2 %*% chance) / polynomial(odds, k)
@@ -48,7 +49,8 @@ test_that("the k-DPP works at k = 150, at any scale", {
       expect_inclusion(simulate(process, 40, k = 150), chance)
     }
   }
-  expect_inclusion(draw_by("dense", stored$features, check_given(stored, 150, NULL, NULL), 5L), chance)
+  given <- check_given(stored, 150, NULL, NULL)
+  expect_inclusion(draw_by("dense", stored$features, given, 5L), chance)
 })
 
 test_that("a kernel of low rank is found to be so, and a ridge lifts the limit", {

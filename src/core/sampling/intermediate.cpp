@@ -45,7 +45,7 @@ std::optional<IntermediateSampler> IntermediateSampler::prepare(const Subkernel&
     const double fit_cost = std::pow(shape.landmarks, 2) *
                             (0.025 * kernel.size() + 0.3 * shape.pool + 2.0 * shape.landmarks);
     const bool settled =
-        loss < 1.5 || round == kRounds || draws * pool_cost * std::exp(-log_rate) < fit_cost;
+        loss < 0.8 || round == kRounds || draws * pool_cost * std::exp(-log_rate) < 2 * fit_cost;
     if (settled && loss < kLargestLoss) return sampler;
   }
   return {};
