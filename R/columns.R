@@ -127,6 +127,7 @@ check_column <- function(column, name, swept) {
   }
   distinct <- unique(column)
   distinct <- as.character(distinct[!is.na(distinct)])
+  if (is.character(column)) check_dates_as_text(distinct, name)
   check_numbers_as_text(column, distinct, name, swept)
   if (swept && length(distinct) > 50 && length(distinct) == sum(!is.na(column))) {
     refuse(c(
@@ -149,7 +150,9 @@ check_numbers_as_text <- function(column, distinct, name, swept) {
     return(invisible())
   }
   pattern <- "^\\s*[-+]?[$]?([0-9][0-9., ']*|[.,][0-9]+)([eE][-+]?[0-9]+)?\\s*%?\\s*$"
-  numeric <- grepl(pattern, distinct, useBytes = TRUE)
+  # Spreadsheets group digits with no-break spaces or apostrophes, and may write a true minus.
+  plain <- gsub("\u00a0|\u202f|\u2009|\u2019|\u2212", "", enc2utf8(distinct), useBytes = TRUE)
+  numeric <- grepl(pattern, plain, useBytes = TRUE)
   if (!any(numeric) || mean(column %in% distinct[numeric]) < 0.8) {
     return(invisible())
   }
@@ -158,4 +161,18 @@ check_numbers_as_text <- function(column, distinct, name, swept) {
      {.val {utils::head(union(unreadable, distinct), max(1, min(length(unreadable), 3)))}}.",
     i = "Convert it to numbers, or wrap it in {.fn factor} in the formula if they are labels."
   ), "detpick_numbers_as_text")
+}
+
+#' Refuse text that is many different dates. A few are more likely labels, such as batches.
+#' @inheritParams check_numbers_as_text
+#' @noRd
+check_dates_as_text <- function(distinct, name) {
+  pattern <- "^[0-9]{1,4}([-/.][0-9]{1,2}[-/.]|[- ][A-Za-z]{3,9}[- ])[0-9]{1,4}([ T][0-9]+:.*)?$"
+  if (length(distinct) > 10 && all(grepl(pattern, utils::head(distinct, 100), useBytes = TRUE))) {
+    refuse(c(
+      "Column {.field {name}} is text that looks like dates, such as {.val {distinct[[1]]}}.",
+      i = "Convert it with {.fn as.Date}, or wrap it in {.fn factor} in the formula if they are
+           labels."
+    ), "detpick_dates_as_text")
+  }
 }

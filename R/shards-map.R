@@ -24,12 +24,17 @@ map_shards <- function(shards, task, each, args, stage, control) {
   seed <- globalenv()$.Random.seed
   on.exit(if (!is.null(seed)) assign(".Random.seed", seed, globalenv()))
 
+  # Tables given as sources are meant to travel, whatever their size.
+  rlang::local_options(future.globals.maxSize = getOption("future.globals.maxSize", Inf))
+  needs <- user_globals(shards, args$settings)
+
   started <- integer()
   bar <- if (control$progress) cli::cli_progress_bar(stage, total = length(jobs))
   done <- withCallingHandlers(
     future.apply::future_lapply(
       unname(split(jobs, batch)), run_batch,
       read = shards$read, task = task, args = args, settings = worker_options,
+      future.globals = needs$globals, future.packages = needs$packages,
       future.seed = NULL, future.chunk.size = 1, future.label = "detpick-%d"
     ),
     detpick_reading = function(signal) {
@@ -47,6 +52,25 @@ map_shards <- function(shards, task, each, args, stage, control) {
   results
 }
 
+#' The variables and packages that the user's reader, sources and formulas rely on
+#' @inheritParams map_shards
+#' @param settings A list from `portable_settings()`.
+#' @noRd
+user_globals <- function(shards, settings) {
+  formulas <- c(settings[c("model", "quality")], lapply(settings$quotas, `[[`, "by"))
+  helpers <- lapply(Filter(rlang::is_formula, formulas), function(f) as.list(environment(f)))
+  code <- c(list(shards$read), shards$sources, unlist(helpers, recursive = FALSE))
+  own <- function(f) rlang::is_closure(f) && !isNamespace(environment(f))
+  found <- lapply(unname(Filter(own, code)), function(f) {
+    future::getGlobalsAndPackages(f, envir = environment(f))
+  })
+  globals <- do.call(c, c(list(list()), lapply(found, function(one) unclass(one$globals))))
+  list(
+    globals = globals[!duplicated(names(globals))],
+    packages = unique(c("detpick", unlist(lapply(found, `[[`, "packages"))))
+  )
+}
+
 #' A worker's share of a pass
 #' @param jobs A list of lists, each with `shard`, `source` and `own`.
 #' @param read The user's function, or `NULL`.
@@ -62,9 +86,10 @@ run_batch <- function(jobs, read, task, args, settings) {
     lapply(jobs, function(job) {
       shard <<- job$shard
       # Conditions of this class are passed on at once, so they outlive a worker that dies.
-      rlang::signal("", c("detpick_reading", "immediateCondition"), shard = shard)
+      classes <- c("detpick_reading", "immediateCondition", "condition")
+      signalCondition(structure(list(message = "", shard = shard), class = classes))
       x <- read_shard(job$source, read)
-      rlang::exec(function(...) task(x, job$own, ...), !!!args)
+      do.call(function(...) task(x, job$own, ...), args, quote = TRUE)
     }),
     # The condition itself could hold a whole shard in its call.
     error = function(cause) {

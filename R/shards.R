@@ -33,7 +33,7 @@
 #' @param sources A vector or a list with one entry per shard.
 #' @param read A function of one source that returns a data frame or a numeric matrix, with the same
 #'   rows in the same order every time. The default takes tables as they are, and reads the path of a
-#'   delimited text file with [data.table::fread()]. It skips blank rows, takes empty cells as
+#'   delimited UTF-8 file with [data.table::fread()]. It skips blank rows, takes empty cells as
 #'   missing, and treats any warning as an error.
 #' @return A list of class `detpick_shards`.
 #' @seealso `vignette("data-in-pieces")`
@@ -117,7 +117,7 @@ read_text <- function(path) {
   x <- withCallingHandlers(
     data.table::fread(
       file = path, blank.lines.skip = TRUE, na.strings = c("NA", ""), integer64 = "double",
-      data.table = FALSE, showProgress = FALSE
+      encoding = "UTF-8", data.table = FALSE, showProgress = FALSE
     ),
     warning = function(cause) {
       warnings <<- c(warnings, conditionMessage(cause))
@@ -125,6 +125,7 @@ read_text <- function(path) {
     }
   )
   if (length(warnings) > 0) refuse(c("The file cannot be read in full.", x = "{warnings[[1]]}"))
+  check_utf8(x)
   check_no_title(x)
   # Spreadsheets save a blank row as bare separators.
   blank <- which(is.na(x[[1]]))
@@ -143,6 +144,21 @@ check_no_title <- function(x) {
     refuse(c(
       "The first line does not name every column. It looks like a title above the header.",
       i = "Remove it, or give {.code read = function(path) data.table::fread(path, skip = 1)}."
+    ))
+  }
+}
+
+#' Refuse text in another encoding, whose levels would not match those of other shards
+#' @inheritParams check_no_title
+#' @noRd
+check_utf8 <- function(x) {
+  invalid <- function(text) is.character(text) && !all(validUTF8(text))
+  at <- which(vapply(x, invalid, NA) | !validUTF8(names(x)))
+  if (length(at) > 0) {
+    refuse(c(
+      "The text in column {at[[1]]} is not UTF-8.",
+      i = "Save it as UTF-8, or give
+           {.code read = function(path) data.table::fread(path, encoding = \"Latin-1\")}."
     ))
   }
 }

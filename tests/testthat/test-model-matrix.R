@@ -69,3 +69,19 @@ test_that("a prior becomes rows with the same cross product, in any units", {
   expect_refusal(prior_rows(matrix(c(1, 2, 2, 1), 2), c("a", "b")), "smallest eigenvalue is -1")
   expect_refusal(prior_rows(matrix(c(1, 0, 0.5, 1), 2), c("a", "b")), "not symmetric")
 })
+
+test_that("dates and grouped digits that were read as text do not become factors", {
+  days <- data.frame(day = format(as.Date("2024-01-01") + 1:20, "%d/%m/%Y"))
+  expect_error(model_matrix(days), "day", class = "detpick_dates_as_text")
+  expect_identical(ncol(model_matrix(days, ~ factor(day))$matrix), 20L)
+  grouped <- data.frame(depth = c("1\u00a0665,75", "2\u202f073", "\u22124"))
+  expect_error(model_matrix(grouped), "depth", class = "detpick_numbers_as_text")
+})
+
+test_that("other rows are encoded with the summaries and bases of the first", {
+  x <- data.frame(a = c(1, 2, 4, 9), b = c(3, 1, 2, 5))
+  for (model in list(~ I((a - mean(a))^2), ~ poly(a, b, degree = 1))) {
+    built <- model_matrix(x, model)
+    expect_equal(encode_rows(built$encoding, x[2, ], "x")[1, ], built$matrix[2, ])
+  }
+})

@@ -153,6 +153,7 @@ test_that("files as spreadsheets save them give the clean result or name the cau
   named(chartr(",.", ";,", lines), "[0-9],[0-9]")
   named(append(lines, "plot0,1,2", 30), "plot0")
   named(append(lines, "plot0,1,2", 2), "plot0")
+  named(iconv(c(lines, "p,1,1,l\u00e9ger,1"), "UTF-8", "latin1", toRaw = TRUE) |> sapply(rawToChar), "UTF-8")
   named("<html>Not found</html>", "columns")
   expect_error(coreset(shards(file.path(folder, "gone.csv")), 2), "gone.csv", class = "detpick_shard_error")
 })
@@ -160,10 +161,12 @@ test_that("files as spreadsheets save them give the clean result or name the cau
 test_that("two workers give the same design, and a killed one names its shard", {
   skip_on_cran()
   skip_on_os("windows")
-  parts <- shards(1:6, function(i) {
+  # As in a script, the reader relies on a variable that the workers do not have.
+  rlang::local_bindings(detpick_test_rows = 1000, .env = globalenv())
+  parts <- shards(1:6, local(envir = globalenv(), function(i) {
     set.seed(i)
-    data.frame(a = rnorm(1000), b = rnorm(1000))
-  })
+    data.frame(a = rnorm(detpick_test_rows), b = rnorm(detpick_test_rows))
+  }))
   run <- function() withr::with_seed(1, pick_design(parts, 10, ~ a * b))[c("rows", "efficiency")]
   alone <- run()
   cluster <- parallelly::makeClusterPSOCK(c("localhost", "localhost"), rscript_libs = .libPaths())
