@@ -1,6 +1,7 @@
 #include "core/sampling/intermediate.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
 #include "core/linalg/decompositions.h"
@@ -113,22 +114,38 @@ DenseDpp IntermediateSampler::factor(const Subkernel& pool, Context& context) co
   return std::move(*dpp);
 }
 
+Indices IntermediateSampler::try_pool(Random& random, Context& context) const {
+  const Subkernel pool = draw_pool(pool_, random);
+  if (pool.size() < size_) return {};
+  const DenseDpp dpp = factor(pool, context);
+  // The coin sees only the sizes, so any draw of the right size serves as the result.
+  Indices result;
+  const auto has_size = [&] {
+    Indices rows = dpp.thin(size_, random, context);
+    if (size_of(rows) != size_) return false;
+    result = std::move(rows);
+    return true;
+  };
+  const double multiple = std::exp(dpp.log_total() - log_bound_ - kSlack);
+  return linear_coin(multiple, kSlack, random, has_size) ? pool.origins(result) : Indices();
+}
+
+// Each pool has its own stream, and the first accepted one in their order wins, so the threads
+// cannot change the result. A large pool keeps them all busy by itself.
 Indices IntermediateSampler::draw(Random& random, Context& context) const {
+  const Index batch = pool_ > 2000 ? 1 : 64;
   for (;;) {
-    context.check();
-    const Subkernel pool = draw_pool(pool_, random);
-    if (pool.size() < size_) continue;
-    const DenseDpp dpp = factor(pool, context);
-    // The coin sees only the sizes, so any draw of the right size serves as the result.
-    Indices result;
-    const auto has_size = [&] {
-      Indices rows = dpp.thin(size_, random, context);
-      if (size_of(rows) != size_) return false;
-      result = std::move(rows);
-      return true;
-    };
-    if (linear_coin(std::exp(dpp.log_total() - log_bound_ - kSlack), kSlack, random, has_size)) {
-      return pool.origins(result);
+    const std::uint64_t seed = random.bits();
+    std::vector<Indices> results(batch);
+    std::atomic<Index> accepted{batch};
+    context.parallel_for(batch, [&](Index task, int /*worker*/) {
+      if (task > accepted) return;
+      Random stream(seed, task);
+      results[task] = try_pool(stream, context);
+      if (!results[task].empty()) accepted = task;
+    });
+    for (const Indices& rows : results) {
+      if (!rows.empty()) return rows;
     }
   }
 }

@@ -45,6 +45,8 @@ class IntermediateSampler {
   Subkernel draw_pool(Index count, Random& random, Indices* positions = nullptr) const;
   bool fit(Index landmarks, Random& random, Context& context);
   DenseDpp factor(const Subkernel& pool, Context& context) const;
+  // A draw, or no rows if its pool was rejected.
+  Indices try_pool(Random& random, Context& context) const;
 
   const Subkernel* kernel_;
   Index size_;
