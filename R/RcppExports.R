@@ -5,6 +5,10 @@ core_peel <- function(features, tree, picks, layers, rescaled, settings) {
     .Call(`_detpick_core_peel`, features, tree, picks, layers, rescaled, settings)
 }
 
+core_swap_ratios <- function(features, size, fixed, settings) {
+    .Call(`_detpick_core_swap_ratios`, features, size, fixed, settings)
+}
+
 core_row_scores <- function(x, factor, settings) {
     .Call(`_detpick_core_row_scores`, x, factor, settings)
 }
@@ -49,8 +53,8 @@ core_score_runs <- function(problem, runs, settings) {
     .Call(`_detpick_core_score_runs`, problem, runs, settings)
 }
 
-core_pick_diverse <- function(features, picks, tree, keep, exchange, rescaled, settings) {
-    .Call(`_detpick_core_pick_diverse`, features, picks, tree, keep, exchange, rescaled, settings)
+core_pick_diverse <- function(features, picks, tree, keep, start, exchange, rescaled, settings) {
+    .Call(`_detpick_core_pick_diverse`, features, picks, tree, keep, start, exchange, rescaled, settings)
 }
 
 core_rank_rows <- function(features, fixed, settings) {

@@ -67,7 +67,14 @@ open_pool <- function(x, k, spec, control) {
       i = "To block the rows of a coreset, without its guarantee, give {.code as.data.frame(x)}."
     ), "detpick_not_covered")
   }
-  if (inherits(x, "detpick_shards")) first_pool(x, k, spec, control) else x
+  if (inherits(x, "detpick_coreset")) {
+    return(x)
+  }
+  given <- spec[intersect(names(spec), coreset_arguments)]
+  survey <- survey_shards(x, coreset_settings(c(given, k = k, purpose = "design")), NULL, control)
+  # A bad prior is better refused before the long passes.
+  prior_rows(spec$prior, survey$encoding$model$columns)
+  first_pool(survey, spec$keep, control)
 }
 
 #' Solve a design problem on a pool
@@ -98,7 +105,8 @@ pool_problem <- function(pool, k, spec, control, fractional, encoding) {
   x <- pool$table
   built <- encode_table(encoding %||% pool$encoding$model, x, "never")
   if (is.null(encoding)) built <- steady_model(x, built, spec)
-  spec$quotas <- extract_settings(pool, list(quotas = check_quotas(spec$quotas)))$quotas
+  quotas <- extract_settings(pool, list(quotas = check_quotas(spec$quotas)))$quotas
+  spec["quotas"] <- list(if (length(quotas) > 0) quotas)
   spec["keep"] <- list(pool_positions(spec$keep, pool, spec$replace))
   # Quotas can bar a level altogether, and its column must then not pass for an aliased one.
   unaided <- length(spec$quotas) > 0 && length(c(spec$prior, spec$target, spec$existing)) == 0

@@ -1,23 +1,134 @@
+# pick_diverse() on a coreset or on shards.
+
 #' [pick_diverse()] on a coreset or shards
 #' @param given A named list of the arguments that were given.
 #' @param keep The argument as given.
 #' @inheritParams design_from_pieces
 #' @noRd
 diverse_from_pieces <- function(x, k, given, keep, method, control) {
-  if (inherits(x, "detpick_shards")) {
-    settings <- coreset_settings(c(given, list(k = k, purpose = "diverse")))
-    x <- coreset_of_shards(x, settings, NULL, control, keep)
-  } else {
+  if (inherits(x, "detpick_coreset")) {
     check_covered(x, "diverse", k, given, c("model", "quotas", diverse_only))
+    problem <- pool_diverse_problem(x, x$settings, k, keep)
+    return(diverse_result(x, problem, solve_diverse(problem, method, control), method))
   }
-  settings <- extract_settings(x, x$settings)
-  table <- if (settings$kernel == "precomputed") x$table[, x$rows, drop = FALSE] else x$table
-  features <- encode_piece(table, settings, x$encoding)
+  survey <- survey_shards(x, coreset_settings(c(given, k = k, purpose = "diverse")), NULL, control)
+  encoding <- survey$encoding
+  above <- has_features(survey$settings) &&
+    k > length(encoding$scaling$columns %||% encoding$model$columns)
+  if (above) span_shards(survey, keep, method, control) else swap_over_shards(survey, keep, method, control)
+}
+
+#' The problem of a diverse subset of a pool's rows
+#' @inheritParams solve_pool
+#' @inheritParams encode_piece
+#' @inheritParams diverse_from_pieces
+#' @return A list from `diverse_problem()`, with the `table` that it was made from.
+#' @noRd
+pool_diverse_problem <- function(pool, settings, k, keep) {
+  settings <- extract_settings(pool, settings)
+  table <- pool$table
+  if (settings$kernel == "precomputed") table <- table[, pool$rows, drop = FALSE]
+  features <- encode_piece(table, settings, pool$encoding)
   # Layers stop at the rank, so a coreset that is short of rows is short of directions.
-  if (k > length(x$rows) && k <= x$n - x$omitted && length(settings$quotas) == 0) {
-    rank <- search_volume(list(features = features, k = nrow(table), kept = integer()), "greedy", control)
-    refuse_above_rank(k, rank$rank, features)
+  if (k > nrow(table) && k <= pool$n - pool$omitted && length(settings$quotas) == 0) {
+    all <- list(features = features, k = nrow(table), kept = integer())
+    refuse_above_rank(k, search_volume(all, "greedy", pick_control())$rank, features)
   }
-  problem <- diverse_problem(table, k, features, settings$quotas, pool_positions(keep, x))
-  restore_origin(new_diverse(problem, solve_diverse(problem, method, control), table, method), x)
+  problem <- diverse_problem(table, k, features, settings$quotas, pool_positions(keep, pool))
+  c(problem, list(table = table))
+}
+
+#' The result of [pick_diverse()] from a pool
+#' @inheritParams solve_pool
+#' @inheritParams new_diverse
+#' @noRd
+diverse_result <- function(pool, problem, found, method) {
+  restore_origin(new_diverse(problem, found, problem$table, method), pool)
+}
+
+#' Solve on the union of the shards' coresets, and then let the shards offer swaps
+#' @inheritParams visit_shards
+#' @inheritParams diverse_from_pieces
+#' @noRd
+swap_over_shards <- function(survey, keep, method, control) {
+  k <- survey$settings$k
+  pool <- coreset_of_shards(survey, control, keep)
+  problem <- pool_diverse_problem(pool, survey$settings, k, keep)
+  found <- solve_diverse(problem, method, control)
+  start_value <- found$start_value
+  settled <- length(pool$rows) == pool$n - pool$omitted || length(problem$kept) == k
+  for (round in seq_len(if (method == "exchange" && found$rank == k && !settled) 6 else 0)) {
+    if (past_time_limit(control)) break
+    features <- problem$features
+    parts <- visit_shards(
+      survey, offer_swaps,
+      encoding = pool$encoding, share = (4000 + 4 * k) / pool$n, fixed = length(problem$kept),
+      picks = list(
+        matrix = features$matrix[found$rows, , drop = FALSE], quality = features$quality[found$rows]
+      ),
+      stage = "Swapping over shards", control = control
+    )
+    settled <- max(unlist(lapply(parts, `[[`, "best"))) <= 1 + 1e-6
+    if (settled) break
+    picked <- pool$rows[found$rows]
+    grown <- stack_extracts(c(list(pool), parts))
+    pool[names(grown)] <- grown
+    problem <- pool_diverse_problem(pool, survey$settings, k, keep)
+    problem$start <- setdiff(match(picked, pool$rows), problem$kept)
+    before <- sum(found$gains)
+    found <- solve_diverse(problem, method, control)
+    if (sum(found$gains) <= before + 1e-6) break
+  }
+  found$start_value <- start_value
+  result <- diverse_result(pool, problem, found, method)
+  if (settled) result$compared_with <- NULL
+  result
+}
+
+#' A shard's rows that have the best swaps into a selection
+#' @inheritParams reduce_shard
+#' @param picks A list of the selection's features, `matrix`, and `quality`.
+#' @param fixed A count: how many of the first picks must stay.
+#' @param share A number, the part of its rows that a shard offers.
+#' @return An extract, with `best`, the largest factor by which a swap multiplies the determinant.
+#' @noRd
+offer_swaps <- function(x, settings, before, encoding, picks, fixed, share) {
+  piece <- both <- encode_piece(x, settings, encoding)
+  both$matrix <- rbind(picks$matrix, piece$matrix)
+  both["quality"] <- list(c(picks$quality, piece$quality))
+  k <- settings$k
+  ratios <- call_core(core_swap_ratios, rescale_features(both), k, fixed)[-seq_len(k)]
+  count <- max(k, ceiling(share * length(ratios)))
+  at <- core_leading_rows(ratios, 0, piece_tree(piece, settings, ceiling(count / k)), count)
+  c(shard_extract(x, piece, settings, at, before), list(best = max(ratios[at], 0)))
+}
+
+#' Pick more rows than there are features, as a D-optimal design over the shards
+#' @inheritParams swap_over_shards
+#' @noRd
+span_shards <- function(survey, keep, method, control) {
+  settings <- survey$settings
+  pose <- function(pool, encoding = NULL) {
+    problem <- pool_diverse_problem(pool, settings, settings$k, keep)
+    scaled <- as_candidates(without_barred_rows(problem))$matrix
+    # As columns of one term, redundant features are dropped and not refused.
+    one_term <- list(columns = column_names(scaled), assign = rep(1L, ncol(scaled)), labels = "x")
+    design <- suppressWarnings(classes = "detpick_dropped_columns", design_problem(
+      scaled, settings$k, list(keep = problem$kept), control,
+      built = list(matrix = scaled, encoding = one_term)
+    ))
+    replace(design, "quotas", list(problem$quotas))
+  }
+  solve <- function(design) solve_design(design, method, control)
+  solved <- refine_over_shards(first_pool(survey, keep, control), pose, solve, NULL, control)
+
+  # With no other rows to choose from, the search only orders the picks and measures their gains.
+  pool <- solved$pool
+  picks <- subset_extract(pool, solved$found$rows)
+  alone <- pool_diverse_problem(replace(pool, names(picks), picks), settings, settings$k, keep)
+  found <- solve_diverse(alone, method, control)
+  found$rows <- solved$found$rows[found$rows]
+  found$stop <- solved$found$stopped
+  found$efficiency <- exp(solved$found$log_bound - solved$found$log_value)
+  diverse_result(pool, pool_diverse_problem(pool, settings, settings$k, keep), found, method)
 }

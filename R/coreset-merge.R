@@ -131,8 +131,7 @@ reduce_again <- function(merged, settings, control) {
   if (length(found$rows) == length(merged$rows)) {
     return(merged)
   }
-  extract <- take_extract(x, piece, settings, found$rows)
-  extract$rows <- merged$rows[extract$rows]
+  extract <- subset_extract(merged, found$rows)
   merged[names(extract)] <- extract
   merged$independent <- merged$independent || found$independent
   merged$depth <- merged$depth + 1L

@@ -126,10 +126,21 @@ stack_extracts <- function(extracts) {
     stack_column(lapply(filled, function(extract) extract$groups[[j]]))
   })
   rows <- as.double(unlist(part("rows"), use.names = FALSE))
-  at <- match(sort(unique(rows)), rows)
+  stacked <- list(
+    table = stack_tables(part("table")), rows = rows, groups = groups,
+    scores = unlist(part("scores"), use.names = FALSE)
+  )
+  subset_extract(stacked, match(sort(unique(rows)), rows))
+}
+
+#' Some rows of an extract
+#' @param extract An extract.
+#' @param at An integer vector of positions among its rows.
+#' @noRd
+subset_extract <- function(extract, at) {
   list(
-    table = slice_table(stack_tables(part("table")), at), rows = rows[at],
-    groups = lapply(groups, `[`, at), scores = unlist(part("scores"), use.names = FALSE)[at]
+    table = slice_table(extract$table, at), rows = extract$rows[at],
+    groups = lapply(extract$groups, `[`, at), scores = extract$scores[at]
   )
 }
 

@@ -75,7 +75,7 @@ coreset <- function(x, k, model = NULL, ..., purpose = c("design", "diverse"), c
   if (is.null(like)) check_count(k)
   settings <- if (is.null(like)) coreset_settings(given) else inherit_settings(given, like)
   if (!missing(x) && inherits(x, "detpick_shards")) {
-    return(coreset_of_shards(x, settings, like, control))
+    return(coreset_of_shards(survey_shards(x, settings, like, control), control))
   }
   if (is.null(like)) {
     return(new_coreset(reduce_piece(as_table(x), settings, NULL, control), settings))

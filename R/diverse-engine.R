@@ -72,7 +72,7 @@ search_volume <- function(problem, method, control) {
   run <- function(features, rescaled) {
     call_core(
       core_pick_diverse, features, problem$k - length(problem$kept), problem$quotas, problem$kept,
-      method == "exchange", rescaled,
+      problem[["start"]], method == "exchange", rescaled,
       control = control, random = method == "exchange"
     )
   }

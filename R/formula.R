@@ -154,6 +154,8 @@ freeze_terms <- function(terms, data) {
 }
 
 #' Replace summaries of columns by their values, as `mean(x)` in `I(x - mean(x))`
+#'
+#' The levels of a factor made inside the call, as in `relevel(factor(x), "b")`, are one too.
 #' @param call A call.
 #' @param data A data frame.
 #' @param env The environment of the formula.
@@ -161,10 +163,14 @@ freeze_terms <- function(terms, data) {
 freeze_summaries <- function(call, data, env) {
   for (i in which(vapply(call, is.call, NA))) {
     part <- call[[i]]
-    if (rlang::is_call(part, c("function", "~")) || !any(all.vars(part) %in% names(data))) next
+    done <- rlang::is_call(part, c("function", "~")) || rlang::is_call(part, "factor", ns = "base")
+    if (done || !any(all.vars(part) %in% names(data))) next
     value <- if (!rlang::is_call(part, c("+", "-", "*", "/", "^", "("))) try_term(part, data, env)
     summary <- !is.null(value) && is.atomic(value) && NROW(value) != nrow(data)
     call[[i]] <- if (summary) value else freeze_summaries(part, data, env)
+    if (!summary && is.factor(value) && is.null(attr(value, "contrasts"))) {
+      call[[i]] <- rlang::call2("factor", call[[i]], levels = levels(value), .ns = "base")
+    }
   }
   call
 }

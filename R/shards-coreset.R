@@ -1,11 +1,10 @@
 # The coreset of many shards, and the scale of their features.
 
 #' Reduce each shard on a worker, and merge the results
-#' @inheritParams survey_shards
+#' @inheritParams visit_shards
 #' @param keep `NULL`, or rows to hold on to, as for [pick_diverse()].
 #' @noRd
-coreset_of_shards <- function(shards, settings, like, control, keep = NULL) {
-  survey <- survey_shards(shards, settings, like, control)
+coreset_of_shards <- function(survey, control, keep = NULL) {
   keep <- check_positions(keep, sum(survey$sizes + 0))
   parts <- visit_shards(
     survey, reduce_shard,
@@ -17,7 +16,7 @@ coreset_of_shards <- function(shards, settings, like, control, keep = NULL) {
     part
   }, parts, survey$sizes)
   parts[[1]]$examples <- survey$examples
-  new_coreset(stack_reduced(parts), settings, sharded = TRUE)
+  new_coreset(stack_reduced(parts), survey$settings, sharded = TRUE)
 }
 
 #' A worker's part of `coreset_of_shards()`

@@ -1,26 +1,22 @@
 # Designs from shards: solve on a pool of rows, let the shards add what would help, and repeat.
 
 #' The first pool: a coreset of one layer from each shard, and its rows of highest leverage
-#' @param k An integer, the number of runs.
-#' @param spec A list of design arguments.
-#' @inheritParams map_shards
+#' @param keep The argument as given.
+#' @inheritParams visit_shards
 #' @return An extract with the fields of a coreset that `pool_problem()` reads, and `survey`.
 #' @noRd
-first_pool <- function(shards, k, spec, control) {
-  given <- spec[intersect(names(spec), coreset_arguments)]
-  settings <- coreset_settings(c(given, list(k = k, purpose = "design")))
-  survey <- survey_shards(shards, settings, NULL, control)
+first_pool <- function(survey, keep, control) {
   n <- sum(survey$sizes + 0)
-  model <- survey$encoding$model
-  prior_rows(spec$prior, model$columns)
-  keep <- check_positions(spec$keep, n, repeats = settings$replace, arg = "keep")
+  k <- survey$settings$k
+  keep <- check_positions(keep, n, repeats = survey$settings$replace, arg = "keep")
   parts <- visit_shards(
     survey, seed_shard,
     encoding = survey$encoding, wanted = c(keep, spread_rows(n, 2000)),
     share = 4 * k / sum(survey$usable + 0), stage = "Reducing shards", control = control
   )
   c(stack_extracts(parts), list(
-    encoding = survey$encoding, moments = stack_moments(lapply(parts, `[[`, "moments"), model),
+    encoding = survey$encoding,
+    moments = stack_moments(lapply(parts, `[[`, "moments"), survey$encoding$model),
     sizes = survey$sizes, n = whole_number(n), sharded = TRUE, survey = survey,
     omitted = whole_number(n - sum(unlist(lapply(parts, `[[`, "used")) + 0))
   ))
@@ -32,23 +28,42 @@ first_pool <- function(shards, k, spec, control) {
 #' @noRd
 seed_shard <- function(x, settings, before, encoding, wanted, share) {
   control <- pick_control(progress = FALSE)
-  piece <- encode_piece(x, settings, encoding)
+  piece <- as_candidates(encode_piece(x, settings, encoding))
   check_row_wise(x, piece, example_rows(x, encoding$model, settings$na_action))
   piece <- steady_piece(x, piece, settings)
   d <- ncol(piece$matrix)
   # The layer need only span, since later passes bring the rows that are better.
   settings$zeta <- 1e6
-  layer <- peel_layers(piece, settings, list(size = d, spanner = FALSE, single = TRUE), control)
+  plain <- replace(piece, c("kernel", "quality"), list("linear", NULL))
+  layer <- peel_layers(plain, settings, list(size = d, spanner = FALSE, single = TRUE), control)
   whitening <- call_core(core_rough_whitening, piece$matrix)
   leverage <- call_core(core_row_scores, piece$matrix, whitening)
   # Together the leaders hold k rows that meet the quotas, if the shards do.
   count <- min(ceiling(share * nrow(piece$matrix)), 2 * settings$k) + 10 * d
   leaders <- core_leading_rows(leverage, 0, piece_tree(piece, settings), count)
-  moments <- piece_moments(x, piece, control)
+  moments <- if (settings$purpose == "design") piece_moments(x, piece, control)
   at <- c(layer$rows, leaders, used_positions(c(wanted - before, moments$rows), piece))
-  extract <- take_extract(x, piece, settings, unique(at))
+  c(shard_extract(x, piece, settings, at, before), list(moments = moments, used = nrow(piece$matrix)))
+}
+
+#' As `take_extract()`, with positions in the stacked shards
+#' @inheritParams take_extract
+#' @param before A count of the rows in earlier shards.
+#' @noRd
+shard_extract <- function(x, piece, settings, at, before) {
+  extract <- take_extract(x, piece, settings, as.integer(unique(at)))
   extract$rows <- extract$rows + before
-  c(extract, list(moments = moments, used = nrow(piece$matrix)))
+  extract
+}
+
+#' A piece whose matrix holds the rows of the information: features times their quality
+#' @param piece A list from `encode_piece()`, with a linear or cosine kernel.
+#' @noRd
+as_candidates <- function(piece) {
+  if (piece$kernel == "cosine" || !is.null(piece$quality)) {
+    piece$matrix <- piece$matrix * call_core(core_row_scale, piece)
+  }
+  piece
 }
 
 #' Solve on a growing pool until no shard can improve the result or its certificate
@@ -80,7 +95,7 @@ refine_over_shards <- function(pool, pose, solve, tolerance, control) {
     if (open_ended) found$log_value <- worst_variance(found, asked$slope, problem)
     if (round == 1 || found$log_value < best$log_value) best <- found
     done <- length(pool$rows) == before || best$log_value - bound <= (tolerance %||% 1e-5)
-    late <- !done && proc.time()[["elapsed"]] - control$started >= control$time_limit
+    late <- !done && past_time_limit(control)
     if (done || late) break
     found <- solve(problem)
   }
@@ -91,6 +106,11 @@ refine_over_shards <- function(pool, pose, solve, tolerance, control) {
   if (best$stopped == "optimal" && best$log_value - bound > 1e-5) best$stopped <- "searched"
   list(pool = pool, problem = problem, found = best)
 }
+
+#' Has the time limit passed?
+#' @inheritParams map_shards
+#' @noRd
+past_time_limit <- function(control) proc.time()[["elapsed"]] - control$started >= control$time_limit
 
 #' Would another pass be wasted?
 #' @param found,best Lists from the solver: on the newest pool, and the best that the shards saw.
@@ -128,9 +148,12 @@ ask_shards <- function(pool, problem, found, gap, open_ended, control) {
     near <- -sort(-gradients)[[min(count, length(gradients))]]
     list(factor = factor, floor = min(near, core_steepest_gradients(problem, gradients)) * (1 - 1e-9))
   })
+  design <- pool$survey$settings$purpose == "design"
+  # A design's encoding may have moved its columns' origins.
+  encoding <- if (design) list(model = problem$encoding) else pool$encoding
   parts <- visit_shards(
     pool$survey, answer_slopes,
-    encoding = list(model = problem$encoding), questions = questions, count = count,
+    encoding = encoding, questions = questions, count = count,
     variances = if (open_ended) Filter(length, list(dual$variance, slope$variance)),
     stage = "Refining over shards", control = control
   )
@@ -145,7 +168,7 @@ ask_shards <- function(pool, problem, found, gap, open_ended, control) {
 #' @param variances A list of such factors for prediction variances, which quotas do not limit.
 #' @noRd
 answer_slopes <- function(x, settings, before, encoding, questions, count, variances) {
-  piece <- encode_piece(x, settings, encoding)
+  piece <- as_candidates(encode_piece(x, settings, encoding))
   tree <- piece_tree(piece, settings, ceiling(count / settings$k))
   steep <- lapply(questions, function(question) {
     gradients <- call_core(core_row_scores, piece$matrix, question$factor)
@@ -154,9 +177,7 @@ answer_slopes <- function(x, settings, before, encoding, questions, count, varia
   uncertain <- lapply(variances, function(factor) {
     core_leading_rows(call_core(core_row_scores, piece$points, factor), 0, NULL, ncol(factor) + 10)
   })
-  extract <- take_extract(x, piece, settings, as.integer(unique(unlist(c(steep, uncertain)))))
-  extract$rows <- extract$rows + before
-  extract
+  shard_extract(x, piece, settings, unlist(c(steep, uncertain)), before)
 }
 
 #' The log of the bound that a dual solution proves, once the pool has every shard's steepest rows

@@ -122,7 +122,7 @@ check_local_formulas <- function(x, settings) {
       alone <- try_term(call, take_rows(data, at), env) %||% whole[at]
       same <- isTRUE(all.equal(as.vector(whole[at]), as.vector(alone)))
       frozen <- freeze_summaries(call, take_rows(data, rep_len(seq_len(nrow(x)), 53)), env)
-      if (!same || !identical(frozen, call)) refuse_not_row_wise(deparse1(call))
+      if (!same || sum(all.names(frozen) %in% names(data)) < sum(all.names(call) %in% names(data))) refuse_not_row_wise(deparse1(call))
     }
   }
 }

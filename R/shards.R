@@ -20,8 +20,8 @@
 #' improve the result, and repeat until none does. That usually takes three to five passes in all,
 #' and the efficiency holds against all the rows. Blocks and the randomized methods are not offered.
 #'
-#' [pick_diverse()] searches the union of the shards' coresets. Above 20,000 rows, its default
-#' bandwidth comes from a sample of that size.
+#' [pick_diverse()] starts from the union of the shards' coresets, and then asks them up to six times
+#' for their best swaps. Above 20,000 rows, its default bandwidth comes from a sample of that size.
 #'
 #' In a result, `.shard` is the source's position in `sources` and `.row` the position in that shard.
 #' `rows` and `keep`, and vectors given to `quality` or [quota()], refer to the table that stacking

@@ -41,8 +41,8 @@ The design functions solve on the best rows of each shard, ask every shard for r
 improve the result, and repeat until none does. That usually takes three to five passes in all,
 and the efficiency holds against all the rows. Blocks and the randomized methods are not offered.
 
-\code{\link[=pick_diverse]{pick_diverse()}} searches the union of the shards' coresets. Above 20,000 rows, its default
-bandwidth comes from a sample of that size.
+\code{\link[=pick_diverse]{pick_diverse()}} starts from the union of the shards' coresets, and then asks them up to six times
+for their best swaps. Above 20,000 rows, its default bandwidth comes from a sample of that size.
 
 In a result, \code{.shard} is the source's position in \code{sources} and \code{.row} the position in that shard.
 \code{rows} and \code{keep}, and vectors given to \code{quality} or \code{\link[=quota]{quota()}}, refer to the table that stacking

@@ -26,6 +26,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_swap_ratios
+Rcpp::NumericVector core_swap_ratios(const Rcpp::List& features, int size, int fixed, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_swap_ratios(SEXP featuresSEXP, SEXP sizeSEXP, SEXP fixedSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
+    Rcpp::traits::input_parameter< int >::type size(sizeSEXP);
+    Rcpp::traits::input_parameter< int >::type fixed(fixedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_swap_ratios(features, size, fixed, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_row_scores
 Rcpp::NumericVector core_row_scores(SEXP x, SEXP factor, const Rcpp::List& settings);
 RcppExport SEXP _detpick_core_row_scores(SEXP xSEXP, SEXP factorSEXP, SEXP settingsSEXP) {
@@ -159,18 +172,19 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_pick_diverse
-SEXP core_pick_diverse(const Rcpp::List& features, int picks, SEXP tree, SEXP keep, bool exchange, bool rescaled, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_pick_diverse(SEXP featuresSEXP, SEXP picksSEXP, SEXP treeSEXP, SEXP keepSEXP, SEXP exchangeSEXP, SEXP rescaledSEXP, SEXP settingsSEXP) {
+SEXP core_pick_diverse(const Rcpp::List& features, int picks, SEXP tree, SEXP keep, SEXP start, bool exchange, bool rescaled, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_pick_diverse(SEXP featuresSEXP, SEXP picksSEXP, SEXP treeSEXP, SEXP keepSEXP, SEXP startSEXP, SEXP exchangeSEXP, SEXP rescaledSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
     Rcpp::traits::input_parameter< int >::type picks(picksSEXP);
     Rcpp::traits::input_parameter< SEXP >::type tree(treeSEXP);
     Rcpp::traits::input_parameter< SEXP >::type keep(keepSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type start(startSEXP);
     Rcpp::traits::input_parameter< bool >::type exchange(exchangeSEXP);
     Rcpp::traits::input_parameter< bool >::type rescaled(rescaledSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_pick_diverse(features, picks, tree, keep, exchange, rescaled, settings));
+    rcpp_result_gen = Rcpp::wrap(core_pick_diverse(features, picks, tree, keep, start, exchange, rescaled, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -550,6 +564,7 @@ END_RCPP
 
 static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_peel", (DL_FUNC) &_detpick_core_peel, 6},
+    {"_detpick_core_swap_ratios", (DL_FUNC) &_detpick_core_swap_ratios, 4},
     {"_detpick_core_row_scores", (DL_FUNC) &_detpick_core_row_scores, 3},
     {"_detpick_core_leading_rows", (DL_FUNC) &_detpick_core_leading_rows, 4},
     {"_detpick_core_rough_whitening", (DL_FUNC) &_detpick_core_rough_whitening, 2},
@@ -561,7 +576,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_exact_design", (DL_FUNC) &_detpick_core_exact_design, 3},
     {"_detpick_core_design_weights", (DL_FUNC) &_detpick_core_design_weights, 3},
     {"_detpick_core_score_runs", (DL_FUNC) &_detpick_core_score_runs, 3},
-    {"_detpick_core_pick_diverse", (DL_FUNC) &_detpick_core_pick_diverse, 7},
+    {"_detpick_core_pick_diverse", (DL_FUNC) &_detpick_core_pick_diverse, 8},
     {"_detpick_core_rank_rows", (DL_FUNC) &_detpick_core_rank_rows, 3},
     {"_detpick_core_local_optimum", (DL_FUNC) &_detpick_core_local_optimum, 5},
     {"_detpick_core_row_scale", (DL_FUNC) &_detpick_core_row_scale, 2},

@@ -3,6 +3,7 @@
 #include "core/coreset/certificate.h"
 #include "core/coreset/peel.h"
 #include "core/coreset/whitening.h"
+#include "core/diversity/survey.h"
 #include "core/linalg/tall.h"
 
 using namespace detpick;
@@ -35,6 +36,22 @@ SEXP core_peel(const Rcpp::List& features, SEXP tree, int picks, const Rcpp::Lis
   out["rows"] = to_positions(peeled.rows);
   out["widest"] = static_cast<int>(peeled.widest);
   return out;
+}
+
+// What each row's best swap would multiply the determinant by, when the first `size` rows are the
+// selection and the first `fixed` of those must stay.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_swap_ratios(const Rcpp::List& features, int size, int fixed,
+                                     const Rcpp::List& settings) {
+  Context context = make_context(settings);
+  const KernelMatrix kernel = from_features(features, context);
+  const Points points(kernel, context);
+  Basis basis(points, size);
+  if (!basis.assign(all_indices(size), context)) return to_vector(Vector::Zero(points.size()));
+  Vector bounds = points.diagonal();
+  bounds.head(size).setConstant(-kInfinity);
+  const Quotas quotas(size - fixed);
+  return to_vector(survey_swaps(basis, {quotas, fixed, 1, false}, bounds, context).allowed);
 }
 
 // |row * factor|^2 for each row.

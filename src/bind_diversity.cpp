@@ -27,15 +27,15 @@ bool in_range(const Points& points) {
 
 // `picks` does not count `keep`. Gives NULL if the features must first be rescaled.
 // [[Rcpp::export(rng = false)]]
-SEXP core_pick_diverse(const Rcpp::List& features, int picks, SEXP tree, SEXP keep, bool exchange,
-                       bool rescaled, const Rcpp::List& settings) {
+SEXP core_pick_diverse(const Rcpp::List& features, int picks, SEXP tree, SEXP keep, SEXP start,
+                       bool exchange, bool rescaled, const Rcpp::List& settings) {
   constexpr std::array<const char*, 6> kStops = {"greedy",     "local_optimum",  "searched",
                                                  "time_limit", "dependent_keep", "singular"};
   Context context = make_context(settings);
   const KernelMatrix kernel = from_features(features, context);
   const Points points(kernel, context);
   if (!rescaled && !in_range(points)) return R_NilValue;
-  const DiverseOptions options{from_positions(keep), exchange};
+  const DiverseOptions options{from_positions(keep), exchange, from_positions(start)};
   const DiverseResult result = pick_diverse(points, from_quota_tree(tree, picks), options, context);
   Rcpp::List out = to_list(result.picks);
   out["stop"] = kStops.at(static_cast<std::size_t>(result.stop));

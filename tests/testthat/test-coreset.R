@@ -101,6 +101,7 @@ test_that("a request that the coreset does not cover is refused", {
   flat <- coreset(matrix(1:20, 10, 4), 3, purpose = "diverse")
   expect_error(pick_diverse(flat, 3), "rank is 2", class = "detpick_above_rank")
 
+  expect_true(all(pick_design(kept, 6, method = "dpp")$rows %in% kept$rows))
   keep <- kept$rows[[5]]
   design <- pick_design(kept, 6, ~ slope + depth, keep = keep, existing = plots[1:2, ], prior = 1)
   expect_true(keep %in% design$rows)

@@ -10,7 +10,8 @@ test_that("sorted, reordered and empty shards give the whole table's model", {
   models <- list(
     ~ . - id, ~ poly(depth, 3) + slope * soil, ~ splines::ns(depth, 3) + scale(slope),
     ~ I((depth - mean(depth))^2) + cut(slope, quantile(slope), include.lowest = TRUE),
-    ~ factor(round(2 * slope)) + poly(depth, score, degree = 2)
+    ~ factor(round(2 * slope)) + poly(depth, score, degree = 2),
+    ~ relevel(factor(soil), "peat") + depth:as.numeric(factor(soil))
   )
   for (model in models) {
     kept <- coreset(sources, 12, model, replace = TRUE)
@@ -99,6 +100,25 @@ test_that("diverse subsets use the whole table's scales and bandwidth", {
     expect_equal(picked$value, run(plots, kernel = kernel, keep = picked$rows)$value)
     expect_gt(picked$value, run(plots, kernel = kernel, keep = 7)$value - 0.2)
   }
+})
+
+test_that("a diverse subset from shards is a local optimum among all the rows", {
+  withr::local_seed(5)
+  x <- matrix(rnorm(6000 * 8), ncol = 8)
+  x <- x / sqrt(rowSums(x^2))
+  parts <- shards(cut_table(x, 3))
+  picked <- pick_diverse(parts, 8)
+  expect_identical(picked$stopped, "local_optimum")
+  expect_null(picked$compared_with)
+  expect_lte(max(swap_ratios(rep(1, 6000), x %*% t(x[picked$rows, ]), picked$rows)), 1 + 1e-5)
+
+  quality <- runif(6000)
+  many <- pick_diverse(parts, 40, quality = quality, keep = 9)
+  whole <- pick_diverse(x, 40, quality = quality, keep = 9)
+  expect_identical(many$rows[[1]], 9L)
+  expect_equal(many$value, log_det(crossprod((x * quality)[many$rows, ])))
+  expect_equal(many$value, whole$value, tolerance = 1e-2)
+  expect_equal(many$efficiency, whole$efficiency, tolerance = 1e-2)
 })
 
 test_that("a shard that does not fit the others is named", {

@@ -114,7 +114,11 @@ DiverseResult pick_diverse(const Points& points, const Quotas& quotas,
   Vector bounds = points.diagonal();
   for (const Index row : options.keep) bounds[row] = -kInfinity;
 
-  extend_greedily(basis, quotas, bounds, context);
+  for (const Index row : options.start) basis.push(row);
+  if (basis.size() < k) {
+    basis.truncate(fixed);
+    extend_greedily(basis, quotas, bounds, context);
+  }
   const bool trapped = basis.size() < k && quotas.constrained();
   if (trapped) {
     // Greedy's picks come first, so that only those in the way are replaced.
@@ -135,7 +139,7 @@ DiverseResult pick_diverse(const Points& points, const Quotas& quotas,
   if (options.exchange && fixed < k && k < points.size()) {
     stop = improve(basis, {quotas, fixed, 1 + 1e-9, true}, bounds, context);
   }
-  const bool in_order = !trapped && basis.rows() == first_picks;
+  const bool in_order = !trapped && options.start.empty() && basis.rows() == first_picks;
   return {in_order ? ranking_of(basis) : rank_rows(points, basis.rows(), fixed, context), stop,
           start};
 }

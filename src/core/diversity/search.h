@@ -14,6 +14,7 @@ namespace detpick {
 struct DiverseOptions {
   Indices keep;          // rows that must be chosen, besides the quotas' picks
   bool exchange = true;  // improve on the greedy picks
+  Indices start;         // picks that meet the quotas, in place of greedy's; or empty
 };
 
 enum class DiverseStop : std::uint8_t {
