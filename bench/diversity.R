@@ -53,9 +53,14 @@ greedy_rbf <- function(x, k, bandwidth) {
 compare <- function(label, x, k = 50, bandwidth = NULL) {
   kernel <- if (is.null(bandwidth)) "linear" else "rbf"
   pick <- function(...) pick_diverse(x, k, kernel = kernel, bandwidth = bandwidth, ...)
+  # The baseline allocates much, and is spared the system's time for fresh memory.
+  plain <- function() if (is.null(bandwidth)) greedy_linear(x, k) else greedy_rbf(x, k, bandwidth)
   baseline <- time_median(function() {
-    if (is.null(bandwidth)) greedy_linear(x, k) else greedy_rbf(x, k, bandwidth)
+    seconds <- system.time(found <- plain(), gcFirst = FALSE)[["user.self"]]
+    c(found, seconds = seconds)
   }, budget = 2)
+  own <- stats::median(vapply(baseline$values, `[[`, 0, "seconds"))
+  if (own > 0.02) baseline$seconds <- own
   greedy <- time_median(function() pick(method = "greedy"), budget = 1)
   default <- time_median(pick, budget = 2)
   report(

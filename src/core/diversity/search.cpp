@@ -89,10 +89,12 @@ class Exchange {
 DiverseStop improve(Basis& basis, const SwapRules& rules, const Vector& bounds, Context& context) {
   constexpr double kKicks = 100;
   Exchange exchange(basis, rules, bounds, context);
-  const double kick_budget = context.effort() * (3e7 + 0.5 * exchange.pass_work());
   const double budget = context.effort() * (3e8 + 2 * exchange.pass_work());
   Random random = context.random(0);
   bool converged = exchange.converge(budget);
+  // Where a few long rows matter, the passes were cheap, and so should the restarts be.
+  const double kick_budget =
+      context.effort() * (3e7 + std::min(0.5 * exchange.pass_work(), 3 * exchange.work()));
   for (double kicks = 0; converged && kicks < kKicks * context.effort(); ++kicks) {
     if (exchange.work() >= kick_budget || context.out_of_time()) break;
     context.report("Restarting", exchange.work() / kick_budget);
