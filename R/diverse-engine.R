@@ -9,10 +9,8 @@
 #' @noRd
 solve_diverse <- function(problem, method, control) {
   features <- problem$features
-  explicit <- features$kernel %in% c("linear", "cosine") && features$ridge == 0
-  within_span <- explicit && !isTRUE(features$encoding$model$as_is)
-  if (within_span) problem$features <- without_barred_rows(problem)
-  if (explicit && problem$k > ncol(features$matrix)) {
+  if (counts_within_span(features)) problem$features <- without_barred_rows(problem)
+  if (is_explicit(features) && problem$k > ncol(features$matrix)) {
     return(solve_above_rank(problem, method, control))
   }
   pool <- min(nrow(features$matrix), 6 * problem$k + 6000)
@@ -26,12 +24,24 @@ solve_diverse <- function(problem, method, control) {
   constrained <- length(problem$kept) > 0 || !is.null(problem$quotas)
   rank <- if (constrained) search_volume(free, "greedy", control)$rank else found$rank
   if (rank == problem$k) refuse_singular_choice(problem, found)
-  if (within_span && rank > 0) {
+  if (counts_within_span(features) && rank > 0) {
     return(solve_above_rank(problem, method, control))
   }
   # An indefinite matrix also runs out of positive gains, and was tested only in blocks.
   if (features$kernel == "precomputed") check_kernel_matrix(features$matrix, 6000, control)
   refuse_above_rank(problem$k, rank, features)
+}
+
+#' Is the kernel the inner product of the features, whose rank `k` may then exceed?
+#' @param features A list from `kernel_features()`.
+#' @noRd
+is_explicit <- function(features) features$kernel %in% c("linear", "cosine") && features$ridge == 0
+
+#' May redundant features be ignored? A model's indicators always are redundant.
+#' @inheritParams is_explicit
+#' @noRd
+counts_within_span <- function(features) {
+  is_explicit(features) && !isTRUE(features$encoding$model$as_is)
 }
 
 #' The features, with quality zero for rows that the quotas shut out, so that they span nothing
@@ -115,11 +125,12 @@ refuse_singular_choice <- function(problem, found) {
   hint <- "With a small {.arg ridge}, such rows can be picked together."
   if (found$stop == "dependent_keep") {
     at <- problem$kept[[length(found$rows) + 1]]
+    row <- problem$features$rows[at] %||% at
     refuse(c(
-      "Row {problem$features$rows[at] %||% at} of {.arg keep} is zero, or a combination of the kept
-       rows before it, so the determinant is zero.",
+      "Row {row} of {.arg keep} is zero, or a combination of the kept rows before it, so the
+       determinant is zero.",
       i = hint
-    ), "detpick_singular")
+    ), "detpick_singular", row = row)
   }
   if (is.null(problem$quotas)) {
     refuse(c("With {.arg keep}, the kernel's numerical rank is only {found$rank}.", i = hint))
@@ -151,7 +162,7 @@ refuse_unspanned <- function(problem, rank) {
   refuse(c(
     "No {problem$k} rows span all {rank} directions of the features under {limits}.",
     i = "The determinant is then zero. With a small {.arg ridge} it is not."
-  ), c(if (!is.null(problem$quotas)) "detpick_quota_error", "detpick_singular"))
+  ), c(if (!is.null(problem$quotas)) "detpick_quota_error", "detpick_singular"), limits = limits)
 }
 
 #' Pick more rows than the features have dimensions, as a D-optimal design
@@ -166,7 +177,7 @@ solve_above_rank <- function(problem, method, control) {
   basis <- call_core(core_column_basis, scaled, NULL, 0L, control = control)
   rank <- length(basis$kept)
   if (rank < ncol(scaled)) {
-    if (rank == 0 || isTRUE(features$encoding$model$as_is)) {
+    if (rank == 0 || !counts_within_span(features)) {
       refuse_above_rank(problem$k, rank, features)
     }
     scaled <- scaled[, basis$kept, drop = FALSE]

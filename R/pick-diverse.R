@@ -12,11 +12,11 @@
 #' factor has its own indicator, so units and reference levels do not matter.
 #'
 #' Linear and cosine features have rank d at most. For `k` above d the value is
-#' \eqn{\log \det(X_S' X_S)}, the D-optimal design criterion, which favours extreme rows and does
-#' not mind near-copies. To spread many rows over few columns, use `kernel = "rbf"`. A matrix must
-#' then have full column rank. In a data frame, where indicators are always redundant, the
-#' determinant is taken within the span of the rows, leaving out groups whose quota is zero. Any
-#' other `k` above the kernel's numerical rank is an error, which `ridge` avoids.
+#' \eqn{\log \det(X_S' X_S)}, the D-optimal design criterion, and a matrix must have full column
+#' rank. In a data frame, where indicators are always redundant, the determinant is taken within the
+#' span of the rows, leaving out groups whose quota is zero. That criterion favours extreme rows and
+#' does not mind near-copies: to spread many rows over few columns, use `kernel = "rbf"`. Any other
+#' `k` above the kernel's numerical rank is an error, which `ridge` avoids.
 #'
 #' @section The search:
 #' `"greedy"` adds, each time, the row that raises the determinant most. If quotas trap it in a
@@ -68,7 +68,8 @@
 #' rownames(mtcars)[cars$rows]
 #'
 #' # Four of each species, spread out, and including the first flower.
-#' flowers <- pick_diverse(iris, 12, kernel = "rbf", quotas = quota(~Species, exactly = 4), keep = 1)
+#' fair <- quota(~Species, exactly = 4)
+#' flowers <- pick_diverse(iris, 12, kernel = "rbf", quotas = fair, keep = 1)
 #' summary(flowers)
 #' plot(flowers)
 #' @export

@@ -12,12 +12,12 @@ quota_cells <- function(quotas, x, rows = NULL) {
     group <- row_groups(quota, x)
     if (!is.null(rows)) group <- group[rows]
     if (anyNA(unclass(group))) {
-      unknown <- which(is.na(group))
+      unknown <- rows[is.na(group)] %||% which(is.na(group))
       refuse(c(
         "The quota's group {.field {quota$label}} is {.val {NA}} in
-         {cli::qty(length(unknown))}row{?s} {first_few(rows[unknown] %||% unknown)}.",
+         {cli::qty(length(unknown))}row{?s} {first_few(unknown)}.",
         i = "Leave such rows out, or give them a group of their own, as {.fn addNA} does."
-      ), "detpick_quota_error")
+      ), "detpick_quota_error", rows = unknown)
     }
     group
   })

@@ -94,7 +94,7 @@ check_quota_counts <- function(counts, arg) {
   bad <- which(!(whole & counts >= 0) %in% TRUE)
   if (length(bad) > 0) {
     given <- paste(c(counts[[bad[[1]]]], groups[bad[[1]]]), collapse = " for group ")
-    refuse("{.arg {arg}} must hold whole numbers of at least 0, not {given}.")
+    refuse("{.arg {arg}} must hold whole numbers of at least 0, not {given}.", given = given)
   }
   stats::setNames(round(counts), groups)
 }
@@ -142,7 +142,8 @@ check_quotas <- function(quotas) {
     return(list(quotas))
   }
   if (is.list(quotas)) quotas <- quotas[!vapply(quotas, is.null, NA)]
-  if (!is.null(quotas) && !(is.list(quotas) && all(vapply(quotas, inherits, NA, "detpick_quota")))) {
+  listed <- is.list(quotas) && all(vapply(quotas, inherits, NA, "detpick_quota"))
+  if (!is.null(quotas) && !listed) {
     refuse("{.arg quotas} must be a {.fn quota} or a list of them, not {describe_value(quotas)}.")
   }
   unname(as.list(quotas))

@@ -179,12 +179,14 @@ if (wanted("optimum")) {
     pick_design(x, ...)
   }
   cases <- list(
-    "pick_diverse(), k <= d" = list(pick_diverse, FALSE),
-    "pick_diverse(), k >= d" = list(pick_diverse, TRUE),
-    "pick_design()" = list(full_rank_design, TRUE)
+    "pick_diverse(), k <= d" = function(seed) enumerated_gap(seed, pick_diverse, FALSE, 12),
+    "pick_diverse(), k >= d" = function(seed) enumerated_gap(seed, pick_diverse, TRUE, 12),
+    "pick_design()" = function(seed) enumerated_gap(seed, full_rank_design, TRUE, 12),
+    "pick_diverse(), one per group" = function(seed) one_per_group_gap(seed, pick_diverse),
+    "pick_design(), one per group" = function(seed) one_per_group_gap(seed, pick_design)
   )
   for (label in names(cases)) {
-    gaps <- vapply(1001:2000, enumerated_gap, 0, cases[[label]][[1]], cases[[label]][[2]], n = 12)
+    gaps <- vapply(1001:2000, cases[[label]], 0)
     report(
       label,
       solvable = sum(!is.na(gaps)), optimal = sum(gaps < 1e-6, na.rm = TRUE),

@@ -49,6 +49,20 @@ enumerated_gap <- function(seed, pick, above_rank, n = 11) {
   if (meets && max(values) > -Inf) max(values) - log_volume(x[rows, , drop = FALSE]) else Inf
 }
 
+# The same for one row from each of five groups, among sparse rows on very different scales.
+one_per_group_gap <- function(seed, pick) {
+  withr::local_seed(seed)
+  x <- matrix(rnorm(75), 15) * (runif(75) < sample(c(0.2, 0.35, 0.6), 1))
+  x <- x * 10^if (seed %% 3 == 0) runif(75, -2, 2) else runif(15, -3, 3)
+  group <- rep(1:5, each = 3)
+  values <- apply(expand.grid(split(1:15, group)), 1, function(rows) log_volume(x[rows, ]))
+  if (max(values) == -Inf) {
+    return(NA)
+  }
+  rows <- withr::with_seed(1, pick(x, 5, quotas = quota(group, exactly = 1))$rows)
+  if (setequal(group[rows], 1:5)) max(values) - log_det(x[rows, ]) * 2 else Inf
+}
+
 expect_near_optimal <- function(gaps) {
   testthat::expect_gt(mean(!is.na(gaps)), 0.6)
   testthat::expect_gte(mean(gaps < 1e-6, na.rm = TRUE), 0.95)

@@ -74,11 +74,14 @@ random_quota_design <- function(seed, criterion, n = 8) {
   points <- if (criterion == "C") t(target) else x
   limits <- random_quotas(n, k, replace = replace)
   counts <- apply(limits$subsets, 2, tabulate, n)
-  value <- function(weights) criterion_value(prior + crossprod(x * sqrt(weights)), criterion, points)
+  value <- function(weights) {
+    criterion_value(prior + crossprod(x * sqrt(weights)), criterion, points)
+  }
   list(
     arguments = list(
       x, k,
-      criterion = criterion, prior = prior, target = target, replace = replace, quotas = limits$quotas
+      criterion = criterion, prior = prior, target = target, replace = replace,
+      quotas = limits$quotas
     ),
     quotas = limits$quotas, counts = counts, value = value, values = apply(counts, 2, value),
     keep = if (seed %% 3 == 0) limits$subsets[1, 1]

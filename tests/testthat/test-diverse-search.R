@@ -14,7 +14,8 @@ test_that("greedy makes plain greedy's picks, whatever it speculates", {
   x <- matrix(rnorm(n * 40), n) %*% diag(1 / sqrt(1:40))
   tables <- list(
     heavy = x * exp(rnorm(n) / 2), even = x / sqrt(rowSums(x^2)) * runif(n, 1, 1.001),
-    tied = x / sqrt(rowSums(x^2)) * replace(rep(1, n), 99, 1.01), copies = x[sample(60, n, TRUE), ] + 1e-4 * x
+    tied = x / sqrt(rowSums(x^2)) * replace(rep(1, n), 99, 1.01),
+    copies = x[sample(60, n, TRUE), ] + 1e-4 * x
   )
   on_each_vector_path(function() {
     for (x in tables) {
@@ -121,7 +122,8 @@ test_that("greedy is nonsingular under quotas that trap it, for features and ker
   quotas <- quota(c("a", "a", "b"), exactly = 1)
   for (kernel in c("linear", "cosine", "rbf")) {
     if (kernel == "rbf") x[1, ] <- x[3, ]
-    expect_setequal(pick_diverse(x, 2, kernel = kernel, quotas = quotas, method = "greedy")$rows, 2:3)
+    picked <- pick_diverse(x, 2, kernel = kernel, quotas = quotas, method = "greedy")
+    expect_setequal(picked$rows, 2:3)
   }
 })
 

@@ -66,7 +66,10 @@ test_that("units, origins and reference levels do not matter in a data frame", {
     Species = relevel(Species, "virginica")
   )
   for (kernel in c("linear", "rbf")) {
-    pick <- function(x) pick_diverse(x, 5, kernel = kernel, bandwidth = if (kernel == "rbf") 2, keep = 1, method = "greedy")
+    bandwidth <- if (kernel == "rbf") 2
+    pick <- function(x) {
+      pick_diverse(x, 5, kernel = kernel, bandwidth = bandwidth, keep = 1, method = "greedy")
+    }
     expect_identical(pick(other)$rows, pick(iris)$rows)
   }
 })

@@ -88,16 +88,9 @@ test_that("the only rows that span the model are found among many, for every cri
 })
 
 test_that("sparse rows of very different lengths trap neither search", {
-  for (seed in c(498, 604, 729, 1:9)) {
-    withr::local_seed(seed)
-    x <- matrix(rnorm(75), 15) * (runif(75) < sample(c(0.2, 0.35, 0.6), 1))
-    x <- x * 10^if (seed %% 3 == 0) runif(75, -2, 2) else runif(15, -3, 3)
-    group <- rep(1:5, each = 3)
-    best <- max(apply(expand.grid(split(1:15, group)), 1, function(rows) abs(det(x[rows, ]))))
-    if (row_rank(x) < 5 || best == 0) next
-    for (pick in list(pick_design, pick_diverse)) {
-      rows <- withr::with_seed(1, pick(x, 5, quotas = quota(group, exactly = 1))$rows)
-      expect_equal(abs(det(x[rows, ])) / best, 1)
-    }
+  for (pick in list(pick_design, pick_diverse)) {
+    gaps <- vapply(c(498, 604, 729, 1:9), one_per_group_gap, 0, pick)
+    expect_gt(sum(!is.na(gaps)), 8)
+    expect_lt(max(gaps, na.rm = TRUE), 1e-6)
   }
 })

@@ -14,7 +14,8 @@ test_that("quota() refuses counts that make no sense", {
   expect_refusal(quota(~site, at_least = 0.3), "whole numbers")
   expect_refusal(quota(~site, exactly = c(a = NA_real_)), "NA for group a")
   expect_refusal(quota(~site, exactly = c(a = 1, a = 2)), "\"a\" more than once")
-  expect_output(print(quota(~site, at_least = c(a = 1), at_most = 2)), "1 from a.*at most 2 per site")
+  both <- quota(~site, at_least = c(a = 1), at_most = 2)
+  expect_output(print(both), "1 from a.*at most 2 per site")
 })
 
 test_that("every verb names the groups of quotas that cannot be met", {
