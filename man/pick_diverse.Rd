@@ -82,11 +82,11 @@ A matrix is used as it is. In a data frame, numeric columns are standardized and
 factor has its own indicator, so units and reference levels do not matter.
 
 Linear and cosine features have rank d at most. For \code{k} above d the value is
-\eqn{\log \det(X_S' X_S)}, the D-optimal design criterion, which favours extreme rows and does
-not mind near-copies. To spread many rows over few columns, use \code{kernel = "rbf"}. A matrix must
-then have full column rank. In a data frame, where indicators are always redundant, the
-determinant is taken within the span of the rows, leaving out groups whose quota is zero. Any
-other \code{k} above the kernel's numerical rank is an error, which \code{ridge} avoids.
+\eqn{\log \det(X_S' X_S)}, the D-optimal design criterion, and a matrix must have full column
+rank. In a data frame, where indicators are always redundant, the determinant is taken within the
+span of the rows, leaving out groups whose quota is zero. That criterion favours extreme rows and
+does not mind near-copies: to spread many rows over few columns, use \code{kernel = "rbf"}. Any other
+\code{k} above the kernel's numerical rank is an error, which \code{ridge} avoids.
 }
 
 \section{The search}{
@@ -104,7 +104,8 @@ cars
 rownames(mtcars)[cars$rows]
 
 # Four of each species, spread out, and including the first flower.
-flowers <- pick_diverse(iris, 12, kernel = "rbf", quotas = quota(~Species, exactly = 4), keep = 1)
+fair <- quota(~Species, exactly = 4)
+flowers <- pick_diverse(iris, 12, kernel = "rbf", quotas = fair, keep = 1)
 summary(flowers)
 plot(flowers)
 }

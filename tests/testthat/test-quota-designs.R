@@ -89,7 +89,7 @@ test_that("the only rows that span the model are found among many, for every cri
 
 test_that("sparse rows of very different lengths trap neither search", {
   for (pick in list(pick_design, pick_diverse)) {
-    gaps <- vapply(c(498, 604, 729, 1:9), one_per_group_gap, 0, pick)
+    gaps <- vapply(c(498, 604, 729, 1699, 1:9), one_per_group_gap, 0, pick)
     expect_gt(sum(!is.na(gaps)), 8)
     expect_lt(max(gaps, na.rm = TRUE), 1e-6)
   }

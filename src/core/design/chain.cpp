@@ -6,6 +6,7 @@
 #include "core/constraints/intersection.h"
 #include "core/design/greedy.h"
 #include "core/design/walk.h"
+#include "core/diversity/search.h"
 #include "core/linalg/decompositions.h"
 #include "core/linalg/products.h"
 #include "core/linalg/tall.h"
@@ -67,6 +68,19 @@ class Episode {
     Slots slots = independent_selection(outside, shortlist_.quotas(), preference, context_);
     slots.resize(problem_.picks(), kEmpty);
     work += 5000 + outside.rows() * (30 + 2 * d_) + d_ * d_ * (100 + d_);
+    return slots;
+  }
+
+  // With no run to spare, D is the volume that the runs span, and the search for diverse subsets
+  // has cycles of swaps for it. Its own context keeps the result free of this one's effort.
+  Slots widest() {
+    const Matrix outside = new_directions(problem_, shortlist_.points());
+    Context::Settings settings;
+    settings.seed = random_.below(1 << 30);
+    Context inner(settings, [&](const char* /*stage*/, double /*fraction*/) { context_.check(); });
+    const KernelMatrix kernel(MatrixMap(outside.data(), outside.rows(), outside.cols()), {}, inner);
+    Slots slots = pick_diverse(Points(kernel, inner), shortlist_.quotas(), {}, inner).picks.rows;
+    slots.resize(problem_.picks(), kEmpty);
     return slots;
   }
 
@@ -221,6 +235,8 @@ void Chain::run(const Shortlist& shortlist, const Guide& guide, double budget, I
   const bool may_be_trapped = problem.quotas.constrained() && problem.blocks.count() == 0 &&
                               !problem.may_be_singular() &&
                               problem.picks() <= 2 * problem.columns();
+  const bool saturated =
+      may_be_trapped && problem.picks() + problem.fixed_span.cols() == problem.columns();
   if (may_be_trapped) confirmations *= 2;
   double spent = overdraft_;
   Index confirmed = 0;
@@ -228,12 +244,16 @@ void Chain::run(const Shortlist& shortlist, const Guide& guide, double budget, I
     if (best.loss <= guide.goal || confirmed >= confirmations || (!first && context.out_of_time()))
       break;
     Episode episode(shortlist, guide, random_, context);
-    const bool restart = slots.empty() || failures_ >= stall_limit;
+    const bool widen = saturated && episodes_ == 1;
+    const bool restart = widen || slots.empty() || failures_ >= stall_limit;
     if (restart && !slots.empty()) {
       confirmed += current.loss <= best.loss + 1e-10 ? 1 : 0;
     }
     const bool scatter = restart && episodes_ > 0 && may_be_trapped && random_.uniform() < 0.5;
-    Slots trial = scatter ? episode.scattered() : restart ? episode.rounded(episodes_ > 0) : slots;
+    Slots trial = widen     ? episode.widest()
+                  : scatter ? episode.scattered()
+                  : restart ? episode.rounded(episodes_ > 0)
+                            : slots;
     if (!restart) episode.tear(trial);
     const double noise = episodes_ == 0 ? 1e-3 : restart ? kRestartNoise : kRepairNoise;
     bool filled = episode.refill(trial, slots, noise);
