@@ -37,7 +37,7 @@ class Episode {
         context_(context),
         d_(problem_.model_columns()),
         // On a fine grid most swaps are tiny nudges. Among the core's points every swap counts.
-        on_core_(size_of(guide.core) < shortlist.size() && random.uniform() < 0.5) {}
+        on_core_(guide.has_small_core() && random.uniform() < 0.5) {}
 
   // The whole part of each relaxed weight, leaving room for the greedy picks to span the model.
   Slots rounded(bool thinned) {
@@ -119,9 +119,10 @@ class Episode {
     plan.goal = guide_.goal;
     plan.work = budget;
     plan.seat_count = std::max<Index>(3 * d_, problem_.blocks.count() > 0 ? 200 : 64);
-    plan.pool_size = 100 + 4 * d_;
+    // Where many points tie in the relaxation, the gradient is a poor guide to the next swaps.
+    plan.pool_size = (guide_.has_small_core() ? 100 : 400) + 4 * d_;
     const bool roaming = plan.pool_size < shortlist_.size() || plan.seat_count < size_of(slots);
-    plan.window_life = roaming ? 25 : 200;
+    plan.window_life = roaming ? 30 : 200;
     plan.patience = std::min<Index>(kPatience, 3 + size_of(slots) * shortlist_.size() / 8);
     if (problem_.blocks.split()) plan.patience = kSplitPlotPatience;
     if (on_core_) plan.pool = guide_.core;

@@ -13,6 +13,8 @@ constexpr Index kMostTradingSeats = 600;
 struct Guide {
   Guide(const Shortlist& shortlist, const Relaxation& relaxation, Random& random);
 
+  bool has_small_core() const { return 8 * size_of(core) < weights.size(); }
+
   Vector weights;
   Indices core;  // the points that an optimal relaxed design could use
   double goal;   // a loss that cannot be beaten

@@ -34,8 +34,8 @@ double standard_budget(const Problem& problem) {
   // In blocks, every pair of runs can trade places too.
   const double seats = std::min<Index>(problem.picks(), kMostTradingSeats);
   if (problem.blocks.count() > 1) budget = std::max(budget, 600 * seats * seats);
-  if (problem.criterion.kind != Criterion::Kind::determinant) budget *= 1.5;
-  if (problem.criterion.is_maximum() || problem.blocks.split()) budget *= 1.5;
+  if (problem.criterion.kind != Criterion::Kind::determinant) budget *= 2;
+  if (problem.criterion.is_maximum() || problem.blocks.split()) budget *= 1.25;
   return budget;
 }
 
@@ -141,7 +141,7 @@ class Search {
       for (const Index c : {0, 1}) run_chain(c, 0);
     }
 
-    Chain& leader = chains_[chains_[1].best.loss < chains_[0].best.loss ? 1 : 0];
+    const Chain& leader = chains_[chains_[1].best.loss < chains_[0].best.loss ? 1 : 0];
     Design found = leader.best;
     bool complete = ranked_all_ && shortlist.complete();
     if (found.rows.empty() && best.rows.empty()) {
@@ -149,11 +149,10 @@ class Search {
       complete = false;
     }
     if (found.rows.empty() || !(found.loss < best.loss - 1e-11 || best.rows.empty())) return;
-    const double unchecked = found.loss;
     polisher_.polish(found, goal(), complete ? &shortlist : nullptr,
                      complete ? shortlist.to_slots(found.rows) : Slots());
     relaxation_.bound = std::max(relaxation_.bound, polisher_.bound);
-    if (found.loss < unchecked - 1e-11 || leader.current.rows.empty()) leader.current = found;
+    for (Chain& chain : chains_) chain.current = found;
     if (found.loss < best.loss || best.rows.empty()) best = std::move(found);
   }
 
