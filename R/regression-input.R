@@ -92,7 +92,9 @@ regression_input <- function(x, y, model = NULL, na_action = "fail", response = 
   }
   rows <- rows_left(n, absent)
   if (!is.null(rows)) x <- if (is.matrix(x)) x[rows, , drop = FALSE] else take_rows(x, rows)
-  input <- columns_in_place(x, model %||% ~., arg) %||% model_matrix(x, model, na_action, arg = arg)
+  formula <- if (!is_model_matrix(x, model, "default")) read_model(model, x, arg)
+  input <- if (is.data.frame(x)) columns_in_place(x, formula)
+  input <- input %||% model_matrix(x, model, na_action, arg = arg, formula = formula)
   if (identical(attr(input$encoding$terms, "intercept"), 0L)) {
     refuse(c("The model always has an intercept.", i = "Remove {.code - 1} or {.code + 0}."))
   }
@@ -102,28 +104,29 @@ regression_input <- function(x, y, model = NULL, na_action = "fail", response = 
   input
 }
 
-#' As `model_matrix()`, but with a large data frame's own columns standing for the matrix
+#' As `model_matrix()`, but with a data frame's own columns standing for the matrix
 #'
 #' Copying them would double the memory in use, and take longer than the fit.
-#' @inheritParams regression_input
+#' @param x A data frame.
+#' @param formula A list from `read_model()`.
 #' @return `NULL` unless the model is a sum of complete columns of plain numbers.
 #' @noRd
-columns_in_place <- function(x, model, arg) {
-  if (!is.data.frame(x) || nrow(x) < 500) {
+columns_in_place <- function(x, formula) {
+  columns <- .subset(x, formula$variables)
+  plain <- vapply(columns, is.numeric, NA) & lengths(lapply(columns, attributes)) == 0
+  if (!is.null(formula$terms) || length(columns) == 0 || !all(plain)) {
     return(NULL)
   }
-  parsed <- read_formula(model, x, arg)
-  columns <- .subset(x, parsed$variables)
-  is_plain <- function(column) {
-    is.numeric(column) && !is.object(column) && is.null(dim(column)) &&
-      length(missing_in_column(column)) == 0
-  }
-  if (!is.null(parsed$terms) || !all(vapply(columns, is_plain, NA))) {
+  table <- new_frame(c(list("(Intercept)" = rep(1, nrow(x))), lapply(columns, as.double)))
+  # One missing or infinite value spoils the sum of them all.
+  if (!is.finite(sum(call_core(core_linear_predictor, table, rep(1, ncol(table)))))) {
     return(NULL)
   }
-  input <- model_matrix(take_rows(x, 1L), model, arg = arg)
-  input$matrix <- new_frame(c(list(intercept = rep(1, nrow(x))), lapply(columns, as.double)))
-  input
+  encoding <- model_matrix(take_rows(table[2], 1L))$encoding
+  encoding[names(formula)] <- formula
+  encoding$columns <- names(table)
+  encoding$assign <- seq_along(table) - 1L
+  list(matrix = table, encoding = encoding)
 }
 
 #' Centre a vector and give it unit length, without overflow in any units
