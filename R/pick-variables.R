@@ -37,7 +37,7 @@
 #' asked for with at most 22 terms. `effort` in [pick_control()] multiplies the budget and
 #' divides that error by its square root. There is a warning if the error ends above 0.05. Chains
 #' cannot report a region that neither they nor the search reached. `time_limit` does not cut an
-#' enumeration short.
+#' enumeration short, and a model of hundreds of terms can take a few seconds more to score.
 #'
 #' @param x A numeric matrix or a data frame of predictors, without the response.
 #' @param y A numeric vector, the response.
@@ -129,6 +129,13 @@ formula_input <- function(formula, data, na_action) {
     refuse("{.arg formula} must be a formula, not {describe_value(formula)}.")
   }
   parts <- split_formula(formula, data)
+  only <- if (is.name(formula[[3]])) parts$x[[as.character(formula[[3]])]]
+  if (NCOL(only) > 1) {
+    refuse(c(
+      "The matrix {.field {as.character(formula[[3]])}} would enter or leave as a whole.",
+      i = "To choose among its columns, use {.code pick_variables(x, y)}."
+    ))
+  }
   regression_input(parts$x, parts$y, parts$model, na_action, parts$response, "data")
 }
 
@@ -152,9 +159,9 @@ selection_options <- function(slab, slab_scale, size_prior, members, method) {
 #' @noRd
 size_shapes <- function(size_prior) {
   valid <- is.numeric(size_prior) && length(size_prior) == 2 &&
-    all(is.finite(size_prior) & size_prior > 0)
+    all(!is.na(size_prior) & size_prior >= 1e-12 & size_prior <= 1e12)
   if (!is.null(size_prior) && !valid) {
-    refuse("{.arg size_prior} must be two positive numbers, not {describe_value(size_prior)}.")
+    refuse("{.arg size_prior} must be two positive numbers, each from 1e-12 to 1e12.")
   }
   list(shape_in = size_prior[1] %||% 1, shape_out = size_prior[2] %||% 0)
 }
@@ -182,8 +189,9 @@ always_terms <- function(always, labels) {
   if (!is.character(always)) {
     refuse("{.arg always} must hold names, or positions from 1 to {length(labels)}.")
   }
-  unquote <- function(names) gsub("`", "", names, fixed = TRUE)
-  found <- match(unquote(always), unquote(labels))
+  unquote <- function(names) gsub("[`\\\\]", "", names)
+  found <- match(always, labels)
+  found[is.na(found)] <- match(unquote(always[is.na(found)]), unquote(labels))
   if (anyNA(found)) {
     refuse(c(
       "{.arg always} names {.field {always[is.na(found)]}}, which {?is/are} not in the model.",
@@ -203,6 +211,8 @@ fit_variables <- function(input, always, options, control) {
   labels <- input$encoding$labels
   assign <- input$encoding$assign
   always <- always_terms(always, labels)
+  widest <- max(tabulate(assign))
+  check_size(widest, widest, "The correlations within the widest term")
   fixed <- fixed_part(input, which(assign %in% always))
   # The core's columns have unit length, where v1 refers to a standard deviation of 1.
   per_unit <- if (options$zellner) 1 else length(input$y) - 1
@@ -265,7 +275,8 @@ model_tables <- function(core, labels, assign) {
     scores <- core$models$scores
     visits <- sum(core$models$visits)
     listed <- max(scores) + log(sum(exp(scores - max(scores))))
-    log_total <- if (visits >= 40) listed - log(visits / length(core$draws$sigma)) else NA_real_
+    known <- visits >= 40 && core$sweeps >= 10
+    log_total <- if (known) listed - log(visits / length(core$draws$sigma)) else NA_real_
   }
   lapply(core[c("models", "members")], function(models) {
     terms <- lapply(models$heads, function(heads) assign[heads])

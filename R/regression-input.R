@@ -55,17 +55,17 @@ variables_from <- function(formula, home) {
 check_response <- function(y, n, label = "y") {
   if (missing(y)) refuse("{.arg y} is missing. It must be a numeric vector, the response.")
   if (is.data.frame(y) && ncol(y) == 1) y <- y[[1]]
+  if (is.atomic(y) && NROW(y) != n) {
+    refuse("The response {.field {label}} has {NROW(y)} value{?s}, but there are {n} rows.")
+  }
   if (is_categorical(y)) {
     refuse(c(
       "The response {.field {label}} must be numeric, not {class(y)[[1]]}.",
       i = "The model is a linear regression. Binary and categorical responses are not supported."
     ), "detpick_categorical_response")
   }
-  if (!(is.numeric(y) || inherits(y, "difftime")) || NCOL(y) != 1) {
+  if (!(is.numeric(y) || inherits(y, "difftime")) || length(y) != n) {
     refuse("The response {.field {label}} must be one numeric vector, not {describe_value(y)}.")
-  }
-  if (length(y) != n) {
-    refuse("The response {.field {label}} has {length(y)} value{?s}, but there are {n} rows.")
   }
   as.double(y)
 }

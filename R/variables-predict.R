@@ -24,6 +24,7 @@
 #' * `coef()`: a named vector, with the intercept first.
 #' * `fitted()` and `residuals()`: one value for each row used. After `na_action = "omit"`, they are
 #'   named by the rows' positions in the input.
+#' * `nobs()`: the number of rows used. `sigma()`: the posterior median of \eqn{\sigma}.
 #' * `predict()`: a vector, or with an interval a matrix with columns `fit`, `lwr` and `upr`.
 #' * `tidy()`: a data frame with one row for each coefficient: `term`, `estimate`, `std.error` (the
 #'   posterior standard deviation) and `pip`.
@@ -78,6 +79,16 @@ fitted.detpick_regression <- function(object, ...) stats::setNames(object$fitted
 #' @rdname predict.detpick_variables
 #' @export
 residuals.detpick_regression <- function(object, ...) stats::setNames(object$residuals, object$rows)
+
+#' @rdname predict.detpick_variables
+#' @importFrom stats nobs
+#' @export
+nobs.detpick_regression <- function(object, ...) length(object$fitted)
+
+#' @rdname predict.detpick_variables
+#' @importFrom stats sigma
+#' @export
+sigma.detpick_variables <- function(object, ...) object$sigma
 
 #' @rdname predict.detpick_variables
 #' @export

@@ -72,6 +72,9 @@ describe_accuracy <- function(x) {
   if (x$method == "enumeration") {
     return("exact, from all models")
   }
+  if (x$sweeps < 10 && x$stopped == "time limit") {
+    return("time limit reached before the chains could mix, so the errors mean little")
+  }
   reasons <- c(
     converged = "chains agreed", budget = "effort spent", "time limit" = "time limit reached"
   )

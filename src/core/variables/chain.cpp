@@ -44,7 +44,7 @@ void Chain::run(const Epoch& epoch, const Prior& prior, Context& context) {
   double done = 0;
   for (; done < epoch.sweeps && !(done > 0 && context.out_of_time()); ++done) {
     const bool thorough = age_++ % epoch.period == 0;
-    if (thorough) change_level(around);
+    if (thorough && !context.timed_out()) change_level(around);
     for (Index i = 0; i < 2 && !epoch.jumps.empty(); ++i) {
       jump(around, epoch.jumps[random_.below(size_of(epoch.jumps))]);
     }
@@ -104,6 +104,11 @@ void Chain::sweep(Neighbourhood& around, const Indices& held, Context& context) 
     uses = 0;
   };
   for (const Index head : slots_) {
+    // A large model's sweep is long enough to overrun the time limit.
+    if (around.model().places().size() > 100 && context.out_of_time()) {
+      if (head >= 0) found_[head] += 1;
+      continue;
+    }
     if (head >= 0) {
       count_weights();
       around.drop(head);
@@ -115,7 +120,6 @@ void Chain::sweep(Neighbourhood& around, const Indices& held, Context& context) 
     ++uses;
     const Index chosen = place_reaching(weights_, random_.uniform() * total);
     if (chosen >= 0 && around.add(chosen)) count_weights();
-    if (around.model().places().size() > 100) context.check();
   }
   count_weights();
   for (const Index head : held) around.set_offset(head, 0);

@@ -113,8 +113,7 @@ std::vector<ScoredModel> Search::ensemble(Index count) {
   for (Index pass = 0; moved && pass < kMostPasses && !context_.out_of_time(); ++pass) {
     moved = false;
     // The first member stays on the best model.
-    for (Index k = count - 1; k > 0; --k) {
-      context_.check();
+    for (Index k = count - 1; k > 0 && !context_.out_of_time(); --k) {
       std::vector<Terms> others;
       for (Index l = 0; l < count; ++l) {
         if (l != k) others.push_back(members[l].terms);
@@ -148,7 +147,7 @@ std::vector<ScoredModel> Search::ensemble(Index count) {
 
 std::vector<ScoredModel> Search::rank(std::vector<Terms> models, Index count) {
   const Model model(pool_, prior_, best().level, best().terms);
-  for (const Move& move : best_moves(model, count, context_)) {
+  for (const Move& move : best_moves(model, context_.timed_out() ? 1 : count, context_)) {
     models.push_back(move.applied_to(best().terms));
   }
   std::sort(models.begin(), models.end());

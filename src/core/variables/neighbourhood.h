@@ -50,7 +50,7 @@ void for_each_core(Neighbourhood& around, Context& context, const Visitor& visit
   double top = around.score_additions(gains);
   visit(-1, around.model().score(), gains, top);
   for (const Index head : around.model().heads()) {
-    context.check();
+    if (context.out_of_time()) return;
     around.drop(head);
     top = around.score_additions(gains);
     visit(head, around.model().score(), gains, top);

@@ -55,7 +55,11 @@ class Shortlist {
 // Folds the rows into 256 sums with random signs, and mixes those by a Hadamard transform.
 Sketch sketch_of(const Vector& column, const Vector& signs, const Indices& shuffle) {
   std::array<double, kBits> folded{};
-  for (Index i = 0; i < column.size(); ++i) folded[i % kBits] += column[i] * signs[i];
+  for (Index first = 0; first < column.size(); first += kBits) {
+    const Index count = std::min(kBits, column.size() - first);
+    Eigen::Map<Vector>(folded.data(), count) +=
+        column.segment(first, count).cwiseProduct(signs.segment(first, count));
+  }
   std::array<double, kBits> mixed{};
   for (Index i = 0; i < kBits; ++i) mixed[i] = folded[shuffle[i]];
   for (Index half = 1; half < kBits; half *= 2) {

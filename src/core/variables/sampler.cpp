@@ -52,8 +52,7 @@ class Sampler {
       for (const Index head : jump) expected_[head] = 1;
     }
     error_.setZero(data_.columns());
-    run_epoch(kWarmSweeps);
-    run_epoch(kWarmSweeps);
+    for (int epoch = 0; epoch < 2 && !context_.out_of_time(); ++epoch) run_epoch(kWarmSweeps);
     for (Chain& chain : chains_) chain.tally = empty;
   }
 

@@ -38,7 +38,7 @@ void step_forward(Neighbourhood& around, Context& context) {
 void step_sideways(Neighbourhood& around, Context& context) {
   Vector gains;
   for (const Index head : around.model().heads()) {
-    context.check();
+    if (context.out_of_time()) return;
     around.drop(head);
     const double gain = around.score_additions(gains);
     if (gain > 0) around.add(gain > gains[head] + kLeastGain ? place_of_gain(gains, gain) : head);
@@ -163,7 +163,7 @@ void Search::improve(const std::vector<Terms>& starts) {
     context_.report("Searching", 1 - 1 / (1 + 0.2 * static_cast<double>(pass)));
     screen();
     climb_all({best().terms});
-    if (!moved()) climb_all(pair_starts());
+    if (!moved() && !context_.out_of_time()) climb_all(pair_starts());
   }
 }
 
