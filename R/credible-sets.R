@@ -36,7 +36,8 @@ credible_sets <- function(fit, coverage = 0.95, ..., min_correlation = 0.5) {
   draws_with <- lapply(split(fit$draws$draw, owner), unique)
   count <- length(fit$draws$sigma)
   candidates <- list(
-    pip = unname(fit$pip[terms]), draws_with = draws_with, correlations = correlations, count = count
+    pip = unname(fit$pip[terms]), draws_with = draws_with, correlations = correlations,
+    count = count
   )
 
   free <- rep(TRUE, length(terms))

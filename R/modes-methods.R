@@ -52,7 +52,8 @@ plot_coefficients <- function(x, ...) {
     x = at, y = values, type = "o", lty = 1, pch = 1, cex = 0.5, col = "grey70", las = 1,
     log = if (path) "x" else "", xlim = if (path) rev(range(at)), ylab = "Standardized coefficient",
     xlab = paste(
-      if (path) "Spike variance v0 (dotted at the best model)." else "Member.", "Filled if included."
+      if (path) "Spike variance v0 (dotted at the best model)." else "Member.",
+      "Filled if included."
     )
   ), ...)
   graphics::points(at[row(values)[included]], values[included], pch = 16, col = "steelblue4")

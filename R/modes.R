@@ -22,8 +22,9 @@
 #' independent runs of `emvs()`. The paper weighs \eqn{\lambda} against the members' mean, so its
 #' \eqn{\lambda} is `lambda / members`.
 #'
-#' `npvs()` maximizes the mean over members of \eqn{\log \pi(y, \mu_k) + s_k^2 \mathrm{tr}(H_k) / 2 -
-#' \log h_k}, where \eqn{h_k} is the mean over \eqn{l} of
+#' `npvs()` maximizes the mean over members of
+#' \eqn{\log \pi(y, \mu_k) + s_k^2 \mathrm{tr}(H_k) / 2 - \log h_k},
+#' where \eqn{h_k} is the mean over \eqn{l} of
 #' \eqn{N(\mu_k; \mu_l, (s_k^2 + s_l^2) I)}. Each member takes an E-step and then L-BFGS steps with
 #' the trace held fixed, so this objective can fall a little. The exact and published traces can be
 #' positive, so \eqn{s_k^2} is capped at the larger of `v0` and \eqn{2 / (n - 1)}.
@@ -37,8 +38,8 @@
 #' @param v0 The spike's variance: one positive number, or a ladder of them, where each fit starts
 #'   from the one before. `NULL` means \eqn{2 / n}, and for `emvs()` nine steps between
 #'   \eqn{1 / (2n)} and \eqn{8 / n}: upward from `start = "search"`, and otherwise downward.
-#' @param v1 The slab's variance, a number above `v0`. `NULL` takes it from the best model of a quick
-#'   search, and at least 1.
+#' @param v1 The slab's variance, a number above `v0`. `NULL` takes it from the best model of a
+#'   quick search, and at least 1.
 #' @param theta A number between 0 and 1, the prior probability of the slab.
 #' @param sigma The errors' standard deviation in the units of `y`, or `NULL` if it is unknown. Each
 #'   member of `drevs()` and `emvs()` then estimates its own, and `npvs()` takes it from the quick
@@ -70,8 +71,8 @@
 #' * `selected`: the variables of the best model.
 #' * `beta`, `inclusion`: matrices with one column for each member: its coefficients in the data's
 #'   units with the intercept first, and its probabilities of the slab.
-#' * `members`: a data frame of each member's `v0`, `sigma`, `size` and `score`, and for `npvs()` its
-#'   `variance` \eqn{s_k^2}.
+#' * `members`: a data frame of each member's `v0`, `sigma`, `size` and `score`, and for `npvs()`
+#'   its `variance` \eqn{s_k^2}.
 #' * `trace`: a data frame of the `objective` at each `v0` and `iteration`.
 #' * `converged`, `iterations` and `stopped`: whether every fit converged, the number of iterations
 #'   in all, and why they ended.
@@ -135,7 +136,8 @@ emvs <- function(x, y, v0 = NULL, v1 = NULL, theta = 0.25, sigma = NULL, ..., st
 mode_options <- function(given, method, input, y_length) {
   n <- length(input$y)
   searched <- identical(given[["start"]], "search")
-  v0 <- given[["v0"]] %||% if (method == "emvs") 2^sort(-2:6 / 2, decreasing = !searched) / n else 2 / n
+  steps <- if (method == "emvs") 2^sort(-2:6 / 2, decreasing = !searched) else 2
+  v0 <- given[["v0"]] %||% (steps / n)
   if (!is.numeric(v0) || length(v0) == 0 || !all(is.finite(v0) & v0 > 0)) {
     refuse("{.arg v0} must be one or more positive numbers, not {describe_value(v0)}.")
   }

@@ -254,7 +254,7 @@ fit_variables <- function(input, always, options, control) {
 #' @noRd
 check_candidates <- function(count, options) {
   if (count == 0) {
-    refuse("There is nothing to choose from: every term is constant or is covered by {.arg always}.")
+    refuse("There is nothing to choose from: every term is constant or covered by {.arg always}.")
   }
   if (count > options$most_terms) {
     refuse(c(

@@ -169,8 +169,9 @@ fixed_part <- function(input, columns = integer()) {
   decomposition <- qr(vapply(covariates, `[[`, numeric(n), "unit"))
   if (decomposition$rank < length(columns)) {
     aliased <- columns[decomposition$pivot[(decomposition$rank + 1):length(columns)]]
+    aliased <- input$encoding$columns[aliased]
     refuse(c(
-      "{.field {input$encoding$columns[aliased]}} in {.arg always} {?is/are} constant, or
+      "{.field {aliased}} in {.arg always} {?is/are} constant, or
        determined by the rest of {.arg always}.",
       i = "Leave {cli::qty(length(aliased))}{?it/them} out."
     ), "detpick_aliased")
@@ -199,9 +200,9 @@ notify_constant <- function(labels, adjusted = FALSE) {
   if (length(labels) == 0) {
     return(invisible())
   }
-  cause <- if (adjusted) "constant, or determined by `always`" else "constant"
   notify(
-    "{.field {first_few(labels)}} {cli::qty(length(labels))}{?is/are} {cause}, and
+    "{.field {first_few(labels)}} {cli::qty(length(labels))}{?is/are}
+     {if (adjusted) 'constant, or determined by `always`' else 'constant'}, and
      {cli::qty(length(labels))}{?gets/get} probability 0.",
     "detpick_constant_column"
   )

@@ -2,7 +2,7 @@
 
 #' The posterior mean and draws of the coefficients, in the user's units
 #'
-#' Given the other coefficients, those of the intercept and `always` are normal around least squares.
+#' Given the rest, the coefficients of the intercept and `always` are normal around least squares.
 #' @param core The list from `core_pick_variables()`.
 #' @param fixed A list from `fixed_part()`.
 #' @param encoding The model matrix's encoding.

@@ -16,7 +16,8 @@ correlated_columns <- function(n, p, rho, width = p, equal = FALSE) {
 
 # `count` blocks of ten at random, and `each` random places in every one of them.
 places_in_blocks <- function(p, count, each = rep(1, count)) {
-  unlist(Map(function(block, size) 10 * (block - 1) + sample(10, size), sample(p / 10, count), each))
+  blocks <- sample(p / 10, count)
+  unlist(Map(function(block, size) 10 * (block - 1) + sample(10, size), blocks, each))
 }
 
 random_signs <- function(count) sample(c(-1, 1), count, replace = TRUE)
@@ -25,7 +26,8 @@ random_signs <- function(count) sample(c(-1, 1), count, replace = TRUE)
 with_signals <- function(x, places, effects, sigma = 1, explained = NULL) {
   signal <- drop(x[, places, drop = FALSE] %*% effects)
   if (!is.null(explained)) sigma <- sd(signal) * sqrt(1 / explained - 1)
-  list(x = x, y = signal + sigma * rnorm(nrow(x)), beta = replace(numeric(ncol(x)), places, effects))
+  beta <- replace(numeric(ncol(x)), places, effects)
+  list(x = x, y = signal + sigma * rnorm(nrow(x)), beta = beta)
 }
 
 genotypes <- function() {

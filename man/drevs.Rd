@@ -74,8 +74,8 @@ emvs(
 from the one before. \code{NULL} means \eqn{2 / n}, and for \code{emvs()} nine steps between
 \eqn{1 / (2n)} and \eqn{8 / n}: upward from \code{start = "search"}, and otherwise downward.}
 
-\item{v1}{The slab's variance, a number above \code{v0}. \code{NULL} takes it from the best model of a quick
-search, and at least 1.}
+\item{v1}{The slab's variance, a number above \code{v0}. \code{NULL} takes it from the best model of a
+quick search, and at least 1.}
 
 \item{theta}{A number between 0 and 1, the prior probability of the slab.}
 
@@ -122,8 +122,8 @@ posterior that \code{pick_variables(slab_scale = v1)} gives that model, with a p
 \item \code{selected}: the variables of the best model.
 \item \code{beta}, \code{inclusion}: matrices with one column for each member: its coefficients in the data's
 units with the intercept first, and its probabilities of the slab.
-\item \code{members}: a data frame of each member's \code{v0}, \code{sigma}, \code{size} and \code{score}, and for \code{npvs()} its
-\code{variance} \eqn{s_k^2}.
+\item \code{members}: a data frame of each member's \code{v0}, \code{sigma}, \code{size} and \code{score}, and for \code{npvs()}
+its \code{variance} \eqn{s_k^2}.
 \item \code{trace}: a data frame of the \code{objective} at each \code{v0} and \code{iteration}.
 \item \code{converged}, \code{iterations} and \code{stopped}: whether every fit converged, the number of iterations
 in all, and why they ended.
@@ -152,8 +152,9 @@ The objective never falls while \code{v0} stays the same. With \code{lambda = 0}
 independent runs of \code{emvs()}. The paper weighs \eqn{\lambda} against the members' mean, so its
 \eqn{\lambda} is \code{lambda / members}.
 
-\code{npvs()} maximizes the mean over members of \eqn{\log \pi(y, \mu_k) + s_k^2 \mathrm{tr}(H_k) / 2 -
-\log h_k}, where \eqn{h_k} is the mean over \eqn{l} of
+\code{npvs()} maximizes the mean over members of
+\eqn{\log \pi(y, \mu_k) + s_k^2 \mathrm{tr}(H_k) / 2 - \log h_k},
+where \eqn{h_k} is the mean over \eqn{l} of
 \eqn{N(\mu_k; \mu_l, (s_k^2 + s_l^2) I)}. Each member takes an E-step and then L-BFGS steps with
 the trace held fixed, so this objective can fall a little. The exact and published traces can be
 positive, so \eqn{s_k^2} is capped at the larger of \code{v0} and \eqn{2 / (n - 1)}.

@@ -125,7 +125,7 @@ is spent. They go on toward 0.002 while that is cheap, and reach it when \code{m
 asked for with at most 22 terms. \code{effort} in \code{\link[=pick_control]{pick_control()}} multiplies the budget and
 divides that error by its square root. There is a warning if the error ends above 0.05. Chains
 cannot report a region that neither they nor the search reached. \code{time_limit} does not cut an
-enumeration short.
+enumeration short, and a model of hundreds of terms can take a few seconds more to score.
 }
 
 \examples{

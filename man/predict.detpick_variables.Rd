@@ -5,6 +5,8 @@
 \alias{coef.detpick_regression}
 \alias{fitted.detpick_regression}
 \alias{residuals.detpick_regression}
+\alias{nobs.detpick_regression}
+\alias{sigma.detpick_variables}
 \alias{tidy.detpick_variables}
 \alias{glance.detpick_variables}
 \alias{augment.detpick_regression}
@@ -23,6 +25,10 @@
 \method{fitted}{detpick_regression}(object, ...)
 
 \method{residuals}{detpick_regression}(object, ...)
+
+\method{nobs}{detpick_regression}(object, ...)
+
+\method{sigma}{detpick_variables}(object, ...)
 
 \method{tidy}{detpick_variables}(x, ..., conf.int = FALSE, conf.level = 0.95)
 
@@ -54,6 +60,7 @@ observation. An interval needs \code{newdata}.}
 \item \code{coef()}: a named vector, with the intercept first.
 \item \code{fitted()} and \code{residuals()}: one value for each row used. After \code{na_action = "omit"}, they are
 named by the rows' positions in the input.
+\item \code{nobs()}: the number of rows used. \code{sigma()}: the posterior median of \eqn{\sigma}.
 \item \code{predict()}: a vector, or with an interval a matrix with columns \code{fit}, \code{lwr} and \code{upr}.
 \item \code{tidy()}: a data frame with one row for each coefficient: \code{term}, \code{estimate}, \code{std.error} (the
 posterior standard deviation) and \code{pip}.

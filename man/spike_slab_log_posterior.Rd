@@ -67,8 +67,8 @@ given, with no intercept, centring or scaling.
 \section{The correction to the published Hessian}{
 
 Take \eqn{\sigma = 1} and \eqn{c = 1/v_0 - 1/v_1}. Let \eqn{p_j} be the probability of the slab
-given \eqn{\beta_j}, and \eqn{D} the diagonal matrix of \eqn{1/v_0 - c p_j}. The log posterior has
-the gradient \eqn{X'y - (X'X + D)\beta}, and so the Hessian
+given \eqn{\beta_j}, and \eqn{D} the diagonal matrix of \eqn{1/v_0 - c p_j}. The log posterior
+has the gradient \eqn{X'y - (X'X + D)\beta}, and so the Hessian
 \deqn{-X'X - D + c^2 \mathrm{diag}(\beta_j^2 p_j (1 - p_j)).}
 
 Theorem 1 in the supplement to Ročková, Moran and George (2016) gives another matrix:

@@ -4,6 +4,15 @@ correlated_blocks <- function(n, blocks, width, rho) {
   do.call(cbind, lapply(seq_len(blocks), function(block) matrix(rnorm(n * width), n) %*% root))
 }
 
+# The simulated example of Rockova, Moran and George, at any size.
+paper_data <- function(seed, n = 50, blocks = 4) {
+  withr::with_seed(seed, {
+    x <- scale(correlated_blocks(n, blocks, 4, 0.99))
+    y <- drop(x[, c(1, 3, 14, 16)] %*% rep(1, 4)) + rnorm(n)
+    list(x = x, y = y - mean(y))
+  })
+}
+
 # Every subset of p terms, one to a row.
 all_subsets <- function(p) unname(as.matrix(expand.grid(rep(list(c(FALSE, TRUE)), p))))
 

@@ -1,11 +1,3 @@
-paper_data <- function(seed, n = 50, blocks = 4) {
-  withr::with_seed(seed, {
-    x <- scale(correlated_blocks(n, blocks, 4, 0.99))
-    y <- drop(x[, c(1, 3, 14, 16)] %*% rep(1, 4)) + rnorm(n)
-    list(x = x, y = y - mean(y))
-  })
-}
-
 central_differences <- function(f, at, step = 1e-5) {
   sapply(seq_along(at), function(j) {
     move <- replace(0 * at, j, step)
@@ -114,7 +106,8 @@ test_that("the DREVS objective never falls, and ends flat at the stated function
 
     tau <- 1 / fit$members$sigma
     objective <- function(eta) {
-      features <- if (cases$kernel[[i]] == "inclusion") slab_probability(eta, 0.05, 5, 0.25) else eta
+      features <- eta
+      if (cases$kernel[[i]] == "inclusion") features <- slab_probability(eta, 0.05, 5, 0.25)
       similarity <- exp(-as.matrix(dist(t(features)))^2 / 4)
       39 * sum(log(tau)) - sum((outer(y, tau) - data$x %*% eta)^2) / 2 +
         sum(log(0.25 * dnorm(eta, 0, sqrt(5)) + 0.75 * dnorm(eta, 0, sqrt(0.05)))) +
