@@ -11,7 +11,7 @@ as_table <- function(x, arg = "x") {
   if (inherits(x, "dist")) {
     refuse(c(
       "{.arg {arg}} holds distances between rows, and must hold the rows themselves.",
-      i = "For a precomputed kernel, turn them into similarities, as in {.code exp(-as.matrix(d)^2)}."
+      i = "A precomputed kernel needs similarities, such as {.code exp(-as.matrix(d)^2)}."
     ))
   }
   if (inherits(x, "Matrix")) {

@@ -21,7 +21,7 @@ solve_diverse <- function(problem, method, control) {
   }
   check_enough_quality(features$quality, problem$k)
   free <- list(features = problem$features, k = problem$k, kept = integer())
-  constrained <- length(problem$kept) > 0 || !is.null(problem$quotas)
+  constrained <- length(problem$kept) + length(problem$quotas) > 0
   rank <- if (constrained) search_volume(free, "greedy", control)$rank else found$rank
   if (rank == problem$k) refuse_singular_choice(problem, found)
   if (counts_within_span(features) && rank > 0) {

@@ -45,6 +45,12 @@ test_that("weights meet the quotas, and no mixture of allowed designs beats thei
   }
 })
 
+test_that("a group that the other quotas crowd out gets no weight at all", {
+  problem <- random_quota_design(339, "E")
+  shut_out <- rowSums(problem$counts) == 0
+  expect_identical(do.call(design_weights, problem$arguments)$weights[shut_out], c(0, 0))
+})
+
 test_that("T-optimal weights are the allowed design of largest trace, singular or not", {
   for (seed in 1:8) {
     problem <- random_quota_design(seed, "T")

@@ -26,6 +26,12 @@ Quotas::Quotas(std::vector<Group> groups, std::vector<int> leaf_of_row)
     lower_sum[group.parent] += group.lower;
     upper_sum[group.parent] += group.upper;
   }
+  // A group that its siblings crowd out is closed, so that round-off can leave no weight in it.
+  for (int g = 1; g < size(); ++g) {
+    Group& group = groups_[g];
+    const Index spare = groups_[group.parent].upper - lower_sum[group.parent];
+    group.upper = std::min(group.upper, group.lower + std::max<Index>(spare, 0));
+  }
 }
 
 Quotas Quotas::on_rows(const Indices& rows) const {
