@@ -9,7 +9,8 @@
 #' @param block_size A whole number of runs per block or whole plot, in place of `blocks`. A last
 #'   block takes any remainder.
 #' @param effect,alpha Numbers, as for [design_power()]. Give `effect` to compare the sizes' power.
-#' @param control A list from [pick_control()]. Its time limit covers all the designs.
+#' @param control A list from [pick_control()]. Its time limit covers all the designs. The default
+#'   search is short, so [pick_design()] may do a little better at the size that you settle on.
 #' @return A data frame of class `detpick_budget`, with one row per size: `k`; the `value`, `bound`
 #'   and `efficiency` of [pick_design()]; and `per_run`, the information per run (one over `k` times
 #'   `value`) as a share of the best in the table. Sizes at which `per_run` peaks suit the model.
@@ -21,7 +22,7 @@
 #' plot(budget)
 #' @export
 design_budget <- function(x, k, model = NULL, ..., block_size = NULL, effect = NULL, alpha = 0.05,
-                          control = pick_control()) {
+                          control = pick_control(effort = 0.2)) {
   control <- start_control(control)
   if (missing(k) || !is.numeric(k) || length(k) == 0) {
     refuse("{.arg k} must hold the numbers of runs to compare, such as {.code 10:20}.")

@@ -77,14 +77,9 @@ design_fields <- function(problem, found, x) {
 #' @inheritParams design_fields
 #' @noRd
 candidate_sample <- function(x, problem) {
-  n <- nrow(problem$matrix)
-  # Golden-ratio steps cover the rows evenly without falling into step with a grid.
-  at <- if (n <= 2000) seq_len(n) else ceiling(n * (seq_len(2000) * 0.6180339887498949) %% 1)
+  at <- spread_rows(nrow(problem$matrix), 2000)
   at <- problem$rows[at] %||% at
-  if (is.matrix(x)) {
-    return(x[at, , drop = FALSE])
-  }
-  take_rows(new_frame(.subset(x, problem$encoding$variables), nrow(x)), at)
+  subset_table(if (is.matrix(x)) x else points_in_model(x, problem$encoding), at)
 }
 
 #' Make the result of [pick_design()]
@@ -95,18 +90,10 @@ new_design <- function(problem, found, x, method) {
   blocks <- problem$blocks[c("sizes", "variance_ratio", "hard_to_change")]
   tags <- list(.row = found$rows)
   if (!is.null(blocks)) tags$.block <- factor(rep(seq_along(blocks$sizes), blocks$sizes))
-  columns <- problem$basis$kept
-  at <- among_used_rows(found$rows, problem$rows, "rows")
   fields <- c(design_fields(problem, found, x), list(
     method = method, blocks = blocks,
     gain_from_repeats = max(expm1(found$log_value - found$log_value_with_repeats), 0),
-    # Enough to rebuild the information, in the columns that were not dropped.
-    information = list(
-      columns = columns, runs = unname(problem$matrix[at, columns, drop = FALSE]),
-      background = problem$background[, columns, drop = FALSE],
-      absorbed = match(problem$blocks$absorbed, columns),
-      constant = problem$blocks$constant[columns]
-    )
+    absorbed = problem$blocks$absorbed
   ))
   new_selection(x, found$rows, fields, "detpick_design", tags)
 }

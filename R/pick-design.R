@@ -21,7 +21,7 @@
 #' @param keep An integer or logical vector: rows of `x` that must be chosen. They count toward `k`.
 #' @param existing A data frame, matrix or earlier design: runs already made, which need not be
 #'   candidates. They count in the criterion, and not toward `k`. In a blocked design they form a
-#'   block of their own.
+#'   block of their own. They use up no row of `x`: for stock already taken, use `keep`.
 #' @param method A string. `"exchange"` is the full search. `"greedy"` adds the best row at each
 #'   step, and reads every candidate once per run. `"dpp"`, `"dpp_uniform"`, `"uniform"` and
 #'   `"predictive_length"` give [randomized designs][randomized_designs].

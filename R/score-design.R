@@ -96,7 +96,7 @@ runs_to_score <- function(design, x) {
   if (is.null(dim(design))) {
     if (in_pieces(x)) refuse("With a coreset or shards, {.arg design} must be a table of the runs.")
     rows <- check_positions(design, nrow(x), repeats = TRUE)
-    design <- if (is.matrix(x)) x[rows, , drop = FALSE] else take_rows(x, rows)
+    design <- subset_table(x, rows)
   }
   as_table(design, "design")
 }

@@ -92,7 +92,7 @@ factor_information <- function(design) {
     decorrelate(runs, block, design$blocks$variance_ratio),
     as_own_block(existing, design$blocks), prior_rows(spec$prior, encoding$columns)
   )
-  absorbed <- design$information$columns[design$information$absorbed]
+  absorbed <- design[["absorbed"]]
   columns <- setdiff(seq_len(ncol(rows)), absorbed)
   rows <- unname(rows[, columns, drop = FALSE])
   basis <- independent_columns(rows)

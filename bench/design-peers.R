@@ -109,6 +109,7 @@ with_blocks <- function(runs, task) {
 
 # Prints each contender's median seconds and median value, and each peer's time over ours.
 race <- function(label, task, ...) {
+  for (peer in c("AlgDesign", "OptimalDesign", "skpr")) suppressWarnings(loadNamespace(peer))
   contenders <- list(detpick = by_detpick, ...)
   results <- lapply(contenders, function(contender) {
     timed <- time_median(function() suppressMessages(contender(task)), times = 9, budget = 2.5)
@@ -119,5 +120,3 @@ race <- function(label, task, ...) {
   })
   do.call(report, c(label, cells))
 }
-
-for (peer in c("AlgDesign", "OptimalDesign", "skpr")) suppressWarnings(loadNamespace(peer))

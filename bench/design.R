@@ -60,6 +60,7 @@ if (wanted("small")) {
 }
 
 race_weights <- function(label, x, criterion = "D") {
+  suppressWarnings(loadNamespace("OptimalDesign"))
   ours <- time_median(function() design_weights(x, criterion = criterion))
   peer <- time_median(function() {
     OptimalDesign::od_REX(x, crit = criterion, t.max = 20, echo = FALSE, track = FALSE)

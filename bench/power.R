@@ -119,7 +119,7 @@ if (wanted("diagnostics")) {
     runs <- data.frame(as.list(skpr::gen_design(grid, model, k, progress = FALSE)))
     score_design(runs, grid, model, criterion = "D")$value
   }, 0)
-  for (effort in c(1, 0.1)) {
+  for (effort in c(0.2, 1)) {
     control <- pick_control(effort = effort)
     budget <- time_median(function() {
       design_budget(grid, sizes, model, replace = TRUE, effect = 2, control = control)

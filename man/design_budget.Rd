@@ -13,7 +13,7 @@ design_budget(
   block_size = NULL,
   effect = NULL,
   alpha = 0.05,
-  control = pick_control()
+  control = pick_control(effort = 0.2)
 )
 
 \method{plot}{detpick_budget}(x, ...)
@@ -35,7 +35,8 @@ block takes any remainder.}
 
 \item{effect, alpha}{Numbers, as for \code{\link[=design_power]{design_power()}}. Give \code{effect} to compare the sizes' power.}
 
-\item{control}{A list from \code{\link[=pick_control]{pick_control()}}. Its time limit covers all the designs.}
+\item{control}{A list from \code{\link[=pick_control]{pick_control()}}. Its time limit covers all the designs. The default
+search is short, so \code{\link[=pick_design]{pick_design()}} may do a little better at the size that you settle on.}
 }
 \value{
 A data frame of class \code{detpick_budget}, with one row per size: \code{k}; the \code{value}, \code{bound}

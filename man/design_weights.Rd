@@ -53,7 +53,7 @@ at least \code{1 - tolerance}.}
 
 \item{existing}{A data frame, matrix or earlier design: runs already made, which need not be
 candidates. They count in the criterion, and not toward \code{k}. In a blocked design they form a
-block of their own.}
+block of their own. They use up no row of \code{x}: for stock already taken, use \code{keep}.}
 
 \item{coded}{A flag. \code{prior}, \code{target}, \code{coefficients} and the A, E and T criteria refer to the
 coefficients that \code{\link[=lm]{lm()}} would report for \code{model}. With \code{TRUE}, numeric columns are first

@@ -57,7 +57,7 @@ once in one block.}
 
 \item{existing}{A data frame, matrix or earlier design: runs already made, which need not be
 candidates. They count in the criterion, and not toward \code{k}. In a blocked design they form a
-block of their own.}
+block of their own. They use up no row of \code{x}: for stock already taken, use \code{keep}.}
 
 \item{method}{A string. \code{"exchange"} is the full search. \code{"greedy"} adds the best row at each
 step, and reads every candidate once per run. \code{"dpp"}, \code{"dpp_uniform"}, \code{"uniform"} and

@@ -1,4 +1,16 @@
 # Runs lintr on all R code, against the installed package. Run it from the package's root.
-lints <- c(lintr::lint_package(), lintr::lint_dir("bench"), lintr::lint_dir("tools"))
+lints <- lintr::lint_package(exclusions = list("R/RcppExports.R", "tests"))
+
+# Tests and benchmarks call functions from the files that they share.
+shared <- c(
+  Sys.glob("tests/testthat/helper-*.R"), "inst/scripts/design-paper.R",
+  file.path("bench", c("design-peers.R", "variables-workloads.R"))
+)
+library(testthat)
+for (file in shared) source(file)
+for (folder in c("tests", "bench", "tools")) {
+  lints <- c(lints, lintr::lint_dir(folder, relative_path = FALSE))
+}
+
 for (lint in lints) print(lint)
 quit(status = length(lints) > 0)

@@ -6,6 +6,7 @@
 #include "core/linalg/decompositions.h"
 #include "core/linalg/products.h"
 #include "core/linalg/tall.h"
+#include "core/runtime/failure.h"
 
 namespace detpick {
 namespace {
@@ -113,6 +114,7 @@ Matrix whitening_transform(const ColumnBasis& basis) {
 
 ColumnBasis column_basis(const MatrixView& x, const MatrixView& extra, Index leaders,
                          Context& context) {
+  if (extra.rows() > 0 && extra.cols() != x.cols()) throw Failure("The rows differ in length.");
   const Index n = x.rows();
   const Index sample_size = 8 * x.cols() + 40;
   if (n <= 2 * sample_size) return factor_rows(x, all_indices(n), extra);
