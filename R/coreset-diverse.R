@@ -9,7 +9,7 @@ diverse_from_pieces <- function(x, k, given, keep, method, control) {
   if (inherits(x, "detpick_coreset")) {
     check_covered(x, "diverse", k, given, c("model", "quotas", diverse_only))
     problem <- pool_diverse_problem(x, x$settings, k, keep)
-    return(diverse_result(x, problem, solve_diverse(problem, method, control), method))
+    return(diverse_result(x, problem, solve_on_union(x, problem, method, control), method))
   }
   survey <- survey_shards(x, coreset_settings(c(given, k = k, purpose = "diverse")), NULL, control)
   encoding <- survey$encoding
@@ -38,6 +38,34 @@ pool_diverse_problem <- function(pool, settings, k, keep) {
   c(problem, list(table = table))
 }
 
+#' As `solve_diverse()` on a coreset, and never worse than the best single piece of it
+#'
+#' Each piece's layer was fitted together from many rows. Greedy mixes the layers, and can end lower.
+#' @inheritParams diverse_result
+#' @inheritParams solve_diverse
+#' @noRd
+solve_on_union <- function(pool, problem, method, control) {
+  found <- solve_diverse(problem, method, control)
+  free <- length(problem$kept) == 0 && is.null(problem$quotas)
+  if (method != "exchange" || !free || !pool$sharded || !is.null(found[["efficiency"]])) {
+    return(found)
+  }
+  features <- problem$features
+  layers <- split(seq_along(pool$rows), shard_of(pool$rows, pool$sizes))
+  layers <- layers[lengths(layers) == problem$k]
+  values <- vapply(layers, function(at) {
+    own <- list(features$matrix[at, , drop = FALSE], features$quality[at])
+    alone <- list(features = replace(features, c("matrix", "quality"), own), k = problem$k)
+    greedy <- search_volume(alone, "greedy", control)
+    if (greedy$rank == problem$k) sum(greedy$gains) else -Inf
+  }, 0)
+  if (max(values, -Inf) <= sum(found$gains)) {
+    return(found)
+  }
+  problem$start <- layers[[which.max(values)]]
+  replace(solve_diverse(problem, method, control), "start_value", found$start_value)
+}
+
 #' The result of [pick_diverse()] from a pool
 #' @inheritParams solve_pool
 #' @inheritParams new_diverse
@@ -54,7 +82,7 @@ swap_over_shards <- function(survey, keep, method, control) {
   k <- survey$settings$k
   pool <- coreset_of_shards(survey, control, keep)
   problem <- pool_diverse_problem(pool, survey$settings, k, keep)
-  found <- solve_diverse(problem, method, control)
+  found <- solve_on_union(pool, problem, method, control)
   start_value <- found$start_value
   settled <- length(pool$rows) == pool$n - pool$omitted || length(problem$kept) == k
   for (round in seq_len(if (method == "exchange" && found$rank == k && !settled) 6 else 0)) {

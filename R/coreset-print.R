@@ -78,6 +78,12 @@ as.data.frame.detpick_coreset <- function(x, row.names = NULL, optional = FALSE,
   tag_rows(take_rows(x$table, seq_along(x$rows)), x$rows, x)
 }
 
+#' The piece that each of some rows comes from
+#' @param rows A numeric vector of positions in the stacked pieces.
+#' @param sizes An integer vector, each piece's number of rows.
+#' @noRd
+shard_of <- function(rows, sizes) findInterval(rows, cumsum(c(0, sizes)), left.open = TRUE)
+
 #' Add `.row`, and for several pieces `.shard`, to some rows
 #' @param data A data frame.
 #' @param rows A numeric vector, their positions in the stacked pieces.
@@ -85,7 +91,7 @@ as.data.frame.detpick_coreset <- function(x, row.names = NULL, optional = FALSE,
 #' @noRd
 tag_rows <- function(data, rows, origin) {
   before <- cumsum(c(0, origin$sizes))
-  shard <- findInterval(rows, before, left.open = TRUE)
+  shard <- shard_of(rows, origin$sizes)
   tags <- c(if (origin$sharded) list(.shard = shard), list(.row = as.integer(rows - before[shard])))
   new_frame(c(.subset(data, !names(data) %in% names(tags)), tags), length(rows))
 }
@@ -118,9 +124,8 @@ augment.detpick_coreset <- function(x, data, ...) {
 #' @export
 summary.detpick_coreset <- function(object, ...) {
   check_no_dots(...)
-  shard <- as.data.frame(object)[[".shard"]]
-  if (!object$sharded) shard <- rep(1L, length(object$rows))
   sizes <- object$sizes
+  shard <- shard_of(object$rows, sizes)
   new_frame(list(shard = seq_along(sizes), rows = sizes, kept = tabulate(shard, length(sizes))))
 }
 

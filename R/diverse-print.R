@@ -93,7 +93,8 @@ diverse_lines <- function(x) {
     Efficiency = if (!is.null(x$efficiency)) {
       paste("at least", format(floor(1e4 * x$efficiency) / 1e4, nsmall = 4))
     },
-    Search = paste(c(diverse_stop_line(x), x$compared_with), collapse = "; it seeks ")
+    Goal = x$compared_with,
+    Search = diverse_stop_line(x)
   )
 }
 

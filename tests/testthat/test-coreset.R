@@ -58,6 +58,14 @@ test_that("`like` shares bases, summaries, scales and the bandwidth", {
   expect_equal(picked$value, log_det(rbf_matrix(features, picked$bandwidth)))
 })
 
+test_that("a diverse subset of a union is no worse than that of one piece", {
+  withr::local_seed(1)
+  x <- matrix(rnorm(8000 * 30), ncol = 30)
+  parts <- lapply(cut_table(x / sqrt(rowSums(x^2)), 2), coreset, k = 30, purpose = "diverse")
+  alone <- vapply(parts, function(part) pick_diverse(part, 30)$value, 0)
+  expect_gte(pick_diverse(merge_coresets(parts), 30)$value, max(alone) - 1e-9)
+})
+
 test_that("a term that depends on the other rows is refused", {
   expect_error(coreset(plots, 6, ~ rank(depth)), "rank\\(depth\\)", class = "detpick_error")
   expect_error(coreset(plots, 6, ~ cut(depth, 3)), "other rows", class = "detpick_error")
