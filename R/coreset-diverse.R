@@ -13,7 +13,7 @@ diverse_from_pieces <- function(x, k, given, keep, method, control) {
   }
   survey <- survey_shards(x, coreset_settings(c(given, k = k, purpose = "diverse")), NULL, control)
   encoding <- survey$encoding
-  above <- has_features(survey$settings) &&
+  above <- is_explicit(survey$settings) &&
     k > length(encoding$scaling$columns %||% encoding$model$columns)
   if (above) span_shards(survey, keep, method, control) else swap_over_shards(survey, keep, method, control)
 }

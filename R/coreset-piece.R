@@ -176,7 +176,7 @@ peel_layers <- function(piece, settings, layers, control) {
 #' @noRd
 peel_piece <- function(piece, settings, control) {
   k <- settings$k
-  d <- if (has_features(settings)) ncol(piece$matrix) else Inf
+  d <- if (is_explicit(settings)) ncol(piece$matrix) else Inf
   spanner <- settings$criterion != "D"
   if (!spanner && is.null(settings$prior) && k <= d - settings$replace) {
     found <- peel_layers(piece, settings, list(size = k, spanner = FALSE, single = TRUE), control)
@@ -193,7 +193,7 @@ peel_piece <- function(piece, settings, control) {
 #' Is the kernel a product of finitely many features, so that `k` may exceed its rank?
 #' @inheritParams encode_piece
 #' @noRd
-has_features <- function(settings) settings$kernel %in% c("linear", "cosine") && settings$ridge == 0
+is_explicit <- function(settings) settings$kernel %in% c("linear", "cosine") && settings$ridge == 0
 
 #' X'X of a piece, in a form that still holds once other pieces bring new levels
 #' @inheritParams peel_layers

@@ -225,7 +225,7 @@ coreset_bound <- function(reduced, settings) {
     return(reduced$spread)
   }
   model <- reduced$encoding$model
-  d <- if (has_features(settings)) length(model$columns) else Inf
+  d <- if (is_explicit(settings)) length(model$columns) else Inf
   if (d < Inf && !is.null(reduced$encoding$scaling) && length(reduced$rows) > 0) {
     features <- encode_piece(reduced$table, extract_settings(reduced, settings), reduced$encoding)
     d <- max(rank_of(features$matrix), 1)

@@ -28,9 +28,8 @@ SEXP core_peel(const Rcpp::List& features, SEXP tree, int picks, const Rcpp::Lis
   const Points points(kernel, context);
   const double largest = points.diagonal().maxCoeff();
   if (!rescaled && !(largest > 1e-100 && largest < 1e100)) return R_NilValue;
-  const PeelOptions options{{Rcpp::as<int>(layers["size"]), Rcpp::as<double>(layers["zeta"]),
-                             Rcpp::as<bool>(layers["spanner"])},
-                            Rcpp::as<bool>(layers["single"])};
+  const LayerOptions options{Rcpp::as<int>(layers["size"]), Rcpp::as<double>(layers["zeta"]),
+                             Rcpp::as<bool>(layers["spanner"]), Rcpp::as<bool>(layers["single"])};
   const Peeled peeled = peel(points, from_quota_tree(tree, picks), options, context);
   Rcpp::List out;
   out["rows"] = to_positions(peeled.rows);

@@ -259,12 +259,19 @@ bool Layers::mend_swaps(Indices& base, const Indices& layer) {
   }
   const double reach = options_.spanner ? symmetric_eigen(gram(factor), false).values[0]
                                         : factor.colwise().squaredNorm().maxCoeff();
-  if (!refitted_ && !fresh_ && share_longer_than(1 / reach) > 0.03) {
+  const double suspects = share_longer_than(1 / reach);
+  if (!refitted_ && (!fresh_ || options_.single) && suspects > 0.03) {
     // Layers are made of the longest rows, and lengths screen best in coordinates that suit those.
     // An intercept, above all, has too little weight in coordinates that suit the average row.
     transform_ = product(transform_, enclosing_whitening(data_, context_));
     refitted_ = true;
     measure_lengths();
+    base.clear();
+    return true;
+  }
+  if (options_.single && !options_.spanner && suspects > 0.5) {
+    // Length says nothing here, and greedy over all the rows starts from a far larger determinant.
+    start_pool(true);
     base.clear();
     return true;
   }

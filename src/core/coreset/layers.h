@@ -12,6 +12,9 @@ struct LayerOptions {
   Index size;    // a layer has this many rows, or the rank of the remaining rows if that is less
   double zeta;   // no swap with a remaining row multiplies its determinant by more
   bool spanner;  // add rows until x' (W'W)^-1 x <= 1 for each remaining row x
+  // One layer for each innermost group. It is enough when rows may repeat, or when a selection's
+  // rows are independent, since a stand-in is then never among them already.
+  bool single;
 };
 
 // The successive layers of one group of rows.

@@ -29,7 +29,7 @@ void append(Indices& rows, const Indices& more) {
 
 class Peeler {
  public:
-  Peeler(const Points& points, const Quotas& quotas, const PeelOptions& options, Context& context)
+  Peeler(const Points& points, const Quotas& quotas, const LayerOptions& options, Context& context)
       : points_(points), quotas_(quotas), options_(options), context_(context) {}
 
   void peel_group(int group, Indices rows, Index cap) {
@@ -66,7 +66,7 @@ class Peeler {
     if (size_of(rows) <= count) {
       append(result.rows, rows);
     } else {
-      Layers layers(points_, std::move(rows), options_.layer, context_);
+      Layers layers(points_, std::move(rows), options_, context_);
       for (Index i = 0; i < count && !layers.empty(); ++i) {
         context_.report("Peeling",
                         done_ + share * static_cast<double>(i) / static_cast<double>(count));
@@ -81,7 +81,7 @@ class Peeler {
     Indices rows;
     for (const auto& child : children) append(rows, child.second);
     std::sort(rows.begin(), rows.end());
-    Layers layers(points_, std::move(rows), options_.layer, context_);
+    Layers layers(points_, std::move(rows), options_, context_);
     RowsByGroup touched;
     Indices peeled;
     std::vector<bool> gone(quotas_.size(), false);
@@ -100,7 +100,7 @@ class Peeler {
 
   const Points& points_;
   const Quotas& quotas_;
-  PeelOptions options_;
+  LayerOptions options_;
   Context& context_;
   double done_ = 0;
 };
@@ -123,7 +123,7 @@ Indices leaders_of_group(const Quotas& quotas, int group, Indices rows, const Ve
 
 }  // namespace
 
-Peeled peel(const Points& points, const Quotas& quotas, const PeelOptions& options,
+Peeled peel(const Points& points, const Quotas& quotas, const LayerOptions& options,
             Context& context) {
   Peeler peeler(points, quotas, options, context);
   // A row that may never be picked must not stand in for one that may.

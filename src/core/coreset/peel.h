@@ -15,19 +15,12 @@
 
 namespace detpick {
 
-struct PeelOptions {
-  LayerOptions layer;
-  // One layer for each innermost group. It is enough when rows may repeat, or when a selection's
-  // rows are independent, since a stand-in is then never among them already.
-  bool single;
-};
-
 struct Peeled {
   Indices rows;      // sorted
   Index widest = 0;  // the most rows in one layer
 };
 
-Peeled peel(const Points& points, const Quotas& quotas, const PeelOptions& options,
+Peeled peel(const Points& points, const Quotas& quotas, const LayerOptions& options,
             Context& context);
 
 // The rows of this piece that a selection with the largest sum of scores could need, whatever the
