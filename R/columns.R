@@ -46,7 +46,9 @@ column_names <- function(x) {
 #' @noRd
 take_rows <- function(x, rows) {
   if (is.data.frame(x)) {
-    take <- function(column) if (is.null(dim(column))) column[rows] else column[rows, , drop = FALSE]
+    take <- function(column) {
+      if (is.null(dim(column))) column[rows] else column[rows, , drop = FALSE]
+    }
     return(new_frame(lapply(x, take), length(rows)))
   }
   taken <- unname(x[rows, , drop = FALSE])
@@ -132,7 +134,8 @@ check_column <- function(column, name, swept) {
   if (swept && length(distinct) > 50 && length(distinct) == sum(!is.na(column))) {
     refuse(c(
       "Column {.field {name}} looks like an id: its {length(distinct)} values are all different.",
-      i = "Leave it out of the formula, as in {.code ~ . - {deparse(as.name(name), backtick = TRUE)}}."
+      i = "Leave it out of the formula, as in
+           {.code ~ . - {deparse(as.name(name), backtick = TRUE)}}."
     ), "detpick_id_column")
   }
 }

@@ -57,6 +57,14 @@ pieces_scorer <- function(runs, x, spec, control) {
   }
 }
 
+#' Those of some default criteria that the candidates cover
+#' @param x A table, a coreset or shards.
+#' @param criteria A character vector.
+#' @noRd
+covered_criteria <- function(x, criteria) {
+  if (inherits(x, "detpick_coreset") && x$settings$criterion == "D") "D" else criteria
+}
+
 #' The pool to start from
 #' @inheritParams design_from_pieces
 #' @noRd
@@ -156,7 +164,8 @@ covered_spec <- function(coreset, k, spec) {
   spec[c(fixed, defaults)] <- settings[c(fixed, defaults)]
   spec <- check_design_spec(spec)
   if (spec$criterion != "D" && settings$criterion == "D") {
-    refuse_uncovered(paste("criterion", spec$criterion), paste0("criterion = \"", spec$criterion, "\""))
+    letter <- spec$criterion
+    refuse_uncovered(paste("criterion", letter), paste0("criterion = \"", letter, "\""))
   }
   if (settings$replace && !spec$replace && k > 1) {
     refuse_uncovered("designs without repeats", "replace = FALSE")
@@ -176,7 +185,7 @@ covered_spec <- function(coreset, k, spec) {
 #' @noRd
 check_unaided <- function(coreset, spec) {
   if (!is.null(spec$prior) || NROW(spec$existing) > 0) {
-    refuse_uncovered("a prior or existing runs, since its k is not above the parameters", "prior = 0")
+    refuse_uncovered("a prior or existing runs, since it has only one layer", "prior = 0")
   }
   parameters <- NROW(coreset$moments$mix)
   if (coreset$k < parameters) {

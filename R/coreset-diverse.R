@@ -15,7 +15,8 @@ diverse_from_pieces <- function(x, k, given, keep, method, control) {
   encoding <- survey$encoding
   above <- is_explicit(survey$settings) &&
     k > length(encoding$scaling$columns %||% encoding$model$columns)
-  if (above) span_shards(survey, keep, method, control) else swap_over_shards(survey, keep, method, control)
+  search <- if (above) span_shards else swap_over_shards
+  search(survey, keep, method, control)
 }
 
 #' The problem of a diverse subset of a pool's rows
@@ -40,14 +41,14 @@ pool_diverse_problem <- function(pool, settings, k, keep) {
 
 #' As `solve_diverse()` on a coreset, and never worse than the best single piece of it
 #'
-#' Each piece's layer was fitted together from many rows. Greedy mixes the layers, and can end lower.
+#' Each piece's layer was fitted together from many rows. Greedy mixes them, and can end lower.
 #' @inheritParams diverse_result
 #' @inheritParams solve_diverse
 #' @noRd
 solve_on_union <- function(pool, problem, method, control) {
   found <- solve_diverse(problem, method, control)
-  free <- length(problem$kept) == 0 && is.null(problem$quotas)
-  if (method != "exchange" || !free || !pool$sharded || !is.null(found[["efficiency"]])) {
+  free <- length(c(problem$kept, problem$quotas)) == 0
+  if (!all(method == "exchange", free, pool$sharded, found$rank == problem$k)) {
     return(found)
   }
   features <- problem$features
@@ -84,8 +85,9 @@ swap_over_shards <- function(survey, keep, method, control) {
   problem <- pool_diverse_problem(pool, survey$settings, k, keep)
   found <- solve_on_union(pool, problem, method, control)
   start_value <- found$start_value
-  settled <- length(pool$rows) == pool$n - pool$omitted || length(problem$kept) == k
-  for (round in seq_len(if (method == "exchange" && found$rank == k && !settled) 6 else 0)) {
+  settled <- length(pool$rows) == pool$n - pool$omitted | length(problem$kept) == k
+  rounds <- if (all(method == "exchange", found$rank == k, !settled)) 6 else 0
+  for (round in seq_len(rounds)) {
     if (past_time_limit(control)) break
     features <- problem$features
     parts <- visit_shards(

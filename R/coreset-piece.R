@@ -190,11 +190,6 @@ peel_piece <- function(piece, settings, control) {
   c(peel_layers(piece, settings, layers, control), independent = FALSE)
 }
 
-#' Is the kernel a product of finitely many features, so that `k` may exceed its rank?
-#' @inheritParams encode_piece
-#' @noRd
-is_explicit <- function(settings) settings$kernel %in% c("linear", "cosine") && settings$ridge == 0
-
 #' X'X of a piece, in a form that still holds once other pieces bring new levels
 #' @inheritParams peel_layers
 #' @inheritParams take_extract
@@ -219,7 +214,7 @@ stack_moments <- function(moments, encoding) {
   points <- steady_model(table, encode_table(encoding, table, "never"))$matrix
   mixes <- Filter(length, lapply(moments, `[[`, "mix"))
   owner <- rep(seq_along(mixes), vapply(mixes, ncol, 0L))
-  roots <- Map(function(mix, at) mix %*% points[at, , drop = FALSE], mixes, split(seq_along(owner), owner))
+  roots <- lapply(seq_along(mixes), function(i) mixes[[i]] %*% points[owner == i, , drop = FALSE])
   found <- call_core(core_summarize_gram, points, do.call(rbind, roots))
   list(table = slice_table(table, found$rows), mix = found$mix)
 }

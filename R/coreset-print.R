@@ -6,8 +6,8 @@
 #' @param ... For `plot()`, graphical parameters. Otherwise not used.
 #' @return `as.data.frame()` and `tidy()` give the kept rows with all their original columns, their
 #'   positions in `.row` and, for several pieces, `.shard`. `summary()` gives a data frame with the
-#'   number of rows read from and kept of each piece, and `plot()` draws the latter. `glance()` gives
-#'   one row. `augment()` adds the flag `.kept` to all of `data`.
+#'   number of rows read from and kept of each piece, and `plot()` draws the latter. `glance()`
+#'   gives one row. `augment()` adds the flag `.kept` to all of `data`.
 #' @examples
 #' halves <- lapply(split(quakes, quakes$lat > -20), coreset, k = 6, model = ~ long + depth)
 #' kept <- merge_coresets(halves)

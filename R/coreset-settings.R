@@ -34,7 +34,7 @@ coreset_settings <- function(given) {
   purpose <- check_choice(settings$purpose %||% implied, c("design", "diverse"), arg = "purpose")
   misplaced <- intersect(chosen, if (purpose == "design") diverse_only else design_only)
   if (length(misplaced) > 0) {
-    refuse("{.arg {misplaced}} {?does/do} not apply to a coreset whose purpose is {.val {purpose}}.")
+    refuse("{.arg {misplaced}} {?does/do} not apply when the purpose is {.val {purpose}}.")
   }
   settings$purpose <- purpose
   settings$k <- check_count(settings$k, arg = "k")
@@ -114,7 +114,8 @@ model_key <- function(encoding) {
 #' @param arg A string, the coreset's argument name.
 #' @noRd
 check_same_settings <- function(given, coreset, names, arg) {
-  differs <- first_difference(given, coreset$settings, setdiff(intersect(names, names(given)), "model"))
+  compared <- setdiff(intersect(names, names(given)), "model")
+  differs <- first_difference(given, coreset$settings, compared)
   if (!is.null(given$model)) {
     model <- model_key(read_model(given$model, coreset$table))
     if (!identical(model, model_key(coreset$encoding$model))) differs <- "model"
@@ -128,7 +129,7 @@ check_same_settings <- function(given, coreset, names, arg) {
 refuse_other_setting <- function(name, arg) {
   refuse(c(
     "The coreset in {.arg {arg}} was not built for this {.arg {name}}.",
-    i = "Leave {.arg {name}} out to use the coreset's own, or give it to {.fn coreset} and build again."
+    i = "Leave {.arg {name}} out to use the coreset's own, or give it to {.fn coreset}."
   ), "detpick_not_covered")
 }
 

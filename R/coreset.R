@@ -21,10 +21,10 @@
 #'
 #' @section What a coreset covers:
 #' It serves its own `k` and any smaller one. One for D serves only D, and one for any other
-#' criterion serves them all. One with `replace = TRUE` serves only designs with repeats. Any `prior`
-#' or `existing` runs can be given later, unless `k` <= d and it was built for D with no `prior`.
-#' V averages over all the input, whose X'X is stored, and G needs a `target`. Rows in `keep` must be
-#' in the coreset. Blocks are not covered.
+#' criterion serves them all. One with `replace = TRUE` serves only designs with repeats. Any
+#' `prior` or `existing` runs can be given later, unless `k` <= d and it was built for D with no
+#' `prior`. V averages over all the input, whose X'X is stored, and G needs a `target`. Rows in
+#' `keep` must be in the coreset. Blocks are not covered.
 #'
 #' @inheritParams pick_diverse
 #' @param x One piece: a data frame or a numeric matrix. With [shards()], each shard is reduced on a
@@ -124,7 +124,8 @@ example_rows <- function(x, encoding, na_action) {
 #' @noRd
 reduce_like <- function(x, settings, like, control) {
   nothing <- function(...) {
-    c(empty_piece(nrow(x)), like[c("encoding", "examples")], list(table = slice_table(like$table, integer())))
+    table <- slice_table(like$table, integer())
+    c(empty_piece(nrow(x)), like[c("encoding", "examples")], list(table = table))
   }
   if (identical(nrow(x), 0L)) {
     return(nothing())
@@ -206,7 +207,8 @@ new_coreset <- function(reduced, settings, sharded = FALSE) {
   # Factors that the data do not have yet would change the prior's size.
   if (design && length(model$levels) == 0) prior_rows(settings$prior, model$columns)
   new_result(c(reduced, list(
-    bound = coreset_bound(reduced, settings), k = settings$k, n = whole_number(sum(reduced$sizes + 0)),
+    bound = coreset_bound(reduced, settings), k = settings$k,
+    n = whole_number(sum(reduced$sizes + 0)),
     gram = if (design) crossprod(moment_rows(reduced$moments, model)),
     sharded = sharded, settings = portable_settings(settings)
   )), "detpick_coreset")

@@ -163,16 +163,23 @@ freeze_terms <- function(terms, data) {
 freeze_summaries <- function(call, data, env) {
   for (i in which(vapply(call, is.call, NA))) {
     part <- call[[i]]
-    done <- rlang::is_call(part, c("function", "~")) || rlang::is_call(part, "factor", ns = "base")
-    if (done || !any(all.vars(part) %in% names(data))) next
-    value <- if (!rlang::is_call(part, c("+", "-", "*", "/", "^", "("))) try_term(part, data, env)
-    summary <- !is.null(value) && is.atomic(value) && NROW(value) != nrow(data)
-    call[[i]] <- if (summary) value else freeze_summaries(part, data, env)
-    if (!summary && is.factor(value) && is.null(attr(value, "contrasts"))) {
-      call[[i]] <- rlang::call2("factor", call[[i]], levels = levels(value), .ns = "base")
-    }
+    done <- rlang::is_call(part, c("function", "~")) | rlang::is_call(part, "factor", ns = "base")
+    if (!done && any(all.vars(part) %in% names(data))) call[[i]] <- freeze_part(part, data, env)
   }
   call
+}
+
+#' @rdname freeze_summaries
+#' @noRd
+freeze_part <- function(call, data, env) {
+  arithmetic <- rlang::is_call(call, c("+", "-", "*", "/", "^", "("))
+  value <- if (!arithmetic) try_term(call, data, env)
+  if (all(length(value) > 0, is.atomic(value), NROW(value) != nrow(data))) {
+    return(value)
+  }
+  call <- freeze_summaries(call, data, env)
+  plain_factor <- is.factor(value) && is.null(attr(value, "contrasts"))
+  if (plain_factor) rlang::call2("factor", call, levels = levels(value), .ns = "base") else call
 }
 
 #' The value of part of a formula, or `NULL` if these rows cannot give one

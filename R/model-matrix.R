@@ -86,6 +86,19 @@ encode_table <- function(encoding, x, na_action, arg = "x") {
 #' @inheritParams encode_table
 #' @noRd
 model_columns <- function(encoding, x, arg = "x") {
+  at <- column_positions(encoding, x, arg)
+  if (is.matrix(x) && isTRUE(encoding$as_is)) {
+    return(if (identical(at, seq_len(ncol(x)))) x else x[, at, drop = FALSE])
+  }
+  columns <- if (is.matrix(x)) lapply(at, function(j) unname(x[, j])) else .subset(x, at)
+  data <- new_frame(stats::setNames(columns, encoding$variables), nrow(x))
+  if (isTRUE(encoding$as_is)) as_table(as.matrix(data), arg) else data
+}
+
+#' Where a model's columns are in a table
+#' @inheritParams encode_table
+#' @noRd
+column_positions <- function(encoding, x, arg) {
   wanted <- encoding$variables
   by_position <- isTRUE(encoding$as_is) &&
     (!encoding$named || is.null(colnames(x)) || identical(column_names(x), wanted))
@@ -94,12 +107,7 @@ model_columns <- function(encoding, x, arg = "x") {
   }
   at <- if (by_position) seq_along(wanted) else match(wanted, column_names(x))
   if (anyNA(at)) refuse("{.arg {arg}} lacks the column {.field {first_few(wanted[is.na(at)])}}.")
-  if (is.matrix(x) && isTRUE(encoding$as_is)) {
-    return(if (identical(at, seq_len(ncol(x)))) x else x[, at, drop = FALSE])
-  }
-  columns <- if (is.matrix(x)) lapply(at, function(j) unname(x[, j])) else .subset(x, at)
-  data <- new_frame(stats::setNames(columns, wanted), nrow(x))
-  if (isTRUE(encoding$as_is)) as_table(as.matrix(data), arg) else data
+  at
 }
 
 #' The model frame of the rows that have no missing value

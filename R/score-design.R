@@ -31,16 +31,15 @@ score_design <- function(design, x, model = NULL, ..., replace = TRUE, criterion
     coefficients = coefficients, blocks = blocks, variance_ratio = variance_ratio
   )
   owner <- "V"
-  if (missing(criterion) && inherits(x, "detpick_coreset") && x$settings$criterion == "D") {
-    criterion <- "D"
-  }
+  chosen <- !missing(criterion)
   if (inherits(design, "detpick_design")) {
     if (is.null(target)) owner <- design$criterion
-    if (missing(criterion)) {
+    if (!chosen) {
       criterion <- union(design$criterion, setdiff(criterion, chartr("I", "V", design$criterion)))
     }
     spec <- inherit_spec(spec, design)
   }
+  if (!chosen) criterion <- covered_criteria(x, criterion)
   if (!is.character(criterion) || length(criterion) == 0) {
     refuse("{.arg criterion} must be a character vector, not {describe_value(criterion)}.")
   }
@@ -51,8 +50,7 @@ score_design <- function(design, x, model = NULL, ..., replace = TRUE, criterion
     runs <- take_rows(runs, order(factor(runs$.block)))
   }
   users <- target_users(criterion, owner, !is.null(target))
-  score <- function(spec) score_runs(runs, design_problem(x, nrow(runs), spec, control), control)
-  if (in_pieces(x)) score <- pieces_scorer(runs, x, spec, control)
+  score <- run_scorer(runs, x, spec, control)
   scores <- vapply(criterion, function(letter) {
     spec$criterion <- letter
     if (!letter %in% users) spec["target"] <- list(NULL)
@@ -101,6 +99,18 @@ runs_to_score <- function(design, x) {
   as_table(design, "design")
 }
 
+#' A function of one criterion's arguments that gives `score_runs()` against the candidates
+#' @param x A table, a coreset or shards.
+#' @inheritParams score_runs
+#' @inheritParams inherit_spec
+#' @noRd
+run_scorer <- function(runs, x, spec, control) {
+  if (in_pieces(x)) {
+    return(pieces_scorer(runs, x, spec, control))
+  }
+  function(spec) score_runs(runs, design_problem(x, nrow(runs), spec, control), control)
+}
+
 #' The logs of some runs' value and of its bound, and their model rows
 #' @param runs A data frame or matrix.
 #' @param problem A list from `design_problem()`.
@@ -109,7 +119,7 @@ runs_to_score <- function(design, x) {
 score_runs <- function(runs, problem, control) {
   encoding <- problem$encoding
   if (isTRUE(encoding$as_is) && is.data.frame(runs)) {
-    runs <- runs[!names(runs) %in% c(".row", ".block")]
+    runs <- runs[!names(runs) %in% c(".row", ".block", ".shard")]
   }
   weigh <- row_weigher(problem$spec$family, problem$spec$coefficients, encoding$columns)
   rows <- weigh(encode_rows(encoding, runs, "design"), "design")

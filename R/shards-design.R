@@ -43,7 +43,8 @@ seed_shard <- function(x, settings, before, encoding, wanted, share) {
   leaders <- core_leading_rows(leverage, 0, piece_tree(piece, settings), count)
   moments <- if (settings$purpose == "design") piece_moments(x, piece, control)
   at <- c(layer$rows, leaders, used_positions(c(wanted - before, moments$rows), piece))
-  c(shard_extract(x, piece, settings, at, before), list(moments = moments, used = nrow(piece$matrix)))
+  extract <- shard_extract(x, piece, settings, at, before)
+  c(extract, list(moments = moments, used = nrow(piece$matrix)))
 }
 
 #' As `take_extract()`, with positions in the stacked shards
@@ -67,63 +68,106 @@ as_candidates <- function(piece) {
 }
 
 #' Solve on a growing pool until no shard can improve the result or its certificate
+#' @param pose A function of a pool and, later, of the first problem's encoding, which gives the
+#'   design problem on that pool.
 #' @inheritParams solve_pool
 #' @return A list of the last `pool`, its `problem`, and `found`, whose bound holds for all rows.
 #' @noRd
 refine_over_shards <- function(pool, pose, solve, tolerance, control) {
-  problem <- pose(pool)
-  repose <- function(pool) {
-    suppressWarnings(pose(pool, problem$encoding), classes = "detpick_dropped_columns")
-  }
-  found <- solve(problem)
+  state <- list(pool = pool, problem = pose(pool), bound = -Inf)
+  found <- solve(state$problem)
   if (length(pool$rows) == pool$n - pool$omitted) {
-    return(list(pool = pool, problem = problem, found = found))
+    return(c(state, list(found = found)))
   }
-  # Without a target, G's value on a pool is too low until every shard has seen the design.
-  open_ended <- problem$criterion == "G" && is.null(problem$spec$target)
-  bound <- -Inf
-  best <- list(log_value = Inf)
   for (round in 1:30) {
-    slack <- tolerance %||% max(1e-5, 0.02 * (found$log_value - found$log_bound))
-    if (round > 1 && is_settled(found, best, bound, slack, tolerance)) break
-    asked <- ask_shards(pool, problem, found, slack / 2, open_ended, control)
-    found$rows <- pool$rows[found$rows]
-    before <- length(pool$rows)
-    pool[names(asked$extract)] <- asked$extract
-    problem <- repose(pool)
-    bound <- max(bound, dual_bound(asked$dual, problem))
-    if (open_ended) found$log_value <- worst_variance(found, asked$slope, problem)
-    if (round == 1 || found$log_value < best$log_value) best <- found
-    done <- length(pool$rows) == before || best$log_value - bound <= (tolerance %||% 1e-5)
-    late <- !done && past_time_limit(control)
-    if (done || late) break
-    found <- solve(problem)
+    state <- consult_shards(state, found, pose, negligible_gap(found, tolerance) / 2, control)
+    found <- state$found
+    if (!state$grew || found$log_value - state$bound <= (tolerance %||% 1e-5)) break
+    if (past_time_limit(control)) {
+      state$found$stopped <- found$stopped <- "time_limit"
+      break
+    }
+    found <- solve(state$problem)
+    if (is_settled(found, state, tolerance)) break
   }
-  best$rows <- match(best$rows, pool$rows)
-  if (!done && !late && !open_ended && found$log_value < best$log_value) best <- found
-  best$log_bound <- if (is.null(best$runs)) min(bound, best$log_value) else bound
-  if (late) best$stopped <- "time_limit"
-  if (best$stopped == "optimal" && best$log_value - bound > 1e-5) best$stopped <- "searched"
-  list(pool = pool, problem = problem, found = best)
+  if (is_open_ended(state$problem)) found <- state$found
+  state$found <- with_bound(better_of(found, state), state$bound)
+  state
+}
+
+#' One pass: the shards see a result, and their answers join the pool
+#' @param state A list: `pool`, its `problem`, `bound` (the log of the best bound over all rows) and
+#'   `found` (the best result that the shards have seen).
+#' @inheritParams refine_over_shards
+#' @inheritParams ask_shards
+#' @return The next state, with the flag `grew`.
+#' @noRd
+consult_shards <- function(state, found, pose, gap, control) {
+  old <- state$pool
+  asked <- ask_shards(old, state$problem, found, gap, control)
+  pool <- replace(old, names(asked$extract), asked$extract)
+  problem <- suppressWarnings(
+    pose(pool, state$problem$encoding),
+    classes = "detpick_dropped_columns"
+  )
+  if (is_open_ended(problem)) found$log_value <- worst_variance(found, asked$slope, problem)
+  found <- better_of(found, state)
+  found$rows <- match(old$rows[found$rows], pool$rows)
+  list(
+    pool = pool, problem = problem, found = found, grew = length(pool$rows) > length(old$rows),
+    bound = max(state$bound, dual_bound(asked$dual, problem))
+  )
+}
+
+#' A result, unless the state already has a better one
+#' @inheritParams consult_shards
+#' @noRd
+better_of <- function(found, state) {
+  if (isTRUE(state$found$log_value < found$log_value)) state$found else found
+}
+
+#' Is it G without a target, whose value on a pool is too low until every shard has seen the design?
+#' @inheritParams ask_shards
+#' @noRd
+is_open_ended <- function(problem) problem$criterion == "G" && is.null(problem$spec$target)
+
+#' A result with the bound over all rows in place of its pool's
+#' @inheritParams ask_shards
+#' @param bound A number, the log of that bound.
+#' @noRd
+with_bound <- function(found, bound) {
+  # Runs that are only being scored may lie outside the candidates, and beat the bound.
+  found$log_bound <- if (is.null(found$runs)) min(bound, found$log_value) else bound
+  if (found$stopped == "optimal" && found$log_value - bound > 1e-5) found$stopped <- "searched"
+  found
 }
 
 #' Has the time limit passed?
 #' @inheritParams map_shards
 #' @noRd
-past_time_limit <- function(control) proc.time()[["elapsed"]] - control$started >= control$time_limit
+past_time_limit <- function(control) {
+  proc.time()[["elapsed"]] - control$started >= control$time_limit
+}
 
-#' Would another pass be wasted?
-#' @param found,best Lists from the solver: on the newest pool, and the best that the shards saw.
-#' @param bound A number, the log of the best bound over all rows.
-#' @param slack A number, a gap between logs that does not matter.
+#' A gap between logs that is small beside what the result's certificate leaves open
+#' @inheritParams ask_shards
 #' @inheritParams solve_pool
 #' @noRd
-is_settled <- function(found, best, bound, slack, tolerance) {
+negligible_gap <- function(found, tolerance) {
+  tolerance %||% max(1e-5, 0.02 * (found$log_value - found$log_bound))
+}
+
+#' Would another pass be wasted? Weights go on until they meet their tolerance.
+#' @inheritParams consult_shards
+#' @inheritParams solve_pool
+#' @noRd
+is_settled <- function(found, state, tolerance) {
   if (!is.null(tolerance) && is.null(found$runs)) {
     return(FALSE)
   }
-  gain <- best$log_value - found$log_value
-  found$log_bound - bound <= slack && gain <= max(slack, 1e-4)
+  slack <- negligible_gap(found, tolerance)
+  gain <- state$found$log_value - found$log_value
+  found$log_bound - state$bound <= slack && gain <= max(slack, 1e-4)
 }
 
 #' Send the shards the slopes at the relaxed optimum and at a design, and collect their best rows
@@ -131,10 +175,9 @@ is_settled <- function(found, best, bound, slack, tolerance) {
 #' @param problem A list from `pool_problem()`.
 #' @param found A list from the solver.
 #' @param gap A number, the accuracy of the relaxed optimum.
-#' @param open_ended A flag: also collect the rows that the design predicts worst?
 #' @return A list: `extract`, the pool's rows and the new ones; `dual`; and the design's `slope`.
 #' @noRd
-ask_shards <- function(pool, problem, found, gap, open_ended, control) {
+ask_shards <- function(pool, problem, found, gap, control) {
   dual <- call_core(core_relaxed_dual, problem, gap, control = control)
   runs <- found$runs %||% problem$matrix[found$rows, , drop = FALSE]
   if (length(found$weights) > 0) runs <- runs * sqrt(found$weights)
@@ -146,7 +189,8 @@ ask_shards <- function(pool, problem, found, gap, open_ended, control) {
     gradients <- call_core(core_row_scores, problem$matrix, factor, control = control)
     # Rows below the steepest selection cannot change the bound. Those just below help a search.
     near <- -sort(-gradients)[[min(count, length(gradients))]]
-    list(factor = factor, floor = min(near, core_steepest_gradients(problem, gradients)) * (1 - 1e-9))
+    floor <- min(near, core_steepest_gradients(problem, gradients))
+    list(factor = factor, floor = floor * (1 - 1e-9))
   })
   design <- pool$survey$settings$purpose == "design"
   # A design's encoding may have moved its columns' origins.
@@ -154,7 +198,7 @@ ask_shards <- function(pool, problem, found, gap, open_ended, control) {
   parts <- visit_shards(
     pool$survey, answer_slopes,
     encoding = encoding, questions = questions, count = count,
-    variances = if (open_ended) Filter(length, list(dual$variance, slope$variance)),
+    variances = if (is_open_ended(problem)) Filter(length, list(dual$variance, slope$variance)),
     stage = "Refining over shards", control = control
   )
   list(extract = stack_extracts(c(list(pool), parts)), dual = dual, slope = slope)

@@ -39,7 +39,8 @@ map_shards <- function(shards, task, each, args, stage, control) {
     ),
     detpick_reading = function(signal) {
       started <<- c(started, signal$shard)
-      if (!is.null(bar)) cli::cli_progress_update(id = bar, set = min(length(started), length(jobs)) - 1)
+      finished <- min(length(started), length(jobs)) - 1
+      if (!is.null(bar)) cli::cli_progress_update(id = bar, set = finished)
     },
     FutureError = function(cause) refuse_lost_worker(cause, shards, split(wanted, batch), started)
   )
@@ -127,7 +128,8 @@ refuse_lost_worker <- function(cause, shards, batches, started) {
     if (length(begun) > 0) max(begun) else batch
   }), use.names = FALSE)
   refuse(c(
-    "A worker was lost on {if (length(lost) > 1) 'one of ' else ''}{first_few(shard_labels(shards)[lost])}.",
+    "A worker was lost on {if (length(lost) > 1) 'one of ' else ''}\\
+     {first_few(shard_labels(shards)[lost])}.",
     i = "If it ran out of memory, use smaller shards. Call {.fn future::plan} again to replace it."
   ), "detpick_shard_error", shard = lost, parent = simpleError(text))
 }
@@ -147,7 +149,8 @@ visit_shards <- function(survey, task, ..., stage, control) {
     part <- function(value) if (is_per_row(value)) value[before[[i]] + seq_len(survey$sizes[[i]])]
     if (survey$usable[[i]] > 0) {
       list(
-        before = before[[i]], fingerprint = survey$fingerprints[[i]], quality = part(settings$quality),
+        before = before[[i]], fingerprint = survey$fingerprints[[i]],
+        quality = part(settings$quality),
         groups = lapply(settings$quotas, function(quota) part(quota$by))
       )
     }

@@ -122,7 +122,8 @@ check_local_formulas <- function(x, settings) {
       alone <- try_term(call, take_rows(data, at), env) %||% whole[at]
       same <- isTRUE(all.equal(as.vector(whole[at]), as.vector(alone)))
       frozen <- freeze_summaries(call, take_rows(data, rep_len(seq_len(nrow(x)), 53)), env)
-      if (!same || sum(all.names(frozen) %in% names(data)) < sum(all.names(call) %in% names(data))) refuse_not_row_wise(deparse1(call))
+      mentions <- function(expression) sum(all.names(expression) %in% names(data))
+      if (!same || mentions(frozen) < mentions(call)) refuse_not_row_wise(deparse1(call))
     }
   }
 }
@@ -241,7 +242,8 @@ settle_terms <- function(survey, formula, examples, open, control) {
     calls[[text]] <- stats::makepredictcall(value, freeze_summaries(calls[[text]], coded, env))
     at <- level_examples(list(value))
     shown <- slice_table(examples, rep(1L, length(at)))
-    for (name in columns) shown[, match(name, column_names(shown))] <- take_rows(data[name], at)[[1]]
+    picked <- take_rows(data, at)
+    for (name in columns) shown[, match(name, column_names(shown))] <- picked[[name]]
     examples <- stack_tables(list(examples, shown))
   }
   list(formula = with_term_calls(formula, calls), examples = examples)

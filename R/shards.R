@@ -20,20 +20,21 @@
 #' improve the result, and repeat until none does. That usually takes three to five passes in all,
 #' and the efficiency holds against all the rows. Blocks and the randomized methods are not offered.
 #'
-#' [pick_diverse()] starts from the union of the shards' coresets, and then asks them up to six times
-#' for their best swaps. Above 20,000 rows, its default bandwidth comes from a sample of that size.
+#' [pick_diverse()] starts from the union of the shards' coresets, and then asks them up to six
+#' times for their best swaps. Above 20,000 rows, its default bandwidth comes from a sample of that
+#' size.
 #'
-#' In a result, `.shard` is the source's position in `sources` and `.row` the position in that shard.
-#' `rows` and `keep`, and vectors given to `quality` or [quota()], refer to the table that stacking
-#' the shards would give.
+#' In a result, `.shard` is the source's position in `sources` and `.row` the position in that
+#' shard. `rows` and `keep`, and vectors given to `quality` or [quota()], refer to the table that
+#' stacking the shards would give.
 #'
 #' A shard that cannot be read, has other columns, changes between passes or takes its worker down
 #' stops the call with an error that names it.
 #'
 #' @param sources A vector or a list with one entry per shard.
 #' @param read A function of one source that returns a data frame or a numeric matrix, with the same
-#'   rows in the same order every time. The default takes tables as they are, and reads the path of a
-#'   delimited UTF-8 file with [data.table::fread()]. It skips blank rows, takes empty cells as
+#'   rows in the same order every time. The default takes tables as they are, and reads the path of
+#'   a delimited UTF-8 file with [data.table::fread()]. It skips blank rows, takes empty cells as
 #'   missing, and treats any warning as an error.
 #' @return A list of class `detpick_shards`.
 #' @seealso `vignette("data-in-pieces")`
@@ -138,9 +139,9 @@ read_text <- function(path) {
 #' @noRd
 check_no_title <- function(x) {
   last <- ncol(x)
-  unnamed <- last > 1 && nrow(x) > 1 && names(x)[[last]] == paste0("V", last)
-  if (unnamed && is.character(x[[last]]) && !any(vapply(x, is.numeric, NA)) &&
-    (names(x)[[1]] != "V1" || is.na(x[[last]][[1]]))) {
+  unnamed <- min(dim(x)) > 1 && names(x)[[last]] == paste0("V", last)
+  all_text <- all(is.character(x[[last]]), !vapply(x, is.numeric, NA))
+  if (unnamed && all_text && any(names(x)[[1]] != "V1", is.na(x[[last]][[1]]))) {
     refuse(c(
       "The first line does not name every column. It looks like a title above the header.",
       i = "Remove it, or give {.code read = function(path) data.table::fread(path, skip = 1)}."

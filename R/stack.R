@@ -20,9 +20,8 @@ check_same_columns <- function(tables, typed, labels) {
   forms <- ifelse(vapply(tables[filled], is.matrix, NA), "a matrix", "a data frame")
   pair <- odd_one_out(forms)
   if (!is.null(pair)) {
-    who <- labels[filled[pair]]
     refuse(
-      "{who[[1]]} is {forms[[pair[[1]]]]}, but {who[[2]]} is {forms[[pair[[2]]]]}.",
+      "The pieces differ: {paste(labels[filled[pair]], 'is', forms[pair], collapse = ', but ')}.",
       "detpick_mismatch"
     )
   }
@@ -50,7 +49,7 @@ refuse_other_columns <- function(columns, who) {
   lacks <- setdiff(columns[[2]], columns[[1]])
   adds <- setdiff(columns[[1]], columns[[2]])
   refuse(c(
-    "{who[[1]]} does not have the same columns as {who[[2]]}.",
+    "The columns of {who[[1]]} differ from those of {who[[2]]}.",
     x = if (length(lacks) > 0) "It lacks {.field {first_few(lacks)}}.",
     x = if (length(adds) > 0) "It also has {.field {first_few(adds)}}.",
     x = if (length(c(lacks, adds)) == 0) "One of them repeats a column's name.",

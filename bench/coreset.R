@@ -34,6 +34,7 @@ normal_rows <- function(n, d) {
   matrix(rnorm(n * d), n)
 }
 
+# nolint start: object_usage_linter. It does not follow source().
 compare <- function(label, x, k) {
   ours <- time_median(function() coreset(x, k)$rows)
   plain <- time_median(function() peel_by_full_passes(x, k), times = 1)
@@ -48,8 +49,12 @@ compare <- function(label, x, k) {
     full_passes_quality = whole / value(plain$value), MB = peak_memory(function() coreset(x, k))
   )
 }
+# nolint end
 
-if (wanted("target")) compare("1e6 x 10, 20 layers", normal_rows(1e6, 10), 20)
+if (wanted("target")) {
+  compare("1e6 x 10, 20 layers", normal_rows(1e6, 10), 20)
+  compare("the same with an intercept", cbind(1, normal_rows(1e6, 10)), 20)
+}
 
 if (wanted("shapes")) {
   x <- normal_rows(1e5, 10)
@@ -61,8 +66,8 @@ if (wanted("shapes")) {
 }
 
 if (wanted("interfaces")) {
-  x <- normal_rows(1e6, 10)
-  frame <- as.data.frame(x)
+  frame <- as.data.frame(normal_rows(1e6, 10))
+  x <- cbind(1, as.matrix(frame))
   site <- rep_len(1:10, 1e6)
   calls <- list(
     `matrix` = function() coreset(x, 20),
@@ -74,6 +79,6 @@ if (wanted("interfaces")) {
   )
   for (name in names(calls)) {
     timed <- time_median(calls[[name]], budget = 1)
-    report(paste("1e6 x 10,", name), seconds = timed$seconds, rows = length(timed$value$rows))
+    report(paste("1e6 x 11,", name), seconds = timed$seconds, rows = length(timed$value$rows))
   }
 }

@@ -1,5 +1,5 @@
 # A design from 2e7 rows by 20 columns in 100 files, on socket clusters of one and of two workers
-# on this machine, against the same design in memory. It needs 3.2 GB of disk, and 4 GB of memory
+# on this machine, against the same design in memory. It needs 3.2 GB of disk, and 5 GB of memory
 # for the comparison. Set DETPICK_SHARDS to a folder to keep the files between runs.
 source("bench/common.R")
 
@@ -13,6 +13,7 @@ for (i in which(!file.exists(files))) {
   saveRDS(as.data.frame(x), files[[i]], compress = FALSE)
 }
 
+# nolint start: object_usage_linter. It does not follow source().
 on_cluster <- function(workers) {
   cluster <- parallelly::makeClusterPSOCK(rep("localhost", workers), rscript_libs = .libPaths())
   on.exit(parallel::stopCluster(cluster))
@@ -26,6 +27,7 @@ on_cluster <- function(workers) {
   )
   timed
 }
+# nolint end
 
 if (wanted("cluster")) {
   one <- on_cluster(1)

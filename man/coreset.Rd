@@ -104,10 +104,10 @@ A layer is a set of l = min(k, d) rows whose determinant no single swap multipli
 \section{What a coreset covers}{
 
 It serves its own \code{k} and any smaller one. One for D serves only D, and one for any other
-criterion serves them all. One with \code{replace = TRUE} serves only designs with repeats. Any \code{prior}
-or \code{existing} runs can be given later, unless \code{k} <= d and it was built for D with no \code{prior}.
-V averages over all the input, whose X'X is stored, and G needs a \code{target}. Rows in \code{keep} must be
-in the coreset. Blocks are not covered.
+criterion serves them all. One with \code{replace = TRUE} serves only designs with repeats. Any
+\code{prior} or \code{existing} runs can be given later, unless \code{k} <= d and it was built for D with no
+\code{prior}. V averages over all the input, whose X'X is stored, and G needs a \code{target}. Rows in
+\code{keep} must be in the coreset. Blocks are not covered.
 }
 
 \examples{

@@ -36,8 +36,8 @@
 \value{
 \code{as.data.frame()} and \code{tidy()} give the kept rows with all their original columns, their
 positions in \code{.row} and, for several pieces, \code{.shard}. \code{summary()} gives a data frame with the
-number of rows read from and kept of each piece, and \code{plot()} draws the latter. \code{glance()} gives
-one row. \code{augment()} adds the flag \code{.kept} to all of \code{data}.
+number of rows read from and kept of each piece, and \code{plot()} draws the latter. \code{glance()}
+gives one row. \code{augment()} adds the flag \code{.kept} to all of \code{data}.
 }
 \description{
 Print and tidy a coreset

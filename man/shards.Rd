@@ -10,8 +10,8 @@ shards(sources, read = NULL)
 \item{sources}{A vector or a list with one entry per shard.}
 
 \item{read}{A function of one source that returns a data frame or a numeric matrix, with the same
-rows in the same order every time. The default takes tables as they are, and reads the path of a
-delimited UTF-8 file with \code{\link[data.table:fread]{data.table::fread()}}. It skips blank rows, takes empty cells as
+rows in the same order every time. The default takes tables as they are, and reads the path of
+a delimited UTF-8 file with \code{\link[data.table:fread]{data.table::fread()}}. It skips blank rows, takes empty cells as
 missing, and treats any warning as an error.}
 }
 \value{
@@ -41,12 +41,13 @@ The design functions solve on the best rows of each shard, ask every shard for r
 improve the result, and repeat until none does. That usually takes three to five passes in all,
 and the efficiency holds against all the rows. Blocks and the randomized methods are not offered.
 
-\code{\link[=pick_diverse]{pick_diverse()}} starts from the union of the shards' coresets, and then asks them up to six times
-for their best swaps. Above 20,000 rows, its default bandwidth comes from a sample of that size.
+\code{\link[=pick_diverse]{pick_diverse()}} starts from the union of the shards' coresets, and then asks them up to six
+times for their best swaps. Above 20,000 rows, its default bandwidth comes from a sample of that
+size.
 
-In a result, \code{.shard} is the source's position in \code{sources} and \code{.row} the position in that shard.
-\code{rows} and \code{keep}, and vectors given to \code{quality} or \code{\link[=quota]{quota()}}, refer to the table that stacking
-the shards would give.
+In a result, \code{.shard} is the source's position in \code{sources} and \code{.row} the position in that
+shard. \code{rows} and \code{keep}, and vectors given to \code{quality} or \code{\link[=quota]{quota()}}, refer to the table that
+stacking the shards would give.
 
 A shard that cannot be read, has other columns, changes between passes or takes its worker down
 stops the call with an error that names it.

@@ -112,7 +112,8 @@ test_that("Lemma 28: each group keeps k directions, whichever the other piece la
     for (short in 1:3) {
       x <- rbind(own, own / 2, 1e6 * diag(3)[-lacking, ])
       all <- c(group, group, setdiff(1:3, short))
-      merged <- coreset_by_piece(x, 1:20 > 18, 3, list(quota(all, exactly = 1)), purpose = "diverse")
+      quotas <- list(quota(all, exactly = 1))
+      merged <- coreset_by_piece(x, 1:20 > 18, 3, quotas, purpose = "diverse")
       expect_length(merged$rows, 11)
       # Lemma 27's solver: the coreset, and then exchange.
       expect_equal(pick_diverse(merged, 3)$value, 4 * log(1e6))

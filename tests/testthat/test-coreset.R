@@ -1,15 +1,19 @@
 plots <- plots_table(600)
 pieces <- cut_table(plots, 4)
 model <- ~ depth * soil + slope
+refused <- function(code, pattern, class = "detpick_error") {
+  testthat::expect_error(code, pattern, class = class)
+}
 
 test_that("a coreset keeps its rows' columns and positions, and X'X of all its input", {
   x <- plots
   x$when <- as.Date("2024-01-01") + seq_len(600)
   x$soil <- factor(x$soil, c("peat", "sand", "none", "clay", "loam"))
   x$depth[c(3, 500)] <- NA
-  expect_error(coreset(x, 12, model), "depth", class = "detpick_missing_values")
+  refused(coreset(x, 12, model), "depth", "detpick_missing_values")
   kept <- coreset(x, 12, model, na_action = "omit")
-  expect_equal(as.data.frame(kept), cbind(x[kept$rows, ], .row = kept$rows), ignore_attr = "row.names")
+  original <- cbind(x[kept$rows, ], .row = kept$rows)
+  expect_equal(as.data.frame(kept), original, ignore_attr = "row.names")
   expect_identical(c(kept$n, kept$omitted), c(600L, 2L))
   expect_equal(kept$gram, crossprod(model.matrix(model, droplevels(x))))
   expect_identical(which(augment(kept, x)$.kept), kept$rows)
@@ -42,8 +46,9 @@ test_that("pieces with other levels and column orders merge into the whole table
 test_that("`like` shares bases, summaries, scales and the bandwidth", {
   curved <- ~ poly(depth, 2) + I((slope - mean(slope))^3)
   first <- coreset(pieces[[1]], 6, curved)
-  expect_error(merge_coresets(first, coreset(pieces[[2]], 6, curved)), "like", class = "detpick_error")
-  both <- merge_coresets(first, coreset(pieces[[2]], like = first), coreset(plots[0, ], like = first))
+  refused(merge_coresets(first, coreset(pieces[[2]], 6, curved)), "like")
+  empty <- coreset(plots[0, ], like = first)
+  both <- merge_coresets(first, coreset(pieces[[2]], like = first), empty)
   rows <- plots[1:300, ]
   basis <- predict(poly(plots$depth[1:150], 2), rows$depth)
   truth <- cbind(1, basis, (rows$slope - mean(plots$slope[1:150]))^3)
@@ -51,8 +56,8 @@ test_that("`like` shares bases, summaries, scales and the bandwidth", {
 
   spread <- function(x) coreset(x, 5, ~ depth + soil, kernel = "rbf")
   first <- spread(pieces[[1]])
-  expect_error(merge_coresets(first, spread(pieces[[3]])), "like", class = "detpick_mismatch")
-  picked <- pick_diverse(merge_coresets(c(list(first), lapply(pieces[-1], coreset, like = first))), 5)
+  refused(merge_coresets(first, spread(pieces[[3]])), "like", "detpick_mismatch")
+  picked <- pick_diverse(merge_coresets(lapply(pieces, coreset, like = first)), 5)
   depth <- plots$depth / sd(pieces[[1]]$depth)
   features <- cbind(depth, model.matrix(~ 0 + soil, plots))[picked$rows, ]
   expect_equal(picked$value, log_det(rbf_matrix(features, picked$bandwidth)))
@@ -67,8 +72,8 @@ test_that("a diverse subset of a union is no worse than that of one piece", {
 })
 
 test_that("a term that depends on the other rows is refused", {
-  expect_error(coreset(plots, 6, ~ rank(depth)), "rank\\(depth\\)", class = "detpick_error")
-  expect_error(coreset(plots, 6, ~ cut(depth, 3)), "other rows", class = "detpick_error")
+  refused(coreset(plots, 6, ~ rank(depth)), "rank\\(depth\\)")
+  refused(coreset(plots, 6, ~ cut(depth, 3)), "other rows")
 })
 
 test_that("coresets for different problems do not merge", {
@@ -80,13 +85,13 @@ test_that("coresets for different problems do not merge", {
   )
   for (name in names(changes)) {
     other <- do.call(coreset, replace(arguments, name, changes[name]))
-    expect_error(merge_coresets(first, other), name, class = "detpick_mismatch")
-    expect_error(do.call(coreset, c(list(plots, like = first), changes[name])), name, class = "detpick_error")
+    refused(merge_coresets(first, other), name, "detpick_mismatch")
+    refused(do.call(coreset, c(list(plots, like = first), changes[name])), name)
   }
   capped <- function(most) coreset(plots, 8, ~depth, quotas = quota(~soil, at_most = most))
-  expect_error(merge_coresets(capped(2), capped(3)), "quotas", class = "detpick_mismatch")
+  refused(merge_coresets(capped(2), capped(3)), "quotas", "detpick_mismatch")
   expect_error(merge_coresets(first, coreset(plots[-1], 8, ~ depth + slope)), "lacks id")
-  expect_error(merge_coresets(first, reduse = TRUE), "reduse", class = "detpick_error")
+  refused(merge_coresets(first, reduse = TRUE), "reduse")
   expect_error(merge_coresets(), class = "detpick_error")
   expect_s3_class(merge_coresets(first, coreset(plots, 8, ~ slope + depth)), "detpick_coreset")
 })
@@ -105,11 +110,13 @@ test_that("a request that the coreset does not cover is refused", {
   uncovered(pick_design(coreset(plots, 2, ~depth), 2, prior = 1), "prior")
   uncovered(pick_design(coreset(plots, 8, ~depth, criterion = "G"), 8), "target")
   uncovered(pick_diverse(coreset(plots, 2, ~depth, kernel = "rbf"), 2, kernel = "cosine"), "kernel")
-  expect_error(pick_design(coreset(plots, 2, ~ depth + slope), 2), "3", class = "detpick_k_too_small")
+  refused(pick_design(coreset(plots, 2, ~ depth + slope), 2), "3", "detpick_k_too_small")
   flat <- coreset(matrix(1:20, 10, 4), 3, purpose = "diverse")
-  expect_error(pick_diverse(flat, 3), "rank is 2", class = "detpick_above_rank")
+  refused(pick_diverse(flat, 3), "rank is 2", "detpick_above_rank")
 
   expect_true(all(pick_design(kept, 6, method = "dpp")$rows %in% kept$rows))
+  augmenting <- coreset(plots, 2, ~ depth + slope, prior = 0)
+  expect_length(pick_design(augmenting, 2, existing = plots[1, ])$rows, 2)
   keep <- kept$rows[[5]]
   design <- pick_design(kept, 6, ~ slope + depth, keep = keep, existing = plots[1:2, ], prior = 1)
   expect_true(keep %in% design$rows)
@@ -118,14 +125,14 @@ test_that("a request that the coreset does not cover is refused", {
 })
 
 test_that("bad arguments are named", {
-  expect_error(coreset(plots), "`k` is missing", class = "detpick_error")
-  expect_error(coreset(k = 3), "`x` is missing", class = "detpick_error")
-  expect_error(coreset(plots, 3, ~depth, zeta = 0.9), "zeta", class = "detpick_error")
-  expect_error(coreset(plots, 3, ~depth, zetta = 2), "zeta", class = "detpick_error")
-  expect_error(coreset(plots, 3, purpose = "design", kernel = "rbf"), "kernel", class = "detpick_error")
-  expect_error(coreset(plots, like = 1), "like", class = "detpick_error")
+  refused(coreset(plots), "`k` is missing")
+  refused(coreset(k = 3), "`x` is missing")
+  refused(coreset(plots, 3, ~depth, zeta = 0.9), "zeta")
+  refused(coreset(plots, 3, ~depth, zetta = 2), "zeta")
+  refused(coreset(plots, 3, purpose = "design", kernel = "rbf"), "kernel")
+  refused(coreset(plots, like = 1), "like")
   by_vector <- coreset(plots, 4, ~depth, quotas = quota(plots$soil, at_most = 1))
-  expect_error(coreset(plots, like = by_vector), "quotas", class = "detpick_error")
+  refused(coreset(plots, like = by_vector), "quotas")
   expect_error(pick_design(by_vector, 4, quotas = quota(rev(plots$soil), at_most = 1)), "quotas")
 })
 
@@ -140,7 +147,8 @@ test_that("quotas, families and coding come from the coreset", {
   logistic <- list(k = 4, model = ~depth, family = binomial(), coefficients = c(-10, 0.5))
   design <- pick_design(do.call(coreset, c(list(plots, criterion = "V"), logistic)), 4)
   expect_equal(design$value, score_design(design, plots, criterion = "V")$value)
-  expect_equal(design$value, do.call(pick_design, c(list(plots, criterion = "V"), logistic))$value, tolerance = 0.05)
+  whole <- do.call(pick_design, c(list(plots, criterion = "V"), logistic))
+  expect_equal(design$value, whole$value, tolerance = 0.05)
 })
 
 test_that("units, origins and threads change nothing", {
@@ -152,7 +160,7 @@ test_that("units, origins and threads change nothing", {
   expect_identical(coreset(x * 1e-160, 7)$rows, rows)
   times <- data.frame(t = 1.7e9 + 0:400)
   cubic <- ~ t + I(t^2) + I(t^3)
-  kept <- merge_coresets(lapply(cut_table(times, 2), coreset, k = 8, model = cubic, criterion = "V"))
+  kept <- merge_coresets(lapply(cut_table(times, 2), coreset, 8, cubic, criterion = "V"))
   design <- pick_design(kept, 8)
   expect_equal(design$value, score_design(design$rows, times - 1.7e9, cubic, criterion = "V")$value)
 })

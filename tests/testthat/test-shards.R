@@ -72,13 +72,14 @@ test_that("constraints, priors, families and missing values work as on one table
   plots$depth[c(1:800, 2000)] <- NA
   parts <- shards(cut_table(plots, 5))
   block <- seq_len(4000) %% 40
+  omit <- list(na_action = "omit")
   settings <- list(
     list(quotas = quota(~soil, at_least = c(sand = 9)), keep = c(900, 3999)),
     list(quotas = quota(block, at_most = 1), existing = plots[901:903, ], prior = 0.1),
     list(replace = TRUE, family = poisson(), coefficients = c(0, 0.1, 1), criterion = "V")
   )
   for (setting in settings) {
-    run <- function(x) do.call(pick_design, c(list(x, 16, ~ depth + slope, na_action = "omit"), setting))
+    run <- function(x) rlang::exec(pick_design, x, 16, ~ depth + slope, !!!c(setting, omit))
     design <- run(parts)
     whole <- run(plots)
     expect_equal(design$value, whole$value, tolerance = 1e-3)
@@ -92,7 +93,8 @@ test_that("constraints, priors, families and missing values work as on one table
 test_that("diverse subsets use the whole table's scales and bandwidth", {
   withr::local_seed(4)
   run <- function(x, ...) {
-    pick_diverse(x, 8, ~ depth + slope + soil, quality = ~score, quotas = quota(~soil, exactly = 2), ...)
+    fair <- quota(~soil, exactly = 2)
+    pick_diverse(x, 8, ~ depth + slope + soil, quality = ~score, quotas = fair, ...)
   }
   for (kernel in c("rbf", "linear")) {
     picked <- run(sources, kernel = kernel, keep = 7)
@@ -126,7 +128,7 @@ test_that("a shard that does not fit the others is named", {
     expect_error(pick_design(shards(parts), 8, model, ...), pattern, class = "detpick_error")
   }
   parts <- cut_table(plots[1:4 * 1000 - rep(0:29, each = 4), ], 3)
-  fails(replace(parts, 1, list(parts[[1]][-1])), "shard 1 does not.*lacks id")
+  fails(replace(parts, 1, list(parts[[1]][-1])), "of shard 1 differ.*lacks id")
   fails(replace(parts, 2, list(parts[[2]][-2])), "shard 2.*depth")
   fails(replace(parts, 3, list(transform(parts[[3]], depth = "n/a"))), "depth.*shard 3.*n/a")
   fails(parts, "id", model = NULL)
@@ -134,7 +136,8 @@ test_that("a shard that does not fit the others is named", {
   fails(parts, "120 rows", quotas = quota(1:5, at_most = 4))
   fails(list(plots[0, ]), "empty")
   broken <- shards(c(a = 1, b = 2), function(i) if (i == 2) stop("no {such} table") else plots)
-  expect_error(coreset(broken, 4, ~depth), "shard 2 \\(b\\).*no \\{such\\}", class = "detpick_shard_error")
+  error <- expect_error(coreset(broken, 4, ~depth), "shard 2 \\(b\\).*no \\{such\\}")
+  expect_identical(error$shard, 2L)
   expect_error(coreset(shards(1:2, function(i) NULL), 4), "shard 1", class = "detpick_shard_error")
   readings <- new.env()
   shuffled <- shards(1, function(i) {
@@ -173,9 +176,10 @@ test_that("files as spreadsheets save them give the clean result or name the cau
   named(chartr(",.", ";,", lines), "[0-9],[0-9]")
   named(append(lines, "plot0,1,2", 30), "plot0")
   named(append(lines, "plot0,1,2", 2), "plot0")
-  named(iconv(c(lines, "p,1,1,l\u00e9ger,1"), "UTF-8", "latin1", toRaw = TRUE) |> sapply(rawToChar), "UTF-8")
-  named("<html>Not found</html>", "columns")
-  expect_error(coreset(shards(file.path(folder, "gone.csv")), 2), "gone.csv", class = "detpick_shard_error")
+  named(c(lines, rawToChar(c(charToRaw("p,1,1,l"), as.raw(0xe9), charToRaw("ger,1")))), "UTF-8")
+  named("<html>Not found</html>", "header")
+  gone <- shards(file.path(folder, "gone.csv"))
+  expect_error(coreset(gone, 2), "gone.csv", class = "detpick_shard_error")
 })
 
 test_that("two workers give the same design, and a killed one names its shard", {
@@ -193,7 +197,7 @@ test_that("two workers give the same design, and a killed one names its shard", 
   old <- future::plan(future::cluster, workers = cluster)
   withr::defer({
     future::plan(old)
-    for (node in cluster) try(parallel::stopCluster(structure(list(node), class = class(cluster))), TRUE)
+    for (i in 1:2) try(parallel::stopCluster(cluster[i]), silent = TRUE)
   })
   expect_identical(run(), alone)
   fatal <- shards(1:6, function(i) {
