@@ -30,16 +30,12 @@ score_design <- function(design, x, model = NULL, ..., replace = TRUE, criterion
     existing = existing, coded = coded, na_action = na_action, family = family,
     coefficients = coefficients, blocks = blocks, variance_ratio = variance_ratio
   )
+  if (missing(criterion)) criterion <- default_criteria(criterion, design, x)
   owner <- "V"
-  chosen <- !missing(criterion)
   if (inherits(design, "detpick_design")) {
     if (is.null(target)) owner <- design$criterion
-    if (!chosen) {
-      criterion <- union(design$criterion, setdiff(criterion, chartr("I", "V", design$criterion)))
-    }
     spec <- inherit_spec(spec, design)
   }
-  if (!chosen) criterion <- covered_criteria(x, criterion)
   if (!is.character(criterion) || length(criterion) == 0) {
     refuse("{.arg criterion} must be a character vector, not {describe_value(criterion)}.")
   }
@@ -59,6 +55,15 @@ score_design <- function(design, x, model = NULL, ..., replace = TRUE, criterion
     c(exp(found$log_value), if (abs(efficiency - 1) < 1e-12) 1 else efficiency)
   }, c(0, 0), USE.NAMES = FALSE)
   new_frame(list(criterion = criterion, value = scores[1, ], efficiency = scores[2, ]))
+}
+
+#' The criteria to score when none are named: a design's own comes first
+#' @param usual A character vector, the default of `criterion`.
+#' @inheritParams score_design
+#' @noRd
+default_criteria <- function(usual, design, x) {
+  own <- if (inherits(design, "detpick_design")) design$criterion
+  covered_criteria(x, union(own, setdiff(usual, chartr("I", "V", own))))
 }
 
 #' The criteria that get the target: it cannot be both a combination of coefficients and points

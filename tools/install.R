@@ -1,4 +1,4 @@
-# Installs detpick from this folder, after whatever it needs from CRAN. Sourced by demo.R and test.R.
+# Installs detpick from this folder, after whatever it needs from CRAN, for demo.R and test.R.
 
 #' Install those of some packages that are missing
 #' @param packages A character vector of names.

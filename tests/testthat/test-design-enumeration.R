@@ -14,7 +14,8 @@ test_that("every criterion finds the enumerated optimum, and its certificate hol
   set.seed(11)
   cases <- expand.grid(
     criterion = c("D", "A", "C", "V", "E", "G", "T"),
-    shape = c("plain", "ties", "sparse", "scaled"), prior_rank = c(0, 1, 3), stringsAsFactors = FALSE
+    shape = c("plain", "ties", "sparse", "scaled"), prior_rank = c(0, 1, 3),
+    stringsAsFactors = FALSE
   )
   for (i in seq_len(nrow(cases))) {
     criterion <- cases$criterion[[i]]
