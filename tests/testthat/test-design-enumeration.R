@@ -206,3 +206,24 @@ test_that("a factor whose many levels are numbers is a factor", {
   sites <- data.frame(site = factor(rep(1:60, 2)))
   expect_setequal(as.data.frame(pick_design(sites, 60))$site, sites$site)
 })
+
+test_that("greedy on many rows, which skips most of them, makes plain greedy's picks", {
+  set.seed(21)
+  x <- matrix(rnorm(2e4 * 5), ncol = 5) * exp(rnorm(2e4) / 4)
+  group <- sample(3, 2e4, TRUE, c(0.9, 0.099, 0.001))
+  for (case in list(list(FALSE, 60), list(TRUE, 60), list(FALSE, 22))) {
+    rows <- 7L
+    while (length(rows) < 60) {
+      leverage <- rowSums((x %*% solve(diag(0.1, 5) + crossprod(x[rows, , drop = FALSE]))) * x)
+      leverage[tabulate(group[rows], 3)[group] >= case[[2]]] <- -Inf
+      if (!case[[1]]) leverage[rows] <- -Inf
+      rows <- c(rows, which.max(leverage))
+    }
+    design <- pick_design(
+      x, 60,
+      prior = 0.1, keep = 7, replace = case[[1]], quotas = quota(group, at_most = case[[2]]),
+      method = "greedy"
+    )
+    expect_identical(design$rows, sort(rows))
+  }
+})

@@ -176,7 +176,7 @@ class Episode {
             passes * (bias.size() * (d_ * (2 + 0.1 * d_) + picks * (3 + 0.15 * d_)) +
                       picks * (200 + d_ * d_)) +
             size_of(slots) * d_ * (2 + 0.2 * d_);
-    return fill_greedily(shortlist_, pool, bias, slots, context_);
+    return fill_greedily(shortlist_, pool, bias, -kInfinity, slots, context_);
   }
 
   // D, or the trace criterion that has the gradient of a softened maximum at this design.

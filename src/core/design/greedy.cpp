@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/constraints/intersection.h"
 #include "core/linalg/decompositions.h"
 #include "core/linalg/products.h"
 #include "core/linalg/tall.h"
@@ -15,12 +14,13 @@ using Kind = Criterion::Kind;
 
 class Filler {
  public:
-  Filler(const Shortlist& shortlist, const Indices& pool, const Vector& bias, Slots& slots,
-         Context& context)
+  Filler(const Shortlist& shortlist, const Indices& pool, const Vector& bias, double floor,
+         Slots& slots, Context& context)
       : shortlist_(shortlist),
         problem_(shortlist.problem()),
         pool_(pool),
         bias_(bias),
+        floor_(floor),
         slots_(slots),
         context_(context),
         points_(gather_rows(shortlist.points(), pool)),
@@ -143,7 +143,7 @@ class Filler {
     const Index block = shortlist_.block_of(empty_.back());
     const int setting = setting_of_block_[block];
     Index winner = kEmpty;
-    double highest = -kInfinity;
+    double highest = floor_;
     for (Index j = 0; j < size_of(pool_); ++j) {
       const double value = score(block * stride_ + j) * bias_[j];
       if (!(value > highest)) continue;
@@ -171,6 +171,7 @@ class Filler {
   const Problem& problem_;
   const Indices& pool_;
   const Vector& bias_;
+  const double floor_;
   Slots& slots_;
   Context& context_;
   Matrix points_;
@@ -181,17 +182,6 @@ class Filler {
   Indices empty_;   // the next one is last
   Vector lengths_;  // T: each option's contribution to the trace
 };
-
-// The new directions of all rows. Rows that may not be used are zero.
-Matrix usable_directions(const Problem& problem) {
-  Matrix outside = new_directions(problem, product(problem.x, problem.transform));
-  const Tally tally(problem.quotas);
-  for (Index i = 0; i < outside.rows(); ++i) {
-    if (!tally.can_add(problem.quotas.leaf_of(i))) outside.row(i).setZero();
-  }
-  for (const Index row : problem.excluded) outside.row(row).setZero();
-  return outside;
-}
 
 }  // namespace
 
@@ -208,42 +198,13 @@ Matrix new_directions(const Problem& problem, const MatrixView& rows) {
 }
 
 bool fill_greedily(const Shortlist& shortlist, const Indices& pool, const Vector& bias,
-                   Slots& slots, Context& context) {
-  Filler filler(shortlist, pool, bias, slots, context);
+                   double floor, Slots& slots, Context& context) {
+  Filler filler(shortlist, pool, bias, floor, slots, context);
   if (!filler.span_columns() && !shortlist.problem().may_be_singular()) return false;
   while (!filler.full()) {
     if (!filler.add_runs()) return false;
   }
   return true;
-}
-
-Design greedy_rows(Problem& problem, Context& context) {
-  Indices usable;
-  const Indices excluded = sorted_union(problem.excluded, {});
-  for (Index row = 0; row < problem.size(); ++row) {
-    if (!std::binary_search(excluded.begin(), excluded.end(), row)) usable.push_back(row);
-  }
-  const auto complete = [&](const Indices& start) -> Design {
-    const Shortlist shortlist(problem, start, usable, size_of(usable));
-    Slots slots = shortlist.to_slots(start);
-    slots.resize(problem.picks(), kEmpty);
-    const Vector bias = Vector::Ones(shortlist.size());
-    if (!fill_greedily(shortlist, all_indices(shortlist.size()), bias, slots, context)) return {};
-    const Matrix runs = shortlist.runs(slots);
-    problem.admit_targets(runs, context);
-    return {shortlist.to_rows(slots), problem.loss(runs)};
-  };
-  Design design = complete({});
-  if (std::isfinite(design.loss) || problem.blocks.count() > 0) return design;
-  const Matrix outside = usable_directions(problem);
-  return complete(
-      independent_selection(outside, problem.quotas, outside.rowwise().squaredNorm(), context));
-}
-
-Indices admissible_span(const Problem& problem, Context& context) {
-  const Matrix outside = usable_directions(problem);
-  return independent_selection(outside, Quotas(std::min(outside.cols(), outside.rows())),
-                               outside.rowwise().squaredNorm(), context);
 }
 
 }  // namespace detpick

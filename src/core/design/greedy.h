@@ -8,11 +8,11 @@ namespace detpick {
 // Fills the empty slots one at a time, each with the point of `pool` that lowers the loss most.
 // While the information is singular that is the point farthest from the span so far. E and G use
 // the sum of their variances, since one run seldom lowers a maximum. Each point's gain is
-// multiplied by its `bias`.
+// multiplied by its `bias`, and it stops short if none then exceeds `floor`.
 //
 // False if the quotas leave a slot empty, or if the model is not estimable in the end.
 bool fill_greedily(const Shortlist& shortlist, const Indices& pool, const Vector& bias,
-                   Slots& slots, Context& context);
+                   double floor, Slots& slots, Context& context);
 
 // Each whitened row's part outside the fixed rows' span, or zero if that is round-off.
 Matrix new_directions(const Problem& problem, const MatrixView& rows);
