@@ -84,10 +84,22 @@ piece_tree <- function(piece, settings, slack = 1) {
   sets <- quota_sets(present, cells)
   check_nested(sets)
   tree <- nest_sets(sets)
+  # Each inner group gets an empty first child, which stands for its rows in other pieces. Without
+  # it, the caps of the groups that happen to be here would tighten everyone's bounds.
+  inner <- seq_along(tree$parent) %in% tree$parent
+  at <- seq_along(inner) + cumsum(inner) - inner
+  spread <- function(own, elsewhere) {
+    values <- numeric(length(at) + sum(inner))
+    values[at] <- own
+    values[at[inner] + 1] <- elsewhere
+    as.integer(pmin(values, .Machine$integer.max))
+  }
+  k <- settings$k
   list(
-    parent = tree$parent, lower = as.integer(pmin(tree$at_least, settings$k)),
-    upper = as.integer(pmin(slack * pmin(tree$at_most, settings$k), .Machine$integer.max)),
-    leaf = tree$leaf[piece$cells$cell]
+    parent = spread(c(0, at[tree$parent[-1]]), at[inner]),
+    lower = spread(pmin(tree$at_least, k), 0),
+    upper = spread(slack * pmin(tree$at_most, k), slack * k),
+    leaf = at[tree$leaf][piece$cells$cell]
   )
 }
 

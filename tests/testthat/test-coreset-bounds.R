@@ -59,9 +59,9 @@ test_that("merged coresets meet their bound on awkward rows under nested quotas"
     withr::local_seed(seed)
     d <- sample(2:3, 1)
     k <- sample(2:4, 1)
-    x <- awkward_rows(13, d, awkward_kinds[[seed %% 6 + 1]]) * 10^sample(-1:2, 13, TRUE)
+    x <- awkward_rows(13, d, awkward_kinds[[seed %% 6 + 1]]) * 10^runif(13, -2.5, 2.5)
     problem <- if (seed %% 5 == 0) list(subsets = combn(13, k)) else random_quotas(13, k)
-    kept <- coreset_by_piece(x, 1:13 > 10, k, as.list(problem$quotas), purpose = "diverse")
+    kept <- coreset_by_piece(x, 1:13 > 3 + seed %% 8, k, as.list(problem$quotas), purpose = "diverse")
     expect_equal(kept$bound, 2 * min(k, d) * log(1.1 * min(k, d)))
     c(enumerated_loss(problem$subsets, kept$rows, volume_of(x)) / kept$bound, length(kept$rows))
   }, c(0, 0))
@@ -217,6 +217,15 @@ test_that("a group with a lower bound keeps its own rows, however short", {
   kept <- coreset(x, 4, quotas = quota(group, at_most = 2, at_least = c(`30` = 2)))
   expect_lt(length(kept$rows), 60)
   expect_identical(sum(group[pick_design(kept, 4)$rows] == 30), 2L)
+})
+
+test_that("a piece that cannot meet a lower bound itself still keeps its other groups", {
+  x <- matrix(c(30, 20, 1, 1))
+  quotas <- list(
+    quota(c("south", "north", "north", "south"), at_least = c(north = 1)),
+    quota(c("a", "barred", "c", "d"), at_most = c(a = 1, barred = 0))
+  )
+  expect_identical(pick_design(coreset_by_piece(x, c(1, 1, 2, 2), 2, quotas), 2)$rows, c(1L, 3L))
 })
 
 test_that("reductions compound the bound, and a union does not", {

@@ -10,8 +10,8 @@
 // that layer's rows can stand in for any row left out. A group with a lower bound is peeled on its
 // own, because a stand-in from elsewhere could break that bound.
 //
-// The quotas here describe one piece of the data, so they need not be satisfiable. Of a lower bound
-// it matters only whether it is positive.
+// The quotas here describe one piece of the data. Each inner group must have a leaf with no rows
+// and no bounds of its own, which stands for the other pieces.
 
 namespace detpick {
 
