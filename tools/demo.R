@@ -1,4 +1,5 @@
 # Installs detpick and plans a response-surface study. Run it from the package's root.
+# An argument names a PNG file for the design's plot.
 source("tools/install.R")
 library(detpick)
 
@@ -7,4 +8,11 @@ candidates <- expand.grid(
 )
 model <- ~ (temp + time + ph + catalyst)^2 + I(temp^2) + I(time^2) + I(ph^2)
 set.seed(1)
-pick_design(candidates, 30, model)
+design <- pick_design(candidates, 30, model)
+print(design)
+
+for (picture in commandArgs(trailingOnly = TRUE)) {
+  png(picture, 900, 620, res = 110)
+  plot(design)
+  dev.off()
+}

@@ -1,0 +1,6 @@
+# Installs the packages that the benchmarks compare with. OptimalDesign needs rgl, which is easiest
+# to get built: on Debian it is r-cran-rgl.
+source("tools/install.R")
+install_missing(c(
+  "AlgDesign", "OptimalDesign", "skpr", "susieR", "lmerTest", declared("Suggests")
+))
