@@ -24,7 +24,7 @@ R_MAKEVARS_USER="$scratch/Makevars" MAKEFLAGS="-j$(nproc)" \
   R CMD INSTALL --no-test-load -l "$scratch/library" "$scratch/detpick" >/dev/null
 
 # R itself is not instrumented: it leaks by design, and OpenBLAS's threads would look like races.
-export ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
+export ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=halt_on_error=1
 export OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 R_LIBS="$scratch/library:${R_LIBS:-}" NOT_CRAN=true
 # ThreadSanitizer cannot be loaded into the shell that starts R, so it cannot follow into new R
 # processes, and it needs fixed addresses.

@@ -33,7 +33,8 @@ class CopyFinder {
     const Matrix& values = batches.emplace_back(gather_rows(problem_.x, rows));
     std::vector<std::uint64_t> hashes(rows.size());
     for (Index i = 0; i < values.rows(); ++i) {
-      hashes[i] = 0x632be59bd9b4e019 * problem_.quotas.leaf_of(rows[i]) + problem_.setting(rows[i]);
+      hashes[i] =
+          0x632be59bd9b4e019ULL * problem_.quotas.leaf_of(rows[i]) + problem_.setting(rows[i]);
     }
     for (Index j = 0; j < values.cols(); ++j) {
       for (Index i = 0; i < values.rows(); ++i) {
