@@ -128,65 +128,6 @@ check_local_formulas <- function(x, settings) {
   }
 }
 
-#' The model's variables that are calls, named by their text
-#' @param formula A list from `read_formula()`.
-#' @noRd
-term_calls <- function(formula) {
-  calls <- Filter(is.call, as.list(attr(formula$terms, "variables"))[-1])
-  stats::setNames(calls, vapply(calls, deparse1, ""))
-}
-
-#' A formula that evaluates some of its variables by other calls
-#' @inheritParams term_calls
-#' @param calls A list of calls, named by the text of the variables that they stand for.
-#' @noRd
-with_term_calls <- function(formula, calls) {
-  if (length(calls) > 0) {
-    variables <- as.list(attr(formula$terms, "variables"))
-    variables[match(names(calls), vapply(variables, deparse1, ""))] <- calls
-    attr(formula$terms, "predvars") <- as.call(variables)
-  }
-  formula
-}
-
-#' Calls that give zeros in place of some variables
-#' @param open A character vector, the text of those variables.
-#' @inheritParams term_calls
-#' @noRd
-blank_calls <- function(open, formula) {
-  lapply(stats::setNames(nm = as.character(open)), function(text) {
-    call("numeric", call("NROW", as.name(formula$variables[[1]])))
-  })
-}
-
-#' The text of the variables that learn from the data, or that these rows cannot compute
-#' @inheritParams term_calls
-#' @param data A data frame of the model's columns.
-#' @noRd
-open_terms <- function(formula, data) {
-  calls <- term_calls(formula)
-  # Only the kind of call matters here. An odd count keeps summaries apart from columns.
-  data <- take_rows(data, rep_len(spread_rows(nrow(data), 211), 211))
-  moved <- new_frame(lapply(data, function(column) {
-    if (is.numeric(column)) 1.1 * column + 0.37 else column
-  }), nrow(data))
-  env <- environment(formula$terms)
-  is_open <- function(call) {
-    settled <- settled_call(call, data, env)
-    is.null(settled) || !identical(freeze_summaries(call, data, env), call) ||
-      !identical(settled, call) && !identical(settled, settled_call(call, moved, env))
-  }
-  names(Filter(is_open, calls))
-}
-
-#' A call with all that it learns from some data written in, or `NULL` if it fails on them
-#' @inheritParams freeze_summaries
-#' @noRd
-settled_call <- function(call, data, env) {
-  value <- try_term(call, data, env)
-  if (!is.null(value)) stats::makepredictcall(value, freeze_summaries(call, data, env))
-}
-
 #' The encoding of all the shards
 #' @inheritParams check_surveyed
 #' @param examples A table of every shard's examples.
@@ -212,49 +153,4 @@ learn_from_examples <- function(survey, examples, open, control) {
     encoding = list(model = encoding),
     examples = slice_table(examples, example_rows(examples, encoding, settings$na_action))
   )
-}
-
-#' Gather the columns of the terms that learn from the data, and let them learn
-#' @inheritParams learn_from_examples
-#' @inheritParams term_calls
-#' @return A list: `formula`, and `examples`, which now show those terms' levels too.
-#' @noRd
-settle_terms <- function(survey, formula, examples, open, control) {
-  calls <- term_calls(formula)[open]
-  columns <- intersect(formula$variables, unlist(lapply(calls, all.vars)))
-  check_size(
-    sum(survey$usable + 0), length(columns), paste("The data that", first_few(open), "must see")
-  )
-  blanked <- with_term_calls(formula, blank_calls(open, formula))
-  data <- stack_tables(visit_shards(
-    survey, gather_columns,
-    formula = blanked, columns = columns, stage = "Fixing the model's terms", control = control
-  ))
-  coding <- list(ranges = if (survey$settings$coded) {
-    lapply(Filter(is_quantity, model_columns(formula, examples)), numeric_range)
-  })
-  coded <- code_columns(coding, data)
-  env <- environment(formula$terms)
-  for (text in open) {
-    value <- tryCatch(suppressWarnings(eval(calls[[text]], coded, env)), error = function(cause) {
-      refuse("{.arg model} cannot be evaluated on {.arg x}.", parent = cause)
-    })
-    calls[[text]] <- stats::makepredictcall(value, freeze_summaries(calls[[text]], coded, env))
-    at <- level_examples(list(value))
-    shown <- slice_table(examples, rep(1L, length(at)))
-    picked <- take_rows(data, at)
-    for (name in columns) shown[, match(name, column_names(shown))] <- picked[[name]]
-    examples <- stack_tables(list(examples, shown))
-  }
-  list(formula = with_term_calls(formula, calls), examples = examples)
-}
-
-#' Some columns of a shard's usable rows
-#' @inheritParams survey_shard
-#' @param before A count, not used.
-#' @inheritParams term_calls
-#' @param columns A character vector of names.
-#' @noRd
-gather_columns <- function(x, settings, before, formula, columns) {
-  usable_frame(formula, model_columns(formula, x), settings$na_action)$data[columns]
 }

@@ -12,9 +12,10 @@
 #'
 #' @section What is computed:
 #' A first pass fixes the model for all shards: factor levels, ranges, and terms that learn from the
-#' data. Shards may be sorted, lack levels, order their columns differently or be empty. A term such
-#' as `poly(x, 2)`, `scale(x)` or `I(x - mean(x))` takes a further pass that gathers its columns in
-#' this process. Writing its constants out, or `raw = TRUE`, avoids that.
+#' data. Shards may be sorted, lack levels, order their columns differently or be empty. Terms that
+#' learn take one more pass. `poly()` in one variable needs only a summary of each shard. Others,
+#' such as `scale(x)`, splines or `I(x - mean(x))`, gather their columns in this process, unless you
+#' write their constants out. Terms such as `rank(x)` or `cut(x, 3)` are refused.
 #'
 #' The design functions solve on the best rows of each shard, ask every shard for rows that would
 #' improve the result, and repeat until none does. That usually takes three to five passes in all,

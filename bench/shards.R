@@ -37,6 +37,22 @@ if (wanted("cluster")) {
   )
 }
 
+if (wanted("text")) {
+  text <- file.path(tempdir(), sprintf("shard-%02d.csv", 1:20))
+  for (i in 1:20) data.table::fwrite(round(readRDS(files[[i]])[1:5e4, 1:10], 4), text[[i]])
+  reading <- time_median(function() for (file in text) data.table::fread(file))$seconds
+  calls <- list(
+    design = function() pick_design(shards(text), 100),
+    `design with poly()` = function() pick_design(shards(text), 100, ~ . - V1 + poly(V1, 2)),
+    coreset = function() coreset(shards(text), 20),
+    diverse = function() pick_diverse(shards(text), 20, kernel = "rbf")
+  )
+  for (name in names(calls)) {
+    seconds <- time_median(calls[[name]], times = 1)$seconds
+    report(paste("20 CSV files,", name), seconds = seconds, readings = seconds / reading)
+  }
+}
+
 if (wanted("memory")) {
   x <- matrix(1, 2e7, 21)
   for (i in seq_along(files)) x[(i - 1) * 2e5 + 1:2e5, -1] <- as.matrix(readRDS(files[[i]]))

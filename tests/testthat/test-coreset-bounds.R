@@ -61,7 +61,8 @@ test_that("merged coresets meet their bound on awkward rows under nested quotas"
     k <- sample(2:4, 1)
     x <- awkward_rows(13, d, awkward_kinds[[seed %% 6 + 1]]) * 10^runif(13, -2.5, 2.5)
     problem <- if (seed %% 5 == 0) list(subsets = combn(13, k)) else random_quotas(13, k)
-    kept <- coreset_by_piece(x, 1:13 > 3 + seed %% 8, k, as.list(problem$quotas), purpose = "diverse")
+    piece <- 1:13 > 3 + seed %% 8
+    kept <- coreset_by_piece(x, piece, k, as.list(problem$quotas), purpose = "diverse")
     expect_equal(kept$bound, 2 * min(k, d) * log(1.1 * min(k, d)))
     c(enumerated_loss(problem$subsets, kept$rows, volume_of(x)) / kept$bound, length(kept$rows))
   }, c(0, 0))

@@ -27,6 +27,15 @@ test_that("sorted, reordered and empty shards give the whole table's model", {
   expect_identical(rows$id, plots$id[design$rows])
 })
 
+test_that("poly() needs no column in one place", {
+  x <- data.frame(year = rep(2000:2011, 1:12 * 20), dose = exp(sin(1:1560)))
+  model <- ~ poly(year, 5) + stats::poly(log(dose), degree = 2)
+  withr::local_options(detpick.max_bytes = 8 * 1500)
+  kept <- coreset(shards(cut_table(x, 13)), 8, model)
+  expect_equal(kept$gram, crossprod(model.matrix(model, x)))
+  expect_error(coreset(shards(cut_table(x, 13)), 8, ~ scale(year)), class = "detpick_too_large")
+})
+
 test_that("factors keep their levels' order, whichever of them a shard knows", {
   x <- plots
   x$soil <- factor(x$soil, c("peat", "sand", "clay", "loam"), ordered = TRUE)
