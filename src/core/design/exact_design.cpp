@@ -44,9 +44,13 @@ Accuracy accuracy_for_rounding(const Problem& problem) {
   const double share =
       static_cast<double>(problem.columns()) / static_cast<double>(problem.picks());
   const double budget = standard_budget(problem);
-  if (problem.criterion.is_maximum())
-    return {kOptimalGap / 2, std::clamp(0.03 * share, 1e-3, 1e-2), 0.05 * budget, 10 * budget};
-  return {kOptimalGap / 2, std::clamp(0.01 * share * share, 2e-5, 2e-3), 0.03 * budget};
+  if (problem.criterion.is_maximum()) {
+    return {kOptimalGap / 2,
+            {{0.05 * budget, std::clamp(0.03 * share, 1e-3, 1e-2)}, {10 * budget, kInfinity}}};
+  }
+  return {kOptimalGap / 2,
+          {{0.03 * budget, std::clamp(0.01 * share * share, 2e-5, 2e-3)},
+           {std::max(budget, 2e8), std::min(0.04 * share * share, 0.02)}}};
 }
 
 Relaxation relax_for_rounding(const DesignRequest& request, Problem& problem, Scanner& scanner,
@@ -256,7 +260,7 @@ DesignResult score_runs(const DesignRequest& request, const MatrixView& runs, Co
   Problem problem(request, context);
   Scanner scanner(problem);
   Accuracy accuracy = accuracy_for_rounding(problem);
-  accuracy.coarse_gap = problem.criterion.is_maximum() ? 1e-3 : 1e-5;
+  accuracy.concessions.front().gap = problem.criterion.is_maximum() ? 1e-3 : 1e-5;
   const Relaxation relaxation = problem.blocks.count() > 0
                                     ? relax_pooled(request, problem, accuracy, context)
                                     : relax(problem, accuracy, scanner, context);

@@ -201,9 +201,7 @@ Relaxation relax(Problem& problem, const Accuracy& accuracy, Scanner& scanner, C
   const bool seeded = problem.criterion.kind == Criterion::Kind::largest_variance &&
                       problem.predicts_candidates && solver.start_from_determinant(accuracy, best);
   if (!seeded && !solver.start()) return best;
-  const auto target = [&] {
-    return solver.work() < accuracy.patience ? accuracy.gap : accuracy.coarse_gap;
-  };
+  const auto target = [&] { return accuracy.gap_after(solver.work()); };
   double gap = 1;
   // Round-off can hold the gap above any target, so rounds that gain nothing end the search.
   for (int idle = 0, round = 0;; ++round) {
@@ -211,8 +209,7 @@ Relaxation relax(Problem& problem, const Accuracy& accuracy, Scanner& scanner, C
     solver.certify(best);
     idle = best.loss - best.bound < 0.97 * gap ? 0 : idle + 1;
     gap = best.loss - best.bound;
-    if (gap <= target() || solver.work() > accuracy.limit || context.out_of_time() || idle == 8)
-      break;
+    if (gap <= target() || context.out_of_time() || idle == 8) break;
     context.report("Optimizing weights", std::clamp(std::log(gap) / std::log(target()), 0.0, 1.0));
     solver.renew(best.promise);
   }

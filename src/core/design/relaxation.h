@@ -1,18 +1,30 @@
 #ifndef DETPICK_DESIGN_RELAXATION_H
 #define DETPICK_DESIGN_RELAXATION_H
 
+#include <algorithm>
+#include <vector>
+
 #include "core/design/scanner.h"
 
 namespace detpick {
 
-// When the gap between the loss and its bound is small enough.
+// When the gap between the loss and its bound is small enough. A wider one will do once enough work
+// (about nanoseconds) has gone by.
 struct Accuracy {
+  struct Concession {
+    double work, gap;
+  };
+
+  double gap_after(double work) const {
+    double widest = gap;
+    for (const Concession& concession : concessions) {
+      if (work >= concession.work) widest = std::max(widest, concession.gap);
+    }
+    return widest;
+  }
+
   double gap;
-  // After `patience` units of work (about nanoseconds) this gap will do,
-  double coarse_gap = 0;
-  double patience = kInfinity;
-  // and after this many, any gap will.
-  double limit = kInfinity;
+  std::vector<Concession> concessions = {};
 };
 
 // The best design with fractional weights. Its bound holds for every exact design too.
