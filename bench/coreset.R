@@ -46,10 +46,16 @@ compare <- function(label, x, k) {
   report(label,
     seconds = ours$seconds, full_passes = plain$seconds, ratio = plain$seconds / ours$seconds,
     rows = length(ours$value), quality = whole / value(ours$value),
-    full_passes_quality = whole / value(plain$value), MB = peak_memory(function() coreset(x, k))
+    full_passes_quality = whole / value(plain$value)
   )
 }
 # nolint end
+
+# First, because later calls reuse freed memory and would seem to need none.
+if (wanted("memory")) {
+  x <- normal_rows(1e6, 10)
+  report("1e6 x 10, 20 layers", input_MB = 80, extra_MB = peak_memory(function() coreset(x, 20)))
+}
 
 if (wanted("target")) {
   compare("1e6 x 10, 20 layers", normal_rows(1e6, 10), 20)
