@@ -13,8 +13,8 @@ accuracy <- function(pip, truth) {
   )
 }
 
-# susieR gets its default of ten effects, or the true number if that is larger.
-against_susie <- function(workloads, replicates) {
+# susieR gets its default of ten effects, or if `informed` the true number where that is larger.
+against_susie <- function(workloads, replicates, informed = TRUE) {
   loadNamespace("susieR")
   for (name in names(workloads)) {
     runs <- vapply(seq_len(replicates), function(seed) {
@@ -22,7 +22,10 @@ against_susie <- function(workloads, replicates) {
       data <- workloads[[name]]()
       truth <- data$beta != 0
       ours <- seconds_of(function() pick_variables(data$x, data$y)$pip)
-      peer <- seconds_of(function() susieR::susie(data$x, data$y, L = max(10, sum(truth)))$pip)
+      effects <- max(10, if (informed) sum(truth))
+      peer <- seconds_of(function() {
+        suppressMessages(susieR::susie(data$x, data$y, L = effects)$pip)
+      })
       c(ours$seconds, peer$seconds, accuracy(ours$value, truth), accuracy(peer$value, truth))
     }, numeric(6))
     seconds <- apply(runs[1:2, ], 1, median)
@@ -63,7 +66,10 @@ textbook_emvs <- function(x, y, ladder, v1, theta, tolerance = 1e-5) {
 }
 
 if (wanted("main")) against_susie(main_workloads[1:4], 20)
-if (wanted("large")) against_susie(main_workloads[5], 3)
+if (wanted("large")) {
+  against_susie(main_workloads[5], 3)
+  against_susie(list("W4, susieR's defaults" = main_workloads$W4), 3, informed = FALSE)
+}
 if (wanted("other")) against_susie(other_workloads, 5)
 
 if (wanted("exact")) {
