@@ -162,7 +162,8 @@ model_line <- function(design) {
 #' @inheritParams distinct_rows
 #' @noRd
 value_meaning <- function(design) {
-  switch(design$criterion,
+  switch(
+    EXPR = design$criterion,
     D = "generalized variance of the coefficients",
     A = "summed variance of the coefficients",
     C = "variance of the target",

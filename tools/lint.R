@@ -12,5 +12,11 @@ for (folder in c("tests", "bench", "tools")) {
   lints <- c(lints, lintr::lint_dir(folder, relative_path = FALSE))
 }
 
+# R would silently keep the later of two functions with one name.
+defined <- unlist(lapply(Sys.glob("R/*.R"), function(file) {
+  vapply(Filter(is.call, parse(file)), function(call) deparse1(call[[2]]), "")
+}))
+if (anyDuplicated(defined)) stop("Defined twice: ", toString(defined[duplicated(defined)]))
+
 for (lint in lints) print(lint)
 quit(status = length(lints) > 0)
