@@ -2,6 +2,9 @@
 # Run it from the package's root after adding a C++ file or changing roxygen comments.
 
 Rcpp::compileAttributes()
+# No binding has an Eigen type, so that file need not compile all of Eigen.
+exports <- readLines("src/RcppExports.cpp")
+writeLines(exports[exports != "#include <RcppEigen.h>"], "src/RcppExports.cpp")
 
 make_list <- function(name, files) {
   paste(c(paste(name, "="), sort(files, method = "radix")), collapse = " \\\n  ")

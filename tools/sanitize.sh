@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds detpick with GCC's sanitizers and Eigen's assertions, in a temporary library, and runs tests.
+# Builds detpick with GCC's sanitizers and Eigen's assertions, in a temporary library, and tests it.
 #   tools/sanitize.sh address [FILTER]   AddressSanitizer and UBSan
 #   tools/sanitize.sh thread [FILTER]    ThreadSanitizer
 # FILTER is a regular expression for the test files. Any report fails the run.

@@ -182,7 +182,12 @@ test_that("files as spreadsheets save them give the clean result or name the cau
     expect_error(read(text), paste0("saved.csv.*", cause), class = "detpick_error")
   }
   named(c("Plots surveyed in May,,,,", lines), "title")
-  named(chartr(",.", ";,", lines), "[0-9],[0-9]")
+  decimal_commas <- chartr(",.", ";,", lines)
+  if (packageVersion("data.table") >= "1.16.0") {
+    same(decimal_commas)
+  } else {
+    named(decimal_commas, "[0-9],[0-9]")
+  }
   named(append(lines, "plot0,1,2", 30), "plot0")
   named(append(lines, "plot0,1,2", 2), "plot0")
   named(c(lines, rawToChar(c(charToRaw("p,1,1,l"), as.raw(0xe9), charToRaw("ger,1")))), "UTF-8")

@@ -1,9 +1,7 @@
 #include "core/linalg/decompositions.h"
 
-#include <Eigen/Eigenvalues>
-#include <Eigen/Householder>
-#include <Eigen/SVD>
 #include <algorithm>
+#include "core/linalg/eigen_solvers.h"
 
 #include "core/linalg/products.h"
 

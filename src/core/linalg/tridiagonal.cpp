@@ -1,7 +1,7 @@
 #include "core/linalg/tridiagonal.h"
 
-#include <Eigen/Eigenvalues>
 #include <cmath>
+#include "core/linalg/eigen_solvers.h"
 
 #include "core/linalg/simd.h"
 

@@ -1,9 +1,10 @@
 #ifndef DETPICK_LINALG_TYPES_H
 #define DETPICK_LINALG_TYPES_H
 
-#include <Eigen/Core>
 #include <limits>
 #include <vector>
+
+#include "core/linalg/eigen_core.h"
 
 namespace detpick {
 
