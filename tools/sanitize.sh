@@ -23,13 +23,12 @@ END
 R_MAKEVARS_USER="$scratch/Makevars" MAKEFLAGS="-j$(nproc)" \
   R CMD INSTALL --no-test-load -l "$scratch/library" "$scratch/detpick" >/dev/null
 
-# R itself is not instrumented: it leaks by design, and OpenBLAS's threads would look like races.
-export ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=halt_on_error=1
+# R itself is not instrumented. It leaks by design, the threads of OpenBLAS would look like races,
+# and cli keeps a timer thread alive across forks.
+export ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=halt_on_error=1:die_after_fork=0
 export OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 R_LIBS="$scratch/library:${R_LIBS:-}" NOT_CRAN=true
-# ThreadSanitizer cannot be loaded into the shell that starts R, so it cannot follow into new R
-# processes, and it needs fixed addresses.
-[ "$1" = address ] || NOT_CRAN=false
+preload="$(g++ -print-file-name=$runtime):$(g++ -print-file-name=libstdc++.so)"
 cd "$scratch/detpick"
-R CMD setarch -R env LD_PRELOAD="$(g++ -print-file-name=$runtime):$(g++ -print-file-name=libstdc++.so)" \
-  "$(R RHOME)/bin/exec/R" --no-echo --no-save \
+# ThreadSanitizer needs fixed addresses.
+R CMD setarch -R env LD_PRELOAD="$preload" "$(R RHOME)/bin/exec/R" --no-echo --no-save \
   -e "testthat::test_local(filter='${2:-.}',load_package='installed',reporter='summary')"

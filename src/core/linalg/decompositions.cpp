@@ -1,8 +1,8 @@
 #include "core/linalg/decompositions.h"
 
 #include <algorithm>
-#include "core/linalg/eigen_solvers.h"
 
+#include "core/linalg/eigen_solvers.h"
 #include "core/linalg/products.h"
 
 namespace detpick {

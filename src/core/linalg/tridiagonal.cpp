@@ -1,8 +1,8 @@
 #include "core/linalg/tridiagonal.h"
 
 #include <cmath>
-#include "core/linalg/eigen_solvers.h"
 
+#include "core/linalg/eigen_solvers.h"
 #include "core/linalg/simd.h"
 
 namespace detpick {
