@@ -14,7 +14,7 @@ declared <- function(fields) {
   trimws(sub("\\(.*", "", unlist(strsplit(read.dcf("DESCRIPTION", fields), ","))))
 }
 
-cores <- max(1, min(parallel::detectCores(), 8), na.rm = TRUE)
+cores <- max(1, min(parallel::detectCores(), 4), na.rm = TRUE)
 Sys.setenv(MAKEFLAGS = paste0("-j", cores))
 if (identical(getOption("repos")[["CRAN"]], "@CRAN@")) utils::chooseCRANmirror(ind = 1)
 if (file.access(.libPaths()[[1]], 2) != 0) {

@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 
 libraries=$(Rscript -e 'cat(paste("-isystem", c(R.home("include"),
   file.path(find.package(c("Rcpp", "RcppEigen")), "include"))))')
-[ $# -gt 0 ] || set -- $(find src -name '*.cpp' ! -name RcppExports.cpp)
+[ $# -gt 0 ] || set -- src/bind_*.cpp src/core/*/*.cpp
 # shellcheck disable=SC2086
 printf '%s\n' "$@" | xargs -P "${JOBS:-1}" -I{} clang-tidy --quiet {} -- \
   -std=c++17 -DNDEBUG -Isrc $libraries -Wall -Wextra -Wpedantic -Werror 2>&1 |
