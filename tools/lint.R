@@ -14,7 +14,8 @@ for (folder in c("tests", "bench", "tools")) {
 
 # R would silently keep the later of two functions with one name.
 defined <- unlist(lapply(Sys.glob("R/*.R"), function(file) {
-  vapply(Filter(is.call, parse(file)), function(call) deparse1(call[[2]]), "")
+  assignments <- Filter(function(code) rlang::is_call(code, "<-"), parse(file))
+  vapply(assignments, function(call) deparse1(call[[2]]), "")
 }))
 if (anyDuplicated(defined)) stop("Defined twice: ", toString(defined[duplicated(defined)]))
 
