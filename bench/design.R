@@ -45,7 +45,7 @@ if (wanted("others")) {
   screening <- expand.grid(rep(list(c(-1, 1)), 11))
   race(
     "2^11, interactions, k = 80, D", design_task(screening, ~ .^2, 80, replace = TRUE),
-    optFederov = by_federov, skpr = by_skpr
+    optFederov = by_federov
   )
 }
 

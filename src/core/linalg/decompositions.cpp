@@ -42,12 +42,12 @@ bool cholesky(Matrix& a) {
 }
 
 void solve_lower(const MatrixView& lower, MatrixSpan b) {
-  lower.triangularView<Eigen::Lower>().solveInPlace(b);
+  b = lower.triangularView<Eigen::Lower>().solve(b);
 }
 
 void solve_cholesky(const MatrixView& lower, MatrixSpan b) {
   solve_lower(lower, b);
-  lower.transpose().triangularView<Eigen::Upper>().solveInPlace(b);
+  b = lower.transpose().triangularView<Eigen::Upper>().solve(b);
 }
 
 Matrix invert_upper(const MatrixView& upper) {
