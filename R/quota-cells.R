@@ -10,6 +10,7 @@
 quota_cells <- function(quotas, x, rows = NULL) {
   groups <- lapply(quotas, function(quota) {
     group <- row_groups(quota, x)
+    check_stray_spaces(levels(group), quota$label)
     if (!is.null(rows)) group <- group[rows]
     if (anyNA(unclass(group))) {
       unknown <- rows[is.na(group)] %||% which(is.na(group))

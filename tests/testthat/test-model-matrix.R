@@ -85,3 +85,13 @@ test_that("other rows are encoded with the summaries and bases of the first", {
     expect_equal(encode_rows(built$encoding, x[2, ], "x")[1, ], built$matrix[2, ])
   }
 })
+
+test_that("blank labels and stray spaces are named, and never become levels", {
+  saved <- function(cell) read.csv(text = c("site,x", "north,1", "south,2", paste0(cell, ",3")))
+  expect_refusal(pick_design(saved("north "), 3), "site has values that differ only by spaces")
+  expect_refusal(pick_design(saved(""), 3), "site has blank values")
+  expect_refusal(pick_diverse(saved(" south"), 2, ~x, quotas = quota(~site, at_most = 1)), "spaces")
+  expect_length(pick_design(saved("north "), 3, ~ factor(site))$parameters, 3)
+  accents <- data.frame(label = c("\u00e0", "\u00c5", "north", "north east"))
+  expect_length(pick_design(accents, 4)$parameters, 4)
+})
