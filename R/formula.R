@@ -21,18 +21,20 @@ read_formula <- function(model, x, arg = "x") {
   if (!is.null(summed)) {
     return(list(variables = summed, bare = summed, named = named, labels = summed))
   }
+  # A symbol is in the locale's encoding, which may have no accents.
+  symbols <- enc2native(names(x))
   terms <- tryCatch(
-    stats::terms(model, data = new_frame(lapply(x, function(column) logical()), 0L)),
+    stats::terms(model, data = new_frame(rlang::rep_named(symbols, list(logical())), 0L)),
     error = function(cause) refuse("{.arg model} is not a valid formula.", parent = cause)
   )
   terms <- drop_unused_variables(terms)
   expressions <- as.list(attr(terms, "variables"))[-1]
   used <- all.vars(attr(terms, "variables"))
-  outside <- setdiff(all.names(attr(terms, "variables")), intersect(used, names(x)))
+  outside <- setdiff(all.names(attr(terms, "variables")), intersect(used, symbols))
   environment(terms) <- small_environment(terms, outside)
   list(
-    variables = intersect(used, names(x)),
-    bare = vapply(Filter(is.name, expressions), as.character, ""),
+    variables = names(x)[match(intersect(used, symbols), symbols)],
+    bare = names(x)[symbols %in% vapply(Filter(is.name, expressions), as.character, "")],
     named = named, labels = attr(terms, "term.labels"), terms = terms
   )
 }
@@ -43,7 +45,7 @@ read_formula <- function(model, x, arg = "x") {
 #' @param has_dot A flag: does the formula use `.`?
 #' @noRd
 check_formula_names <- function(named, has_dot, model, x, arg) {
-  for (name in setdiff(named, names(x))) {
+  for (name in setdiff(named, enc2native(names(x)))) {
     value <- get0(name, environment(model) %||% baseenv())
     if (is.null(value) || is.function(value)) {
       refuse(c(

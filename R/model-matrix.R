@@ -208,6 +208,7 @@ model_frame <- function(encoding, data, arg) {
   if (is.null(encoding$terms)) {
     return(data)
   }
+  names(data) <- enc2native(names(data))
   tryCatch(
     # Values that a term cannot compute are reported by row afterwards.
     suppressWarnings(stats::model.frame(encoding$terms, data, na.action = stats::na.pass)),

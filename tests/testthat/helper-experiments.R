@@ -9,6 +9,8 @@ assorted_designs <- function() {
   line <- data.frame(x = seq(-1, 1, 0.05))
   odd <- expand.grid(1:3, c("{x}", "\u00e9'"), c(TRUE, FALSE), as.Date("2024-01-01") + 0:3)
   names(odd) <- c("a {b}", "c`d", "\"d\u00e9j\u00e0\"", "%s day")
+  # R itself warns of accents that the locale lacks.
+  names(odd) <- enc2native(names(odd))
   blends <- expand.grid(a = 0:4, b = 0:4)
   blends$c <- 4 - blends$a - blends$b
   blends <- blends[blends$c >= 0, ] / 4

@@ -95,3 +95,9 @@ test_that("blank labels and stray spaces are named, and never become levels", {
   accents <- data.frame(label = c("\u00e0", "\u00c5", "north", "north east"))
   expect_length(pick_design(accents, 4)$parameters, 4)
 })
+
+test_that("accented names work in a locale that cannot show them", {
+  withr::local_locale(c(LC_CTYPE = "C"))
+  data <- stats::setNames(data.frame(1:4, c(2, 7, 1, 8)), c("caf\u00e9", "b"))
+  expect_equal(model_matrix(data, ~ .^2)$matrix[, 4], data[[1]] * data[[2]])
+})
