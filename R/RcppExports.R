@@ -109,8 +109,8 @@ core_vector_path <- function() {
     .Call(`_detpick_core_vector_path`)
 }
 
-core_allow_avx2 <- function(allowed) {
-    invisible(.Call(`_detpick_core_allow_avx2`, allowed))
+core_limit_lanes <- function(lanes) {
+    invisible(.Call(`_detpick_core_limit_lanes`, lanes))
 }
 
 core_linalg <- function(a, b, settings) {

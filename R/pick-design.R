@@ -23,8 +23,8 @@
 #'   candidates. They count in the criterion, and not toward `k`. In a blocked design they form a
 #'   block of their own. They use up no row of `x`: for stock already taken, use `keep`.
 #' @param method A string. `"exchange"` is the full search. `"greedy"` adds the best row at each
-#'   step, and reads every candidate once per run. `"dpp"`, `"dpp_uniform"`, `"uniform"` and
-#'   `"predictive_length"` give [randomized designs][randomized_designs].
+#'   step, and makes no exchanges. `"dpp"`, `"dpp_uniform"`, `"uniform"` and `"predictive_length"`
+#'   give [randomized designs][randomized_designs].
 #' @param control A list from [pick_control()].
 #' @param coded A flag. `prior`, `target`, `coefficients` and the A, E and T criteria refer to the
 #'   coefficients that [lm()] would report for `model`. With `TRUE`, numeric columns are first

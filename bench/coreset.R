@@ -34,7 +34,6 @@ normal_rows <- function(n, d) {
   matrix(rnorm(n * d), n)
 }
 
-# nolint start: object_usage_linter. It does not follow source().
 compare <- function(label, x, k) {
   ours <- time_median(function() coreset(x, k)$rows)
   plain <- time_median(function() peel_by_full_passes(x, k), times = 1)
@@ -49,7 +48,6 @@ compare <- function(label, x, k) {
     full_passes_quality = whole / value(plain$value)
   )
 }
-# nolint end
 
 # First, because later calls reuse freed memory and would seem to need none.
 if (wanted("memory")) {

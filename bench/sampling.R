@@ -44,7 +44,6 @@ baseline_draw <- function(spectrum, k) {
 
 # `make` builds the process and `decompose` the baseline's spectrum. A later draw is one of `nsim`,
 # with their shared preparation included.
-# nolint start: object_usage_linter. It does not follow source().
 compare <- function(label, make, decompose, k, nsim) {
   first <- time_median(function() dpp_sample(make(), k))$seconds
   process <- make()
@@ -58,7 +57,6 @@ compare <- function(label, make, decompose, k, nsim) {
     MB = peak_memory(function() dpp_sample(make(), k)), digits = 3
   )
 }
-# nolint end
 
 if (wanted("features")) {
   for (case in list(c(1e5, 50, 10), c(1e5, 100, 50), c(1e6, 100, 50))) {

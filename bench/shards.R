@@ -13,7 +13,6 @@ for (i in which(!file.exists(files))) {
   saveRDS(as.data.frame(x), files[[i]], compress = FALSE)
 }
 
-# nolint start: object_usage_linter. It does not follow source().
 on_cluster <- function(workers) {
   cluster <- parallelly::makeClusterPSOCK(rep("localhost", workers), rscript_libs = .libPaths())
   on.exit(parallel::stopCluster(cluster))
@@ -27,7 +26,6 @@ on_cluster <- function(workers) {
   )
   timed
 }
-# nolint end
 
 if (wanted("cluster")) {
   one <- on_cluster(1)

@@ -30,7 +30,7 @@ against_susie <- function(workloads, replicates, informed = TRUE) {
     }, numeric(6))
     seconds <- apply(runs[1:2, ], 1, median)
     means <- rowMeans(runs)
-    report( # nolint: object_usage_linter.
+    report(
       name,
       seconds = seconds[[1]], susie = seconds[[2]], speed = seconds[[2]] / seconds[[1]],
       brier = means[[3]], susie_brier = means[[5]], f1 = means[[4]], susie_f1 = means[[6]],

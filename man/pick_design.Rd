@@ -60,8 +60,8 @@ candidates. They count in the criterion, and not toward \code{k}. In a blocked d
 block of their own. They use up no row of \code{x}: for stock already taken, use \code{keep}.}
 
 \item{method}{A string. \code{"exchange"} is the full search. \code{"greedy"} adds the best row at each
-step, and reads every candidate once per run. \code{"dpp"}, \code{"dpp_uniform"}, \code{"uniform"} and
-\code{"predictive_length"} give \link[=randomized_designs]{randomized designs}.}
+step, and makes no exchanges. \code{"dpp"}, \code{"dpp_uniform"}, \code{"uniform"} and \code{"predictive_length"}
+give \link[=randomized_designs]{randomized designs}.}
 
 \item{control}{A list from \code{\link[=pick_control]{pick_control()}}.}
 

@@ -343,12 +343,12 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_allow_avx2
-void core_allow_avx2(bool allowed);
-RcppExport SEXP _detpick_core_allow_avx2(SEXP allowedSEXP) {
+// core_limit_lanes
+void core_limit_lanes(int lanes);
+RcppExport SEXP _detpick_core_limit_lanes(SEXP lanesSEXP) {
 BEGIN_RCPP
-    Rcpp::traits::input_parameter< bool >::type allowed(allowedSEXP);
-    core_allow_avx2(allowed);
+    Rcpp::traits::input_parameter< int >::type lanes(lanesSEXP);
+    core_limit_lanes(lanes);
     return R_NilValue;
 END_RCPP
 }
@@ -589,7 +589,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_runs_value", (DL_FUNC) &_detpick_core_runs_value, 3},
     {"_detpick_core_all_finite", (DL_FUNC) &_detpick_core_all_finite, 2},
     {"_detpick_core_vector_path", (DL_FUNC) &_detpick_core_vector_path, 0},
-    {"_detpick_core_allow_avx2", (DL_FUNC) &_detpick_core_allow_avx2, 1},
+    {"_detpick_core_limit_lanes", (DL_FUNC) &_detpick_core_limit_lanes, 1},
     {"_detpick_core_linalg", (DL_FUNC) &_detpick_core_linalg, 3},
     {"_detpick_core_gram_and_norms", (DL_FUNC) &_detpick_core_gram_and_norms, 2},
     {"_detpick_core_orthonormalize", (DL_FUNC) &_detpick_core_orthonormalize, 2},

@@ -88,7 +88,7 @@ bool core_all_finite(SEXP x, const Rcpp::List& settings) {
 std::string core_vector_path() { return using_avx2() ? "avx2" : "portable"; }
 
 // [[Rcpp::export(rng = false)]]
-void core_allow_avx2(bool allowed) { avx2_allowed = allowed; }
+void core_limit_lanes(int lanes) { most_lanes = lanes; }
 
 // Every product and factorization of a and b, for comparison with R's own.
 // [[Rcpp::export(rng = false)]]

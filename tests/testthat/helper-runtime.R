@@ -1,8 +1,8 @@
-# Runs `check` on the portable kernels, and again on the processor's best.
+# Runs `check` on the portable kernels, and on AVX2 and AVX-512 where the processor has them.
 on_each_vector_path <- function(check) {
-  withr::defer(core_allow_avx2(TRUE))
-  for (allowed in c(FALSE, TRUE)) {
-    core_allow_avx2(allowed)
+  withr::defer(core_limit_lanes(8))
+  for (lanes in c(2, 4, 8)) {
+    core_limit_lanes(lanes)
     check()
   }
 }

@@ -20,8 +20,8 @@ test_that("products and factorizations match R's on every vector path and ragged
 })
 
 test_that("the portable path can be forced", {
-  withr::defer(core_allow_avx2(TRUE))
-  core_allow_avx2(FALSE)
+  withr::defer(core_limit_lanes(8))
+  core_limit_lanes(2)
   expect_identical(core_vector_path(), "portable")
 })
 

@@ -9,8 +9,7 @@
 //
 //   struct Scale {
 //     template <int Lanes>
-//     static DETPICK_INLINE void run(double* x, Index n, double by) { /* Pack<Lanes>, load, store
-//     */ }
+//     static DETPICK_INLINE void run(double* x, Index n, double by);
 //   };
 //   run_vectorized<Scale>(x, n, 2.0);
 //
@@ -62,11 +61,11 @@ inline bool processor_has_avx2() {
 #endif
 }
 
-// Tests turn this off to force the portable path.
-inline std::atomic<bool> avx2_allowed{true};
+// Tests lower this to force a narrower path: 4 is AVX2, and 2 is portable.
+inline std::atomic<int> most_lanes{8};
 
 inline bool using_avx2() {
-  return avx2_allowed.load(std::memory_order_relaxed) && processor_has_avx2();
+  return most_lanes.load(std::memory_order_relaxed) >= 4 && processor_has_avx2();
 }
 
 #ifdef DETPICK_HAS_AVX2
