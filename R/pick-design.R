@@ -62,7 +62,8 @@
 #' exact design under the same constraints. `$efficiency` is that bound divided by this design's
 #' value, so no design is better by more than the factor `1 / efficiency`. When `k` is close to the
 #' number of parameters no exact design comes near the bound, and an optimal one can show 0.9 or
-#' less.
+#' less. With fewer runs than parameters and a nonsingular prior, the exchange and greedy methods
+#' also use a sharper bound, from the fact that `k` runs inform at most `k` directions.
 #'
 #' @section Blocks:
 #' \eqn{M} is \eqn{X' V^{-1} X}, where \eqn{V = I + } `variance_ratio` \eqn{ZZ'} and \eqn{Z} holds

@@ -124,7 +124,8 @@ Allowing fractional runs gives a convex problem, whose dual solution bounds the 
 exact design under the same constraints. \verb{$efficiency} is that bound divided by this design's
 value, so no design is better by more than the factor \code{1 / efficiency}. When \code{k} is close to the
 number of parameters no exact design comes near the bound, and an optimal one can show 0.9 or
-less.
+less. With fewer runs than parameters and a nonsingular prior, the exchange and greedy methods
+also use a sharper bound, from the fact that \code{k} runs inform at most \code{k} directions.
 }
 
 \section{Blocks}{
