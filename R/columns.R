@@ -56,6 +56,21 @@ take_rows <- function(x, rows) {
   new_frame(stats::setNames(columns, column_names(x)), length(rows))
 }
 
+#' Some rows of a table, which stays a matrix if it is one
+#' @param x A data frame or a matrix.
+#' @param rows An integer vector of positions, or of negative ones to leave out.
+#' @noRd
+slice_table <- function(x, rows) {
+  if (is.matrix(x)) x[rows, , drop = FALSE] else take_rows(x, seq_len(nrow(x))[rows])
+}
+
+#' At most `count` of 1, ..., `n`, in golden-ratio steps, which never fall into step with a grid
+#' @param n,count Counts.
+#' @noRd
+spread_rows <- function(n, count) {
+  if (n <= count) seq_len(n) else ceiling(n * (seq_len(count) * 0.6180339887498949) %% 1)
+}
+
 #' A data frame from a list, with names and columns left as they are
 #' @param columns A named list.
 #' @param n A count of rows.

@@ -79,7 +79,7 @@ design_fields <- function(problem, found, x) {
 candidate_sample <- function(x, problem) {
   at <- spread_rows(nrow(problem$matrix), 2000)
   at <- problem$rows[at] %||% at
-  subset_table(if (is.matrix(x)) x else points_in_model(x, problem$encoding), at)
+  slice_table(if (is.matrix(x)) x else points_in_model(x, problem$encoding), at)
 }
 
 #' Make the result of [pick_design()]

@@ -40,13 +40,6 @@ map_landmarks <- function(features, picks) {
   points
 }
 
-#' At most `count` of 1, ..., `n`, in golden-ratio steps, which never fall into step with a grid
-#' @param n,count Counts.
-#' @noRd
-spread_rows <- function(n, count) {
-  if (n <= count) seq_len(n) else ceiling(n * (seq_len(count) * 0.6180339887498949) %% 1)
-}
-
 #' The panels of the plot
 #' @inheritParams plot.detpick_diverse
 #' @noRd

@@ -106,9 +106,8 @@ plot.detpick_dpp <- function(x, k = NULL, keep = NULL, drop = NULL,
   rows <- check_positions(rows, x$n)
   used <- x$features$rows %||% seq_len(x$n)
   marked <- among_used_rows(rows, x$features$rows, "rows")
-  # More points than this only slow the device down. Golden-ratio steps miss a grid's period.
-  n <- length(used)
-  others <- if (n <= 5000) seq_len(n) else ceiling(n * (seq_len(5000) * 0.6180339887498949) %% 1)
+  # More points than this only slow the device down.
+  others <- spread_rows(length(used), 5000)
   at <- c(marked, others)
   axes <- if (is.null(x$axes)) plot_axes(x$features, at) else lapply(x$axes, `[`, used[at])
   settings <- list(

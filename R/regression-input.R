@@ -91,7 +91,7 @@ regression_input <- function(x, y, model = NULL, na_action = "fail", response = 
     ), "detpick_missing_values")
   }
   rows <- rows_left(n, absent)
-  if (!is.null(rows)) x <- if (is.matrix(x)) x[rows, , drop = FALSE] else take_rows(x, rows)
+  if (!is.null(rows)) x <- slice_table(x, rows)
   formula <- if (!is_model_matrix(x, model, "default")) read_model(model, x, arg)
   input <- if (is.data.frame(x)) columns_in_place(x, formula)
   input <- input %||% model_matrix(x, model, na_action, arg = arg, formula = formula)

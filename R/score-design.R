@@ -99,7 +99,7 @@ runs_to_score <- function(design, x) {
   if (is.null(dim(design))) {
     if (in_pieces(x)) refuse("With a coreset or shards, {.arg design} must be a table of the runs.")
     rows <- check_positions(design, nrow(x), repeats = TRUE)
-    design <- subset_table(x, rows)
+    design <- slice_table(x, rows)
   }
   as_table(design, "design")
 }

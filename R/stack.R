@@ -1,11 +1,5 @@
 # Tables from different pieces of one data set, made into one.
 
-#' Rows of a table, in the table's own form
-#' @param x A data frame or a matrix.
-#' @param rows An integer vector of positions.
-#' @noRd
-slice_table <- function(x, rows) if (is.matrix(x)) x[rows, , drop = FALSE] else take_rows(x, rows)
-
 #' Refuse pieces whose columns differ from those of most pieces
 #' @param tables A list of data frames or matrices. `NULL` and tables with no columns are skipped.
 #' @param typed A character vector of the columns that must also hold one kind of value.

@@ -38,7 +38,7 @@ design_variance <- function(design, newdata = NULL) {
   }
   variance <- rep(NA_real_, nrow(points))
   if (length(incomplete) < nrow(points)) {
-    variance[-incomplete] <- prediction_variance(design, subset_table(points, -incomplete))
+    variance[-incomplete] <- prediction_variance(design, slice_table(points, -incomplete))
   }
   variance
 }
@@ -52,17 +52,6 @@ stored_point <- function(design) {
   }
   # A coreset's rows are extreme ones, and not a sample.
   if (any(grepl("coreset", design$compared_with))) "coreset row" else "sampled candidate"
-}
-
-#' Some rows of a table, which stays a matrix or a data frame
-#' @param points A data frame or a matrix.
-#' @param rows An integer vector of positions, or of negative ones to leave out.
-#' @noRd
-subset_table <- function(points, rows) {
-  if (is.matrix(points)) {
-    return(points[rows, , drop = FALSE])
-  }
-  take_rows(points, seq_len(nrow(points))[rows])
 }
 
 #' The columns of a data frame that a model uses

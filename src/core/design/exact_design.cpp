@@ -153,8 +153,7 @@ class Search {
       complete = false;
     }
     if (found.rows.empty() || !(found.loss < best.loss - 1e-11 || best.rows.empty())) return;
-    polisher_.polish(found, goal(), complete ? &shortlist : nullptr,
-                     complete ? shortlist.to_slots(found.rows) : Slots());
+    polisher_.polish(found, goal(), complete ? &shortlist : nullptr);
     relaxation_.bound = std::max(relaxation_.bound, polisher_.bound);
     for (Chain& chain : chains_) chain.current = found;
     if (found.loss < best.loss || best.rows.empty()) best = std::move(found);

@@ -67,8 +67,9 @@ void Polisher::measure(Design& design) {
   design.loss = problem_.loss(runs);
 }
 
-void Polisher::polish(Design& design, double goal, const Shortlist* everything, Slots slots) {
+void Polisher::polish(Design& design, double goal, const Shortlist* everything) {
   const bool blocked = problem_.blocks.count() > 0;
+  Slots slots = everything != nullptr ? everything->to_slots(design.rows) : Slots();
   measure(design);
   for (int pass = 0; design.loss > goal && !context_.out_of_time(); ++pass) {
     context_.report("Checking all rows", pass / (pass + 3.0));

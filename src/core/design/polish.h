@@ -14,8 +14,8 @@ class Polisher {
       : problem_(problem), scanner_(scanner), context_(context), budget_(budget) {}
 
   // `goal` is a loss that cannot be beaten. `everything` is a shortlist that holds all usable rows,
-  // with `slots` the design in it, or null if there is none.
-  void polish(Design& design, double goal, const Shortlist* everything, Slots slots);
+  // or null if there is none.
+  void polish(Design& design, double goal, const Shortlist* everything);
 
   double bound = -kInfinity;  // the best certificate taken at a design itself
   Indices contenders;         // the rows that last came closest to entering
