@@ -6,6 +6,8 @@
 #'   so. It always finishes one valid result first.
 #' @param threads A whole number of threads. Results do not depend on it.
 #' @param progress A flag: show a progress bar during long work?
+#' @param prove A flag, for [pick_design()]: search until the design is proved optimal? See the
+#'   section on proofs there.
 #'
 #' @section Options:
 #' * `detpick.threads`: the default number of threads, 2.
@@ -17,13 +19,14 @@
 #' pick_control(effort = 5, time_limit = 10)
 #' @export
 pick_control <- function(effort = 1, time_limit = Inf, threads = getOption("detpick.threads", 2),
-                         progress = interactive()) {
+                         progress = interactive(), prove = FALSE) {
   structure(
     list(
       effort = check_number(effort, 0),
       time_limit = check_number(time_limit, 0, infinite = TRUE),
       threads = min(check_count(threads), 256L),
-      progress = check_flag(progress)
+      progress = check_flag(progress),
+      prove = check_flag(prove)
     ),
     class = "detpick_control"
   )

@@ -33,17 +33,8 @@ design_weights <- function(x, k = 1, model = NULL, ..., criterion = "D", prior =
   if (inherits(k, "formula")) {
     refuse("The second argument is {.arg k}. Write {.code model = ~ ...}.")
   }
-  spec <- list(
-    model = model, criterion = criterion, prior = prior, target = target, replace = replace,
-    quotas = quotas, existing = existing, coded = coded, na_action = na_action, family = family,
-    coefficients = coefficients
-  )
-  if (in_pieces(x)) {
-    return(weights_from_pieces(x, check_count(k), given_arguments(names(spec)), tolerance, control))
-  }
-  x <- as_table(x)
-  problem <- design_problem(x, check_count(k), spec, control, fractional = TRUE)
-  new_weights(problem, solve_weights(problem, tolerance, control), x, tolerance)
+  if (missing(x)) as_table(x)
+  find_weights(x, check_count(k), design_spec(design_weights, "tolerance"), tolerance, control)
 }
 
 #' Find optimal weights

@@ -103,17 +103,6 @@ pick_design <- function(x, k, model = NULL, ..., criterion = "D", prior = NULL, 
   check_no_dots(...)
   control <- start_control(control)
   method <- check_choice(method, design_methods)
-  spec <- list(
-    model = model, criterion = criterion, prior = prior, target = target, replace = replace,
-    quotas = quotas, keep = keep, existing = existing, coded = coded, na_action = na_action,
-    family = family, coefficients = coefficients, blocks = blocks, variance_ratio = variance_ratio,
-    hard_to_change = hard_to_change
-  )
-  if (in_pieces(x)) {
-    return(design_from_pieces(x, check_count(k), given_arguments(names(spec)), method, control))
-  }
-  x <- as_table(x)
-  problem <- design_problem(x, check_count(k), spec, control)
-  check_size(problem$k, ncol(problem$matrix) + length(blocks), "The design's model matrix")
-  new_design(problem, solve_design(problem, method, control), x, method)
+  if (missing(x)) as_table(x)
+  find_design(x, check_count(k), design_spec(pick_design, "method"), method, control)
 }

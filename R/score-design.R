@@ -24,7 +24,7 @@ score_design <- function(design, x, model = NULL, ..., replace = TRUE, criterion
                          variance_ratio = NULL, control = pick_control()) {
   check_no_dots(...)
   control <- start_control(control)
-  if (!in_pieces(x)) x <- as_table(x)
+  if (missing(x)) as_table(x)
   spec <- list(
     model = model, prior = prior, target = target, replace = replace, quotas = quotas,
     existing = existing, coded = coded, na_action = na_action, family = family,
@@ -46,7 +46,7 @@ score_design <- function(design, x, model = NULL, ..., replace = TRUE, criterion
     runs <- take_rows(runs, order(factor(runs$.block)))
   }
   users <- target_users(criterion, owner, !is.null(target))
-  score <- run_scorer(runs, x, spec, control)
+  score <- run_scorer(x, runs, spec, control)
   scores <- vapply(criterion, function(letter) {
     spec$criterion <- letter
     if (!letter %in% users) spec["target"] <- list(NULL)
@@ -97,23 +97,14 @@ runs_to_score <- function(design, x) {
     return(runs)
   }
   if (is.null(dim(design))) {
-    if (in_pieces(x)) refuse("With a coreset or shards, {.arg design} must be a table of the runs.")
+    if (is.null(dim(x)) && is.list(x)) {
+      refuse("{.arg design} must be a table of the runs, because {.arg x} is not a table.")
+    }
+    x <- as_table(x)
     rows <- check_positions(design, nrow(x), repeats = TRUE)
     design <- slice_table(x, rows)
   }
   as_table(design, "design")
-}
-
-#' A function of one criterion's arguments that gives `score_runs()` against the candidates
-#' @param x A table, a coreset or shards.
-#' @inheritParams score_runs
-#' @inheritParams inherit_spec
-#' @noRd
-run_scorer <- function(runs, x, spec, control) {
-  if (in_pieces(x)) {
-    return(pieces_scorer(runs, x, spec, control))
-  }
-  function(spec) score_runs(runs, design_problem(x, nrow(runs), spec, control), control)
 }
 
 #' The logs of some runs' value and of its bound, and their model rows

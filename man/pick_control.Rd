@@ -8,7 +8,8 @@ pick_control(
   effort = 1,
   time_limit = Inf,
   threads = getOption("detpick.threads", 2),
-  progress = interactive()
+  progress = interactive(),
+  prove = FALSE
 )
 }
 \arguments{
@@ -21,6 +22,9 @@ so. It always finishes one valid result first.}
 \item{threads}{A whole number of threads. Results do not depend on it.}
 
 \item{progress}{A flag: show a progress bar during long work?}
+
+\item{prove}{A flag, for \code{\link[=pick_design]{pick_design()}}: search until the design is proved optimal? See the
+section on proofs there.}
 }
 \value{
 A list of class \code{detpick_control}.

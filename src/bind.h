@@ -19,8 +19,13 @@ Context make_context(const Rcpp::List& settings);
 MatrixMap map_matrix(SEXP x);
 VectorMap map_vector(SEXP x);
 
+// Refuses input whose size is not the one that the core will read. `what` names the input.
+void require_size(Index size, Index expected, const char* what);
+
 // R counts from one, and the core from zero.
 Indices from_positions(SEXP positions);
+// Refuses positions outside 1..count.
+Indices from_positions(SEXP positions, Index count, const char* what);
 Rcpp::IntegerVector to_positions(const Indices& indices);
 
 // `tree` is the list from R's resolve_quotas(), or NULL for no constraint but the number of picks.

@@ -3,6 +3,7 @@
 #include "core/linalg/products.h"
 #include "core/linalg/simd.h"
 #include "core/linalg/tall.h"
+#include "core/runtime/failure.h"
 
 namespace detpick {
 
@@ -34,9 +35,25 @@ MatrixMap map_matrix(SEXP x) {
 
 VectorMap map_vector(SEXP x) {
   if (Rf_isNull(x)) return {nullptr, 0};
-  if (TYPEOF(x) != REALSXP) Rcpp::stop("The core was given data that is not of type double.");
+  if (TYPEOF(x) != REALSXP) throw Failure("The core was given data that is not of type double.");
   // REAL() would copy a matrix that R has only wrapped, as it does when dimnames are set.
   return {REAL_RO(x), Rf_xlength(x)};
+}
+
+void require_size(Index size, Index expected, const char* what) {
+  if (size == expected) return;
+  throw Failure("The size of " + std::string(what) + " is " + std::to_string(size) +
+                ", but must be " + std::to_string(expected) + ".");
+}
+
+Indices from_positions(SEXP positions, Index count, const char* what) {
+  Indices indices = from_positions(positions);
+  for (const Index index : indices) {
+    if (index >= 0 && index < count) continue;
+    throw Failure("A position in " + std::string(what) + " is outside 1 to " +
+                  std::to_string(count) + ".");
+  }
+  return indices;
 }
 
 Indices from_positions(SEXP positions) {
@@ -59,6 +76,8 @@ Quotas from_quota_tree(SEXP tree, Index picks) {
   const Rcpp::IntegerVector parent = fields["parent"];
   const Rcpp::IntegerVector lower = fields["lower"];
   const Rcpp::IntegerVector upper = fields["upper"];
+  require_size(lower.size(), parent.size(), "the quotas' lower bounds");
+  require_size(upper.size(), parent.size(), "the quotas' upper bounds");
   std::vector<Quotas::Group> groups(parent.size());
   for (Index g = 0; g < parent.size(); ++g) groups[g] = {parent[g] - 1, lower[g], upper[g]};
   auto leaves = Rcpp::as<std::vector<int>>(fields["leaf"]);
@@ -96,6 +115,7 @@ Rcpp::List core_linalg(SEXP a, SEXP b, const Rcpp::List& settings) {
   Context context = make_context(settings);
   const MatrixMap left = map_matrix(a);
   const MatrixMap right = map_matrix(b);
+  require_size(right.rows(), left.cols(), "the right factor");
   const Matrix both = product(left, right);
   const Matrix upper = qr_factor(left);
   Matrix lower = tall_gram(left, context);

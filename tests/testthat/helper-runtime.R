@@ -6,9 +6,3 @@ on_each_vector_path <- function(check) {
     check()
   }
 }
-
-# Messages are wrapped to the console's width, so match them with the line breaks taken out.
-expect_refusal <- function(code, pattern) {
-  error <- testthat::expect_error(code, class = "detpick_error")
-  testthat::expect_match(gsub("\\s+", " ", conditionMessage(error)), pattern)
-}
