@@ -10,7 +10,7 @@
 
 namespace detpick {
 
-// Both are in the order of R/power-simulation.R.
+// Both are in the order of R/design-power-simulation.R.
 enum class Distribution : std::uint8_t { binomial, poisson, gamma, gaussian };
 enum class Link : std::uint8_t { logit, probit, cloglog, cauchit, log, identity, inverse, sqrt };
 
