@@ -241,7 +241,7 @@ refuse_uncovered <- function(what, argument) {
 #' @param result A design, weights or a diverse subset.
 #' @inheritParams solve_pool
 #' @noRd
-restore_origin <- function(result, pool) {
+restore_origin <- function(result, pool, control = NULL) {
   at <- result$data$.row
   rows <- whole_number(pool$rows[at])
   if (!is.null(result[["rows"]])) result$rows <- rows

@@ -101,7 +101,7 @@ swap_over_shards <- function(survey, keep, method, control) {
     settled <- max(unlist(lapply(parts, `[[`, "best"))) <= 1 + 1e-6
     if (settled) break
     picked <- pool$rows[found$rows]
-    grown <- stack_extracts(c(list(pool), parts))
+    grown <- stack_extracts(c(list(pool), parts), survey$settings$quotas)
     pool[names(grown)] <- grown
     problem <- pool_diverse_problem(pool, survey$settings, k, keep)
     problem$start <- setdiff(match(picked, pool$rows), problem$kept)

@@ -38,7 +38,7 @@ merge_coresets <- function(..., reduce = FALSE, control = pick_control()) {
     lapply(parts, `[[`, "table"), parts[[1]]$encoding$model$variables,
     paste("coreset", seq_along(parts))
   )
-  merged <- stack_reduced(unname(parts))
+  merged <- stack_reduced(unname(parts), settings$quotas)
   if (reduce && length(merged$rows) > 0) merged <- reduce_again(merged, settings, control)
   new_coreset(merged, settings, sharded = TRUE)
 }
@@ -100,15 +100,16 @@ learned_parts <- function(encoding) {
 
 #' The union of reduced pieces, in order
 #' @param parts A list of coresets, or of lists from `reduce_piece()`.
+#' @inheritParams stack_extracts
 #' @noRd
-stack_reduced <- function(parts) {
+stack_reduced <- function(parts, quotas) {
   field <- function(name) lapply(parts, `[[`, name)
   before <- cumsum(c(0, vapply(field("sizes"), function(sizes) sum(sizes + 0), 0)))
   moved <- Map(function(part, offset) {
     part$rows <- part$rows + offset
     part
   }, parts, before[seq_along(parts)])
-  union <- stack_extracts(moved)
+  union <- stack_extracts(moved, quotas)
   union$rows <- whole_number(union$rows)
   known <- with_levels(parts[[1]]$encoding, field("examples"))
   c(union, known, list(

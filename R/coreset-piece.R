@@ -130,19 +130,40 @@ used_positions <- function(positions, piece) {
 
 #' Several extracts as one, with each row once and in order
 #' @param extracts A list of extracts, whose positions refer to the same whole.
+#' @param quotas A list of [quota()]s.
 #' @noRd
-stack_extracts <- function(extracts) {
+stack_extracts <- function(extracts, quotas) {
   part <- function(name) lapply(extracts, `[[`, name)
-  filled <- Filter(function(extract) length(extract$groups) > 0, extracts)
-  groups <- lapply(seq_len(max(0, lengths(part("groups")))), function(j) {
-    stack_column(lapply(filled, function(extract) extract$groups[[j]]))
+  table <- stack_tables(part("table"))
+  filled <- Filter(length, part("groups"))
+  groups <- lapply(seq_len(max(0, lengths(filled))), function(j) {
+    stack_groups(lapply(filled, `[[`, j), quotas[[j]], table)
   })
   rows <- as.double(unlist(part("rows"), use.names = FALSE))
   stacked <- list(
-    table = stack_tables(part("table")), rows = rows, groups = groups,
-    scores = unlist(part("scores"), use.names = FALSE)
+    table = table, rows = rows, groups = groups, scores = unlist(part("scores"), use.names = FALSE)
   )
   subset_extract(stacked, match(sort(unique(rows)), rows))
+}
+
+#' One quota's groups in stacked extracts. A label alone can mislead, since R writes 100000 as
+#' "1e+05" or not, depending on its type.
+#' @param parts A list of factors, the groups in each extract.
+#' @param quota A [quota()].
+#' @param table The extracts' stacked table.
+#' @noRd
+stack_groups <- function(parts, quota, table) {
+  groups <- stack_column(parts)
+  labels <- levels(groups)
+  if (!is_per_row(quota$by) && length(groups) > 0) {
+    groups <- row_groups(quota, table)
+    levels(groups) <- union(levels(groups), intersect(labels, unlist(lapply(quota$counts, names))))
+    return(groups)
+  }
+  short <- suppressWarnings(as.character(as.double(labels)))
+  twins <- grepl("^-?[1-9][0-9]*0000$", labels) & short %in% labels
+  levels(groups)[twins] <- short[twins]
+  groups
 }
 
 #' Some rows of an extract

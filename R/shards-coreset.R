@@ -5,7 +5,7 @@
 #' @param keep `NULL`, or rows to hold on to, as for [pick_diverse()].
 #' @noRd
 coreset_of_shards <- function(survey, control, keep = NULL) {
-  keep <- check_positions(keep, sum(survey$sizes + 0))
+  keep <- shard_positions(keep, survey)
   parts <- visit_shards(
     survey, reduce_shard,
     encoding = survey$encoding, wanted = keep, stage = "Reducing shards", control = control
@@ -16,7 +16,7 @@ coreset_of_shards <- function(survey, control, keep = NULL) {
     part
   }, parts, survey$sizes)
   parts[[1]]$examples <- survey$examples
-  new_coreset(stack_reduced(parts), survey$settings, sharded = TRUE)
+  new_coreset(stack_reduced(parts, survey$settings$quotas), survey$settings, sharded = TRUE)
 }
 
 #' A worker's part of `coreset_of_shards()`

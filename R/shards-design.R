@@ -8,13 +8,13 @@
 first_pool <- function(survey, keep, control) {
   n <- sum(survey$sizes + 0)
   k <- survey$settings$k
-  keep <- check_positions(keep, n, repeats = survey$settings$replace, arg = "keep")
+  keep <- shard_positions(keep, survey, survey$settings$replace)
   parts <- visit_shards(
     survey, seed_shard,
     encoding = survey$encoding, wanted = c(keep, spread_rows(n, 2000)),
     share = 4 * k / sum(survey$usable + 0), stage = "Reducing shards", control = control
   )
-  c(stack_extracts(parts), list(
+  c(stack_extracts(parts, survey$settings$quotas), list(
     encoding = survey$encoding,
     moments = stack_moments(lapply(parts, `[[`, "moments"), survey$encoding$model),
     sizes = survey$sizes, n = whole_number(n), sharded = TRUE, survey = survey,
@@ -201,7 +201,8 @@ ask_shards <- function(pool, problem, found, gap, control) {
     variances = if (is_open_ended(problem)) Filter(length, list(dual$variance, slope$variance)),
     stage = "Refining over shards", control = control
   )
-  list(extract = stack_extracts(c(list(pool), parts)), dual = dual, slope = slope)
+  extract <- stack_extracts(c(list(pool), parts), pool$survey$settings$quotas)
+  list(extract = extract, dual = dual, slope = slope)
 }
 
 #' A shard's rows with the largest gradients

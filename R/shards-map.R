@@ -33,7 +33,8 @@ map_shards <- function(shards, task, each, args, stage, control) {
   done <- withCallingHandlers(
     future.apply::future_lapply(
       unname(split(jobs, batch)), run_batch,
-      read = shards$read, task = task, args = args, settings = worker_options,
+      read = shards$read, text = shards$text, task = task, args = args,
+      settings = worker_options,
       future.globals = needs$globals, future.packages = needs$packages,
       future.seed = NULL, future.chunk.size = 1, future.label = "detpick-%d"
     ),
@@ -61,25 +62,41 @@ user_globals <- function(shards, settings) {
   formulas <- c(settings[c("model", "quality")], lapply(settings$quotas, `[[`, "by"))
   helpers <- lapply(Filter(rlang::is_formula, formulas), function(f) as.list(environment(f)))
   code <- c(list(shards$read), shards$sources, unlist(helpers, recursive = FALSE))
-  own <- function(f) rlang::is_closure(f) && !isNamespace(environment(f))
-  found <- lapply(unname(Filter(own, code)), function(f) {
-    future::getGlobalsAndPackages(f, envir = environment(f))
-  })
-  globals <- do.call(c, c(list(list()), lapply(found, function(one) unclass(one$globals))))
-  list(
-    globals = globals[!duplicated(names(globals))],
-    packages = unique(c("detpick", unlist(lapply(found, `[[`, "packages"))))
-  )
+  globals <- list()
+  packages <- "detpick"
+  seen <- list()
+  # A closure carries its own variables. Only those of the global environment must be sent by name.
+  follow <- function(f) {
+    if (is.list(f) && !is.data.frame(f)) lapply(unclass(f), follow)
+    own <- rlang::is_closure(f) && !isNamespace(environment(f))
+    if (!own || any(vapply(seen, identical, NA, f))) {
+      return()
+    }
+    seen[[length(seen) + 1]] <<- f
+    for (name in globals::findGlobals(f, envir = environment(f))) {
+      home <- environment(f)
+      while (!identical(home, emptyenv()) && !exists(name, home, inherits = FALSE)) {
+        home <- parent.env(home)
+      }
+      place <- environmentName(home)
+      if (place == "R_GlobalEnv") globals[name] <<- list(home[[name]])
+      if (startsWith(place, "package:")) packages <<- union(packages, substring(place, 9))
+      if (place %in% c("", "R_GlobalEnv")) follow(home[[name]])
+    }
+  }
+  follow(code)
+  list(globals = globals, packages = packages)
 }
 
 #' A worker's share of a pass
 #' @param jobs A list of lists, each with `shard`, `source` and `own`.
 #' @param read The user's function, or `NULL`.
 #' @param settings A list of options.
+#' @inheritParams read_delimited
 #' @inheritParams map_shards
 #' @return A list of results, or a `detpick_failure` that describes the first error.
 #' @noRd
-run_batch <- function(jobs, read, task, args, settings) {
+run_batch <- function(jobs, read, text, task, args, settings) {
   old <- options(settings)
   on.exit(options(old))
   shard <- NULL
@@ -89,7 +106,7 @@ run_batch <- function(jobs, read, task, args, settings) {
       # Conditions of this class are passed on at once, so they outlive a worker that dies.
       classes <- c("detpick_reading", "immediateCondition", "condition")
       signalCondition(structure(list(message = "", shard = shard), class = classes))
-      x <- read_shard(job$source, read)
+      x <- read_shard(job$source, read, text)
       do.call(function(...) task(x, job$own, ...), args, quote = TRUE)
     }),
     # The condition itself could hold a whole shard in its call.
@@ -149,7 +166,7 @@ visit_shards <- function(survey, task, ..., stage, control) {
     part <- function(value) if (is_per_row(value)) value[before[[i]] + seq_len(survey$sizes[[i]])]
     if (survey$usable[[i]] > 0) {
       list(
-        before = before[[i]], fingerprint = survey$fingerprints[[i]],
+        before = before[[i]], fingerprint = survey$fingerprints[[i]], types = survey$types,
         quality = part(settings$quality),
         groups = lapply(settings$quotas, function(quota) part(quota$by))
       )
@@ -173,6 +190,7 @@ visit_shard <- function(x, own, visit, settings, ...) {
       i = "{.arg read} must give the same rows in the same order. A query needs an ORDER BY."
     ))
   }
+  for (name in names(own$types)) x[[name]] <- as_type(x[[name]], own$types[[name]])
   for (j in which(lengths(own$groups) > 0)) settings$quotas[[j]]$by <- own$groups[[j]]
   if (!is.null(own$quality)) settings$quality <- own$quality
   tryCatch(visit(x, settings, own$before, ...), detpick_no_rows = function(cause) NULL)

@@ -21,7 +21,17 @@ survey_shards <- function(shards, settings, like, control) {
   )
   typed <- unique(c(unlist(field("variables")), grouping_columns(settings$quotas)))
   tables <- c(field("examples"), if (!is.null(like)) list(like$table))
-  check_same_columns(tables, typed, c(shard_labels(shards), "`like`"))
+  mismatch <- rlang::catch_cnd(
+    check_same_columns(tables, typed, c(shard_labels(shards), "`like`")), "detpick_mismatch"
+  )
+  if (!is.null(mismatch)) {
+    shards <- with_text_columns(shards, tables) %||% stop(mismatch)
+    return(tryCatch(
+      survey_shards(shards, settings, like, control),
+      detpick_numbers_as_text = function(cause) stop(mismatch)
+    ))
+  }
+  survey$types <- column_types(tables, typed)
   check_surveyed(survey)
   if (!is.null(like)) {
     return(c(survey, with_levels(like$encoding, c(list(like$examples), field("examples")))))
@@ -30,6 +40,39 @@ survey_shards <- function(shards, settings, like, control) {
   survey <- c(survey, learn_from_examples(survey, examples, unique(unlist(field("open"))), control))
   if (settings$purpose == "diverse") survey$encoding <- learn_features(survey, control)
   survey
+}
+
+#' Shards whose files read a column as text if any of them does, or `NULL` if they already do
+#' @inheritParams map_shards
+#' @param tables A list of tables, one from each shard.
+#' @noRd
+with_text_columns <- function(shards, tables) {
+  tables <- Filter(is.data.frame, tables)
+  named <- function(is) unlist(lapply(tables, function(table) names(Filter(is, table))))
+  typed <- named(function(column) !column_kind(column) %in% c("text", NA))
+  mixed <- setdiff(intersect(named(is.character), typed), shards$text)
+  files <- is.null(shards$read) && any(vapply(shards$sources, is.character, NA))
+  if (files && length(mixed) > 0) replace(shards, "text", list(c(shards$text, mixed)))
+}
+
+#' What `restore_origin()` must know of the shards
+#' @inheritParams check_surveyed
+#' @noRd
+survey_origin <- function(survey) {
+  n <- sum(survey$sizes + 0)
+  list(
+    sizes = survey$sizes, n = whole_number(n), omitted = whole_number(n - sum(survey$usable + 0)),
+    sharded = TRUE, survey = survey
+  )
+}
+
+#' Check positions in the stacked shards
+#' @param keep The argument as given.
+#' @inheritParams check_surveyed
+#' @param repeats A flag: may a row be named twice?
+#' @noRd
+shard_positions <- function(keep, survey, repeats = FALSE) {
+  check_positions(keep, sum(survey$sizes + 0), repeats, arg = "keep")
 }
 
 #' The names that quotas take their groups from

@@ -35,8 +35,8 @@
 #' @param sources A vector or a list with one entry per shard.
 #' @param read A function of one source that returns a data frame or a numeric matrix, with the same
 #'   rows in the same order every time. The default takes tables as they are, and reads the path of
-#'   a delimited UTF-8 file with [data.table::fread()]. It skips blank rows, takes empty cells as
-#'   missing, and treats any warning as an error.
+#'   a delimited UTF-8 file with a header and decimal points. It skips blank rows, takes empty cells
+#'   as missing, and keeps ids such as `007` as text.
 #' @return A list of class `detpick_shards`.
 #' @seealso `vignette("data-in-pieces")`
 #' @examplesIf rlang::is_installed(c("future.apply", "data.table"))
@@ -99,68 +99,11 @@ shard_labels <- function(shards) {
 #' Read one shard
 #' @param source One entry of the sources.
 #' @param read The user's function, or `NULL`.
+#' @inheritParams read_delimited
 #' @return A data frame or a matrix, which may have no rows.
 #' @noRd
-read_shard <- function(source, read) {
-  x <- if (!is.null(read)) read(source) else if (is.character(source)) read_text(source) else source
+read_shard <- function(source, read, text) {
+  if (is.null(read) && is.character(source)) read <- function(path) read_delimited(path, text)
+  x <- if (is.null(read)) source else read(source)
   if (identical(nrow(x), 0L)) slice_table(x, integer()) else as_table(x, "read(source)")
-}
-
-#' Read a delimited text file
-#' @param path A string.
-#' @noRd
-read_text <- function(path) {
-  rlang::check_installed("data.table", "to read text files.")
-  if (identical(file.size(path), 0)) {
-    return(data.frame())
-  }
-  # Leaving fread() from inside a warning would spoil its next call.
-  warnings <- character()
-  x <- withCallingHandlers(
-    data.table::fread(
-      file = path, blank.lines.skip = TRUE, na.strings = c("NA", ""), integer64 = "double",
-      encoding = "UTF-8", data.table = FALSE, showProgress = FALSE
-    ),
-    warning = function(cause) {
-      warnings <<- c(warnings, conditionMessage(cause))
-      invokeRestart("muffleWarning")
-    }
-  )
-  if (length(warnings) > 0) refuse(c("The file cannot be read in full.", x = "{warnings[[1]]}"))
-  check_utf8(x)
-  check_no_title(x)
-  # Spreadsheets save a blank row as bare separators.
-  blank <- which(is.na(x[[1]]))
-  for (column in x) blank <- blank[is.na(column[blank])]
-  if (length(blank) > 0) take_rows(x, seq_len(nrow(x))[-blank]) else x
-}
-
-#' Refuse a file whose header was read as data, because a title padded with separators is above it
-#' @param x A data frame from [data.table::fread()].
-#' @noRd
-check_no_title <- function(x) {
-  last <- ncol(x)
-  unnamed <- min(dim(x)) > 1 && names(x)[[last]] == paste0("V", last)
-  all_text <- all(is.character(x[[last]]), !vapply(x, is.numeric, NA))
-  if (unnamed && all_text && any(names(x)[[1]] != "V1", is.na(x[[last]][[1]]))) {
-    refuse(c(
-      "The first line does not name every column. It looks like a title above the header.",
-      i = "Remove it, or give {.code read = function(path) data.table::fread(path, skip = 1)}."
-    ))
-  }
-}
-
-#' Refuse text in another encoding, whose levels would not match those of other shards
-#' @inheritParams check_no_title
-#' @noRd
-check_utf8 <- function(x) {
-  invalid <- function(text) is.character(text) && !all(validUTF8(text))
-  at <- which(vapply(x, invalid, NA) | !validUTF8(names(x)))
-  if (length(at) > 0) {
-    refuse(c(
-      "The text in column {at[[1]]} is not UTF-8.",
-      i = "Save it as UTF-8, or give
-           {.code read = function(path) data.table::fread(path, encoding = \"Latin-1\")}."
-    ))
-  }
 }

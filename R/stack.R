@@ -87,7 +87,8 @@ column_kind <- function(column) {
   if (is_categorical(column)) {
     return("text")
   }
-  if (is.numeric(column)) "numbers" else paste(utils::tail(class(column), 1), "values")
+  numbers <- is.numeric(column) || inherits(column, "integer64")
+  if (numbers) "numbers" else paste(utils::tail(class(column), 1), "values")
 }
 
 #' One table from several that have the same columns, in the first one's order
@@ -105,27 +106,53 @@ stack_tables <- function(tables) {
   if (is.matrix(tables[[1]])) {
     return(do.call(rbind, unname(Map(function(table, j) table[, j, drop = FALSE], tables, at))))
   }
+  labels <- lapply(tables, attr, "row.names")
+  named <- any(vapply(tables, .row_names_info, 0L) > 0)
   tables <- unname(Map(.subset, tables, at))
   columns <- lapply(seq_along(first), function(j) stack_column(lapply(tables, .subset2, j)))
-  new_frame(stats::setNames(columns, names(tables[[1]])))
+  stacked <- new_frame(stats::setNames(columns, names(tables[[1]])))
+  if (named) row.names(stacked) <- make.unique(as.character(unlist(labels)))
+  stacked
 }
 
-#' One column from its parts. Parts of different kinds become text.
+#' The type that each of some columns has once the tables are stacked, where they differ in it
+#' @inheritParams check_same_columns
+#' @return A named list of vectors of length zero.
+#' @noRd
+column_types <- function(tables, typed) {
+  tables <- Filter(function(table) is.data.frame(table) && nrow(table) > 0, tables)
+  Filter(Negate(is.null), lapply(stats::setNames(nm = as.character(typed)), function(name) {
+    parts <- lapply(tables, .subset2, name)
+    types <- unique(lapply(parts, function(part) list(class(part), attr(part, "units"))))
+    if (length(types) > 1 && !any(vapply(parts, is.factor, NA))) {
+      vctrs::vec_slice(stack_column(parts), 0)
+    }
+  }))
+}
+
+#' A part of a column, in the type of the whole
+#' @param part,type Vectors.
+#' @noRd
+as_type <- function(part, type) {
+  if (is.na(column_kind(part))) {
+    return(vctrs::vec_init(type, length(part)))
+  }
+  if (inherits(type, "difftime")) units(part) <- units(type)
+  if (inherits(type, "integer64")) bit64::as.integer64(part) else vctrs::vec_cast(part, type)
+}
+
+#' One column from its parts. Parts that share no type become text.
 #' @param parts A list of vectors or matrices.
 #' @noRd
 stack_column <- function(parts) {
-  kinds <- vapply(parts, column_kind, "")
-  known <- which(!is.na(kinds))
-  if (length(known) == 0) {
+  parts <- unname(parts)
+  if (all(vapply(parts, function(part) is.double(part) && is.null(attributes(part)), NA))) {
     return(unlist(parts))
   }
-  first <- parts[[known[[1]]]]
-  if (!is.null(dim(first))) {
-    return(do.call(rbind, parts))
-  }
-  parts[-known] <- lapply(parts[-known], function(blank) first[rep(NA_integer_, length(blank))])
-  if (!is.factor(first) && all(kinds[known] == kinds[[known[[1]]]] & kinds[known] != "text")) {
-    return(do.call(c, parts))
+  kinds <- vapply(parts, column_kind, "")
+  first <- parts[[which.max(!is.na(kinds))]]
+  if (length(unique(stats::na.omit(kinds))) <= 1 && !identical(column_kind(first), "text")) {
+    return(stack_typed(parts, first))
   }
   text <- unlist(lapply(parts, as.character))
   if (!is.factor(first)) {
@@ -135,6 +162,24 @@ stack_column <- function(parts) {
   stacked <- factor(text, levels, exclude = NULL, ordered = is.ordered(first))
   if (identical(levels, levels(first))) attr(stacked, "contrasts") <- attr(first, "contrasts")
   stacked
+}
+
+#' Parts that hold one kind of value, in the first one's units and with no digit lost
+#' @inheritParams stack_column
+#' @param first The first part that is not blank.
+#' @noRd
+stack_typed <- function(parts, first) {
+  long <- vapply(parts, inherits, NA, "integer64")
+  if (any(long)) {
+    rlang::check_installed("bit64", "for 64-bit integers.")
+    whole <- all(vapply(parts[!long], function(part) is_whole(as.double(part)), NA))
+    parts <- lapply(parts, if (whole) bit64::as.integer64 else as.double)
+  }
+  if (inherits(first, "difftime")) parts <- lapply(parts, as_type, first)
+  tryCatch(
+    vctrs::list_unchop(parts),
+    vctrs_error_incompatible_type = function(cause) do.call(c, parts)
+  )
 }
 
 #' The levels of a factor whose parts may each know only some

@@ -11,8 +11,8 @@ shards(sources, read = NULL)
 
 \item{read}{A function of one source that returns a data frame or a numeric matrix, with the same
 rows in the same order every time. The default takes tables as they are, and reads the path of
-a delimited UTF-8 file with \code{\link[data.table:fread]{data.table::fread()}}. It skips blank rows, takes empty cells as
-missing, and treats any warning as an error.}
+a delimited UTF-8 file with a header and decimal points. It skips blank rows, takes empty cells
+as missing, and keeps ids such as \code{007} as text.}
 }
 \value{
 A list of class \code{detpick_shards}.

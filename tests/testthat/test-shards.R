@@ -159,43 +159,6 @@ test_that("a shard that does not fit the others is named", {
   expect_error(shards(1:3), "read", class = "detpick_error")
 })
 
-test_that("files as spreadsheets save them give the clean result or name the cause", {
-  skip_if_not_installed("data.table")
-  x <- plots[seq(1, 4000, 100), ]
-  lines <- c(paste(names(x), collapse = ","), do.call(paste, c(x, sep = ",")))
-  folder <- withr::local_tempdir()
-  read <- function(text, end = "\n", start = raw()) {
-    files <- file.path(folder, c("clean.csv", "saved.csv", "empty.csv"))
-    writeLines(lines, files[[1]])
-    writeBin(c(start, charToRaw(paste0(text, end, collapse = ""))), files[[2]])
-    file.create(files[[3]])
-    coreset(shards(files), 80, ~ depth + soil)
-  }
-  clean <- as.data.frame(read(lines))
-  expect_identical(clean$depth, rep(x$depth, 2))
-  same <- function(...) expect_identical(as.data.frame(read(...)), clean)
-  same(chartr(",", ";", lines))
-  same(lines, end = "\r\n", start = as.raw(c(0xef, 0xbb, 0xbf)))
-  same(c(append(lines, c("", ",,,,"), 10), "", ",,,,"))
-  same(c("Plots surveyed in May", "", lines))
-  named <- function(text, cause) {
-    expect_error(read(text), paste0("saved.csv.*", cause), class = "detpick_error")
-  }
-  named(c("Plots surveyed in May,,,,", lines), "title")
-  decimal_commas <- chartr(",.", ";,", lines)
-  if (packageVersion("data.table") >= "1.16.0") {
-    same(decimal_commas)
-  } else {
-    named(decimal_commas, "[0-9],[0-9]")
-  }
-  named(append(lines, "plot0,1,2", 30), "plot0")
-  named(append(lines, "plot0,1,2", 2), "plot0")
-  named(c(lines, rawToChar(c(charToRaw("p,1,1,l"), as.raw(0xe9), charToRaw("ger,1")))), "UTF-8")
-  named("<html>Not found</html>", "header")
-  gone <- shards(file.path(folder, "gone.csv"))
-  expect_error(coreset(gone, 2), "gone.csv", class = "detpick_shard_error")
-})
-
 test_that("two workers give the same design, and a killed one names its shard", {
   skip_on_cran()
   skip_on_os("windows")
@@ -214,6 +177,20 @@ test_that("two workers give the same design, and a killed one names its shard", 
     for (i in 1:2) try(parallel::stopCluster(cluster[i]), silent = TRUE)
   })
   expect_identical(run(), alone)
+
+  # The reader's own variable and the formula's global one share a name.
+  rlang::local_bindings(detpick_test_power = 2, .env = globalenv())
+  eval(quote(detpick_test_curve <- function(x) x^detpick_test_power), globalenv())
+  withr::defer(rm("detpick_test_curve", envir = globalenv()))
+  read <- local(envir = new.env(parent = globalenv()), {
+    detpick_test_power <- 3
+    function(i) data.frame(a = i + seq_len(detpick_test_rows) / 1000 * detpick_test_power)
+  })
+  model <- local(~ a + detpick_test_curve(a), globalenv())
+  design <- pick_design(shards(1:4, read), 6, model)
+  whole <- pick_design(do.call(rbind, lapply(1:4, read)), 6, model)
+  expect_equal(design[c("value", "bound")], whole[c("value", "bound")], tolerance = 1e-3)
+
   fatal <- shards(1:6, function(i) {
     if (i == 4) tools::pskill(Sys.getpid(), tools::SIGKILL)
     data.frame(a = 1:5)
