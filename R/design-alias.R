@@ -5,9 +5,14 @@
 #' with a mean square of one, so that a balanced design shows no correlation. Existing runs, blocks
 #' and a family's weights count, and a prior does not.
 #'
-#' @param object A result of [pick_design()] or [design_weights()].
-#' @param omitted A one-sided formula of terms that may be active but will not be fitted. By
-#'   default the two-factor interactions that the model lacks, if it has at most 30 variables.
+#' @inheritParams design_power
+#' @param object A result of [pick_design()] or [design_weights()], or a data frame or matrix with
+#'   one row per run. Columns `.block` and `.subblock` define blocks.
+#' @param omitted A one-sided formula of terms that may be active but will not be fitted. By default
+#'   the design's `potential` terms. Without those, the two-factor interactions that the model lacks,
+#'   if all its two-factor interactions have at most 1,000 columns.
+#' @param family,coefficients A [stats::family()] and guessed coefficients, which give each run its
+#'   weight in a generalized linear model. By default the design's own.
 #' @param x A result of `alias()`.
 #' @param type A string, the matrix to draw: `"correlation"` or `"alias"`.
 #' @param ... For `plot()`, arguments of [title()]. Otherwise empty.
@@ -21,22 +26,44 @@
 #' structure <- alias(pick_design(cube, 12))
 #' structure
 #' plot(structure)
+#'
+#' # A half fraction that was made elsewhere
+#' alias(subset(cube, a * b * c == 1), ~ a + b + c + d + e)
 #' @importFrom stats alias
 #' @export
-alias.detpick_design <- function(object, omitted = NULL, ...) {
+alias.detpick_design <- function(object, omitted = NULL, ..., model = NULL, variance_ratio = NULL,
+                                 family = NULL, coefficients = NULL, coded = NULL) {
   check_no_dots(...)
-  experiment <- as_experiment(object)
-  coded <- coded_model(experiment$runs, experiment$model, orthogonal = TRUE)
-  extra <- omitted_columns(coded, experiment, omitted, isTRUE(object$encoding$as_is))
-  weight <- experiment$weight
-  predictor <- guessed_predictor(object, experiment$runs)
-  if (!is.null(predictor)) {
-    family <- object$spec$family
-    weight <- weight * family$mu.eta(predictor)^2 / family$variance(family$linkinv(predictor))
-  }
-  whiten <- function(rows) {
-    decorrelate(rows * sqrt(weight), experiment$block, experiment$variance_ratio)
-  }
+  experiment <- as_experiment(object, model, variance_ratio)
+  alias_structure(experiment, omitted, run_whitener(experiment, family, coefficients, coded))
+}
+
+#' @rdname alias.detpick_design
+#' @export
+alias.detpick_weights <- alias.detpick_design
+
+#' @rdname alias.detpick_design
+#' @export
+alias.data.frame <- function(object, model = NULL, ...) {
+  alias.detpick_design(object, ..., model = model)
+}
+
+#' @rdname alias.detpick_design
+#' @export
+alias.matrix <- alias.data.frame
+
+#' @rdname alias.detpick_design
+#' @export
+alias.detpick_selection <- alias.data.frame
+
+#' The result of `alias()`
+#' @param experiment A list from `as_experiment()`.
+#' @param omitted The user's formula, or `NULL`.
+#' @param whiten A function from `run_whitener()`.
+#' @noRd
+alias_structure <- function(experiment, omitted, whiten) {
+  coded <- experiment$coded
+  extra <- omitted_columns(experiment, omitted %||% experiment$design$spec[["potential"]])
   fitted <- whiten(coded$matrix)
   basis <- independent_columns(fitted)
   kept <- basis$kept
@@ -50,10 +77,6 @@ alias.detpick_design <- function(object, omitted = NULL, ...) {
     alias = without_noise(bias)
   ), "detpick_alias")
 }
-
-#' @rdname alias.detpick_design
-#' @export
-alias.detpick_weights <- alias.detpick_design
 
 #' @rdname alias.detpick_design
 #' @export
@@ -92,34 +115,63 @@ plot.detpick_alias <- function(x, type = c("correlation", "alias"), ...) {
 }
 
 #' The coded columns of the terms that the model leaves out
-#' @inheritParams block_variance_ratio
-#' @param omitted The user's formula, or `NULL`.
-#' @param as_is A flag: is the model a matrix, whose columns may be interactions already?
+#' @inheritParams alias_structure
 #' @noRd
-omitted_columns <- function(coded, experiment, omitted, as_is) {
+omitted_columns <- function(experiment, omitted) {
+  coded <- experiment$coded
   encoding <- coded$encoding
-  none <- coded$matrix[, 0, drop = FALSE]
-  add <- function(parts) Reduce(function(a, b) call("+", a, b), parts)
+  omitted <- omitted %||% two_factor_interactions(experiment)
   if (is.null(omitted)) {
-    if (as_is || !length(encoding$variables) %in% 2:30) {
-      return(none)
-    }
-    variables <- as.list(attr(encoding$terms, "variables"))[-1]
-    if (is.null(encoding$terms)) variables <- lapply(encoding$variables, as.name)
-    # Each column takes part as it first appears, so log(x) does and I(x^2) after x does not.
-    uses <- lapply(variables, all.vars)
-    variables <- variables[lengths(uses) == 1 & !duplicated(uses)]
-    omitted <- rlang::new_formula(NULL, call("^", call("(", add(c(1, variables))), 2))
-    environment(omitted) <- environment(experiment$model)
+    return(coded$matrix[, 0, drop = FALSE])
   }
-  read_formula(omitted, experiment$runs, "design")
-  own <- encoding$terms[[2]] %||% add(lapply(encoding$variables, as.name))
-  whole <- call("+", call("+", call("(", own), call("(", omitted[[2]])), as.double(coded$centred))
-  whole <- rlang::new_formula(NULL, whole, environment(omitted))
-  whole <- coded_model(experiment$runs, whole, orthogonal = TRUE)
+  if (!rlang::is_formula(omitted, lhs = FALSE)) {
+    refuse("{.arg omitted} must be a one-sided formula, such as {.code ~ a:b}.")
+  }
+  own <- encoding$terms[[2]] %||% sum_call(lapply(encoding$variables, as.name))
+  intercept <- as.double(0 %in% encoding$assign)
+  whole <- sum_call(list(call("(", own), call("(", omitted[[2]]), intercept))
+  whole <- coded_model(experiment$runs, rlang::new_formula(NULL, whole, environment(omitted)))
   known <- attr(stats::terms(rlang::new_formula(NULL, own)), "term.labels")
   whole$matrix[, whole$encoding$assign %in% which(!whole$encoding$labels %in% known), drop = FALSE]
 }
+
+#' A formula with all two-factor interactions, or `NULL` if there are none or too many to show
+#' @inheritParams alias_structure
+#' @noRd
+two_factor_interactions <- function(experiment) {
+  most_columns <- 1000 # their correlations then take 8 MB
+  encoding <- experiment$coded$encoding
+  # The columns of a model matrix may be interactions already.
+  if (isTRUE(experiment$design$encoding$as_is) && experiment$is_own) {
+    return(NULL)
+  }
+  variables <- model_expressions(encoding)
+  # Each column takes part as it first appears, so log(x) does and I(x^2) after x does not.
+  uses <- lapply(variables, function(variable) intersect(all.vars(variable), encoding$variables))
+  taken <- setdiff(which(lengths(uses) == 1 & !duplicated(uses)), attr(encoding$terms, "offset"))
+  widths <- vapply(experiment$coded$frame[taken], function(values) {
+    if (is_categorical(values)) length(unique(values)) - 1 else NCOL(values)
+  }, 0)
+  if (length(taken) > 1 && (sum(widths)^2 - sum(widths^2)) / 2 <= most_columns) {
+    pairs <- call("^", call("(", sum_call(variables[taken])), 2)
+    rlang::new_formula(NULL, pairs, environment(experiment$model))
+  }
+}
+
+#' The names and calls that make the columns of a model frame
+#' @param encoding An encoding.
+#' @noRd
+model_expressions <- function(encoding) {
+  if (is.null(encoding$terms)) {
+    return(lapply(encoding$variables, as.name))
+  }
+  as.list(attr(encoding$terms, "variables"))[-1]
+}
+
+#' The call that adds up some expressions
+#' @param parts A list of names, calls and numbers.
+#' @noRd
+sum_call <- function(parts) Reduce(function(a, b) call("+", a, b), parts)
 
 #' The correlation between columns, once the constant is projected out
 #' @param rows A matrix.
@@ -128,9 +180,16 @@ omitted_columns <- function(coded, experiment, omitted, as_is) {
 column_correlation <- function(rows, constant) {
   check_size(ncol(rows), ncol(rows), "The correlation matrix")
   before <- colSums(rows^2)
-  if (any(constant != 0)) rows <- rows - constant %*% crossprod(constant, rows) / sum(constant^2)
+  rows <- residual_columns(rows, constant)
   after <- colSums(rows^2)
   crossprod(rows) / tcrossprod(ifelse(after > 1e-24 * before, sqrt(after), NA))
+}
+
+#' What is left of some columns when another is projected out
+#' @inheritParams column_correlation
+#' @noRd
+residual_columns <- function(rows, constant) {
+  if (any(constant != 0)) rows - constant %*% crossprod(constant, rows) / sum(constant^2) else rows
 }
 
 #' Make round-off exactly zero

@@ -7,14 +7,16 @@
 #' @param ... For `design_budget()`, other arguments of [pick_design()], by name. For `plot()`,
 #'   arguments of [title()].
 #' @param block_size A whole number of runs per block or whole plot, in place of `blocks`. A last
-#'   block takes any remainder.
+#'   block takes any remainder. For a split-split plot, the runs per whole plot and per subplot.
 #' @param effect,alpha Numbers, as for [design_power()]. Give `effect` to compare the sizes' power.
-#' @param control A list from [pick_control()]. Its time limit covers all the designs. The default
-#'   search is short, so [pick_design()] may do a little better at the size that you settle on.
+#' @param control A list from [pick_control()]. Its time limit is shared among the sizes. The
+#'   default search is short, so [pick_design()] may do a little better at the size you settle on.
 #' @return A data frame of class `detpick_budget`, with one row per size: `k`; the `value`, `bound`
 #'   and `efficiency` of [pick_design()]; and `per_run`, the information per run (one over `k` times
 #'   `value`) as a share of the best in the table. Sizes at which `per_run` peaks suit the model.
-#'   With `effect` there is also `power`: that of the weakest term, or `NA` if one cannot be tested.
+#'   With `effect` there are also `weakest`, the term that is hardest to detect, and its `power`,
+#'   which is `NA` if it cannot be tested. A size for which no design exists has `NA` throughout, and
+#'   a warning says why.
 #' @examples
 #' grid <- expand.grid(a = -1:1, b = -1:1)
 #' budget <- design_budget(grid, 6:16, ~ a * b + I(a^2) + I(b^2), replace = TRUE, effect = 3)
@@ -31,52 +33,85 @@ design_budget <- function(x, k, model = NULL, ..., block_size = NULL, effect = N
   if ("blocks" %in% ...names()) {
     refuse("{.arg blocks} fits only one {.arg k}. Give {.arg block_size} in its place.")
   }
-  size <- if (!is.null(block_size)) check_count(block_size)
-  designs <- lapply(k, function(runs) {
-    blocks <- if (!is.null(size)) tabulate((seq_len(runs) - 1) %/% size + 1)
-    design <- pick_design(x, runs, model, ..., blocks = blocks, control = control)
-    power <- if (!is.null(effect)) least_power(design, effect, alpha, control)
-    list(
-      figures = c(unlist(design[c("value", "bound", "efficiency")]), power = power),
-      label = sprintf("The %s criterion is the %s.", design$criterion, value_meaning(design))
+  if (!length(block_size) %in% 0:2) refuse("{.arg block_size} must be one or two whole numbers.")
+  block_size <- vapply(block_size, check_count, 0L, arg = "block_size")
+  if (!is.null(effect)) check_number(effect)
+  if (control$progress) bar <- cli::cli_progress_bar("Designing", total = length(k))
+  designs <- lapply(seq_along(k), function(i) {
+    if (control$progress) cli::cli_progress_update(set = i - 1, id = bar)
+    share <- share_of_time(control, length(k) - i + 1)
+    design <- rlang::try_fetch(
+      pick_design(x, k[[i]], model, ..., blocks = block_sizes(k[[i]], block_size), control = share),
+      detpick_error = identity
     )
+    if (is_design_result(design)) budget_row(design, effect, alpha, share) else design
   })
-  table <- data.frame(k = k, do.call(rbind, lapply(designs, `[[`, "figures")))
-  table$per_run <- min(k * table$value) / (k * table$value)
-  structure(table, class = c("detpick_budget", "data.frame"), criterion = designs[[1]]$label)
+  budget_table(k, designs)
 }
 
-#' The power of a design's weakest term, or `NA` if some term cannot be tested
+#' A control for the next of some jobs, with an equal share of the time that is left
+#' @inheritParams design_budget
+#' @param jobs A count of the jobs still to do.
+#' @noRd
+share_of_time <- function(control, jobs) {
+  used <- proc.time()[["elapsed"]] - control$started
+  control$time_limit <- used + max(control$time_limit - used, 0) / jobs
+  control
+}
+
+#' The `blocks` argument of [pick_design()] for blocks of a given size, and perhaps subblocks
+#' @param runs A count.
+#' @param size An integer vector of up to two sizes, outermost first.
+#' @noRd
+block_sizes <- function(runs, size) {
+  divide <- function(total, each) tabulate((seq_len(total) - 1) %/% each + 1)
+  blocks <- if (length(size) > 0) divide(runs, size[[1]])
+  if (length(size) < 2) blocks else list(blocks, unlist(lapply(blocks, divide, size[[2]])))
+}
+
+#' One design's figures, with its weakest term if there is an `effect`
 #' @inheritParams design_power
 #' @noRd
-least_power <- function(design, effect, alpha, control) {
-  tryCatch(
-    min(design_power(design, effect = effect, alpha = alpha, control = control)$power),
-    detpick_untestable = function(cause) NA_real_
+budget_row <- function(design, effect, alpha, control) {
+  row <- structure(
+    design[c("value", "bound", "efficiency")],
+    label = sprintf("The %s criterion is the %s.", design$criterion, value_meaning(design)),
+    timed_out = design$stopped == "time_limit", scales = design$criterion != "alias"
   )
+  if (!is.null(effect)) {
+    power <- withCallingHandlers(
+      rlang::try_fetch(
+        design_power(design, effect = effect, alpha = alpha, control = control),
+        error = function(cause) if (inherits(cause, "detpick_untestable")) NULL else rlang::zap()
+      ),
+      detpick_untestable = function(cause) tryInvokeRestart("muffleWarning")
+    ) %||% list(term = NA_character_, power = NA_real_)
+    weakest <- order(round(power$power, 10), na.last = FALSE)[[1]]
+    row[c("power", "weakest")] <- list(power$power[[weakest]], power$term[[weakest]])
+  }
+  row
 }
 
-#' @rdname design_budget
-#' @export
-plot.detpick_budget <- function(x, ...) {
-  caption <- c(
-    attr(x, "criterion"), "Efficiency is the information per run.",
-    if (!anyNA(x$bound)) "Dashed: a proven bound, which no design of that size can beat."
-  )
-  old <- open_figure(2 + !is.null(x$power), caption)
-  on.exit(graphics::par(old))
-  ticks <- if (nrow(x) <= 6) x$k else unique(round(pretty(x$k)))
-  runs <- list(name = "Runs", limits = range(x$k), ticks = ticks)
-  panel <- function(name, values, limits, bound = NA * values) {
-    open_panel(runs, list(name = name, limits = limits))
-    graphics::grid(NA, NULL, lty = 1, col = "grey92")
-    graphics::lines(x$k, bound, lty = 2)
-    graphics::lines(x$k, values, type = "o", pch = 16, col = design_colour)
+#' The result of [design_budget()]
+#' @inheritParams design_budget
+#' @param rows A list with, for each size, a result of `budget_row()` or an error.
+#' @noRd
+budget_table <- function(k, rows) {
+  failed <- vapply(rows, inherits, NA, "condition")
+  if (all(failed)) stop(rows[[length(rows)]])
+  if (any(failed)) {
+    caution(c(
+      "There is no design with {first_few(k[failed], 8)} runs.",
+      x = "{rlang::cnd_header(rows[failed][[1]])}"
+    ), "detpick_impossible_size")
   }
-  panel("Criterion (lower is better)", x$value, c(0, max(x$value)), x$bound)
-  most <- x$per_run / x$efficiency
-  panel("Efficiency (best size = 1)", x$per_run, range(x$per_run, most, 0.95, na.rm = TRUE), most)
-  if (!is.null(x$power)) panel("Power of the weakest term", x$power, 0:1)
-  label_figure("What each number of runs buys", caption, ...)
-  invisible(x)
+  rows <- rows[!failed]
+  if (any(vapply(rows, attr, NA, "timed_out"))) notify("The time limit cut some searches short.")
+  table <- take_rows(vctrs::vec_rbind(!!!lapply(rows, new_frame)), match(k, k[!failed]))
+  cost <- if (attr(rows[[1]], "scales")) k * table$value else NA_real_ * k
+  table$per_run <- min(cost, Inf, na.rm = TRUE) / cost
+  structure(
+    new_frame(c(list(k = k), table)),
+    class = c("detpick_budget", "data.frame"), criterion = attr(rows[[1]], "label")
+  )
 }

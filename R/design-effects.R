@@ -7,7 +7,7 @@
 #' @param orthogonal A flag: give factors contrasts that are uncorrelated in a balanced design?
 #' @return A list: `matrix`, `encoding`, `frame` (the coded variables) and `centred`, a flag.
 #' @noRd
-coded_model <- function(runs, model, orthogonal = FALSE) {
+coded_model <- function(runs, model, orthogonal = TRUE) {
   # The columns of a matrix need not have distinct names.
   if (identical(as.list(model)[-1], list(quote(0 + .)))) names(runs) <- make.unique(names(runs))
   encoding <- read_formula(model, runs, "design")

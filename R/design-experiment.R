@@ -1,33 +1,50 @@
-# The runs of an experiment as its analysis will see them: with earlier runs, blocks and weights.
+# The runs of an experiment as its analysis will see them: with earlier runs, strata and weights.
 
-#' Collect the runs of a design, of weights or of a plain table
+#' Collect the runs of a design, of weights or of a plain table, and code them
 #' @param design A result of [pick_design()] or [design_weights()], a data frame or a matrix.
 #' @param model A one-sided formula, or `NULL` for the design's own.
-#' @return A list: `runs` (a data frame, existing runs last), `model`, `block` (an integer vector
-#'   or `NULL`), `variance_ratio` (or `NULL`) and `weight` (one per run).
+#' @param variance_ratio The user's value, or `NULL`.
+#' @return A list: `design` (`NULL` for a table), `runs` (a data frame, existing runs last), `weight`
+#'   (one per run), `model`, `is_own` (is that the design's model?), `coded` (from `coded_model()`)
+#'   and `strata` (from `read_strata()`).
 #' @noRd
-as_experiment <- function(design, model = NULL) {
-  if (!is_design_result(design)) {
-    if (inherits(design, "detpick_selection")) design <- design$data
-    table <- as_table(design, "design")
-    runs <- take_rows(table, seq_len(nrow(table)))
-    return(list(
-      runs = without_tags(runs), model = model %||% if (is.matrix(table)) ~ 0 + . else ~.,
-      block = block_numbers(runs), weight = rep(1, nrow(runs))
-    ))
-  }
+as_experiment <- function(design, model = NULL, variance_ratio = NULL) {
+  check_no_strata(model)
+  experiment <- if (is_design_result(design)) design_runs(design) else table_runs(design)
+  experiment$is_own <- is.null(model) && is_design_result(design)
+  experiment$model <- model %||% experiment$model
+  experiment$coded <- coded_model(experiment$runs, experiment$model)
+  experiment$strata$ratios <- variance_ratios(variance_ratio, experiment)
+  experiment
+}
+
+#' The part of `as_experiment()` that a design or weights supply
+#' @inheritParams own_runs
+#' @noRd
+design_runs <- function(design) {
   runs <- own_runs(design)
-  block <- own_blocks(design)
-  earlier <- design$spec$existing
-  if (NROW(earlier) > 0) {
-    runs <- with_earlier_runs(runs, as_table(runs_table(earlier)), design$encoding)
-    if (!is.null(block)) block <- c(block, rep(max(block) + 1L, nrow(runs) - length(block)))
-  }
-  weight <- if (inherits(design, "detpick_weights")) design$data$.weight
+  earlier <- earlier_runs(design)
+  if (!is.null(earlier)) runs <- with_earlier_runs(runs, earlier, design$encoding)
   list(
-    runs = runs, model = model %||% own_formula(design), block = block,
-    variance_ratio = design$blocks$variance_ratio,
-    weight = c(weight, rep(1, nrow(runs) - length(weight)))
+    design = design, runs = runs, weight = c(own_weights(design), rep(1, NROW(earlier))),
+    model = design$spec$model %||% if (is.matrix(design$candidates)) ~ 0 + . else ~.,
+    strata = own_strata(design, NROW(earlier))
+  )
+}
+
+#' The part of `as_experiment()` that a table of runs supplies
+#' @param table A data frame, a matrix or a selection.
+#' @noRd
+table_runs <- function(table) {
+  table <- as_table(if (inherits(table, "detpick_selection")) table$data else table, "design")
+  runs <- take_rows(table, seq_len(nrow(table)))
+  weight <- runs[[".weight"]] %||% rep(1, nrow(runs))
+  if (!is.numeric(weight) || !isTRUE(all(is.finite(weight) & weight >= 0))) {
+    refuse("Column {.field .weight} of {.arg design} must hold numbers of at least 0.")
+  }
+  list(
+    runs = without_tags(runs), weight = weight, model = if (is.matrix(table)) ~ 0 + . else ~.,
+    strata = read_strata(runs)
   )
 }
 
@@ -36,42 +53,55 @@ as_experiment <- function(design, model = NULL) {
 #' @noRd
 is_design_result <- function(x) inherits(x, c("detpick_design", "detpick_weights"))
 
+#' Refuse weights where runs are needed
+#' @param design The value given.
+#' @noRd
+check_whole_runs <- function(design) {
+  if (missing(design)) refuse("{.arg design} is missing. It must be a design or a table of runs.")
+  if (inherits(design, "detpick_weights") || ".weight" %in% names(design)) {
+    refuse("{.arg design} holds weights, not runs. Choose whole runs with {.fn pick_design}.")
+  }
+}
+
+#' Refuse blocks that are written into the formula, as lme4 and [aov()] have them
+#' @param model The value given.
+#' @noRd
+check_no_strata <- function(model) {
+  if (inherits(model, "formula") && grepl("\\(1 \\| |\\bError\\(", deparse1(model))) {
+    refuse(c(
+      "{.arg model} cannot hold random effects or error strata.",
+      i = "Name the column of blocks {.field .block}, and give a {.arg variance_ratio}."
+    ))
+  }
+}
+
 #' Drop the columns that the package adds to runs
 #' @param runs A data frame.
 #' @param used A character vector of columns to keep, whatever their names.
 #' @noRd
 without_tags <- function(runs, used = NULL) {
-  tags <- setdiff(c(".row", ".block", ".shard", ".weight", ".run"), used)
+  tags <- setdiff(c(".row", ".shard", ".weight", ".run", stratum_columns), used)
   new_frame(.subset(runs, !names(runs) %in% tags), nrow(runs))
 }
 
 #' A design's runs, with the candidates' columns
-#' @inheritParams own_formula
+#' @param design A result of [pick_design()] or [design_weights()].
 #' @noRd
 own_runs <- function(design) without_tags(design$data, design$encoding$variables)
 
-#' A design's blocks, or `NULL`. A column `.block` that came with the candidates does not count.
-#' @inheritParams own_formula
+#' How many times each of `own_runs()` counts
+#' @inheritParams own_runs
 #' @noRd
-own_blocks <- function(design) if (!is.null(design$blocks)) block_numbers(design$data)
-
-#' Each run's block as 1, 2, ..., or `NULL` without a column `.block`
-#' @param runs A data frame.
-#' @noRd
-block_numbers <- function(runs) {
-  block <- runs[[".block"]]
-  if (is.null(block)) {
-    return(NULL)
-  }
-  incomplete_rows(list(.block = block), "never", "design")
-  match(block, unique(block))
+own_weights <- function(design) {
+  if (inherits(design, "detpick_weights")) design$data$.weight else rep(1, nrow(design$data))
 }
 
-#' The formula that a design was made for
-#' @param design A result of [pick_design()] or [design_weights()].
+#' A design's `existing` runs as a table, or `NULL`
+#' @inheritParams own_runs
 #' @noRd
-own_formula <- function(design) {
-  design$spec$model %||% if (is.matrix(design$candidates)) ~ 0 + . else ~.
+earlier_runs <- function(design) {
+  earlier <- runs_table(design$spec$existing)
+  if (NROW(earlier) > 0) as_table(earlier, "existing")
 }
 
 #' Append earlier runs, with `NA` in the columns that they lack
@@ -100,34 +130,107 @@ with_earlier_runs <- function(runs, earlier, encoding) {
   new_frame(columns, nrow(runs) + nrow(earlier))
 }
 
-#' The linear predictor of each run at a design's guessed coefficients, or `NULL` without any
-#' @inheritParams own_formula
-#' @param runs A data frame from `as_experiment()`.
+#' One variance ratio for each stratum
+#'
+#' By default a table's stratum is random if some variable is held constant in its groups, as in a
+#' split plot, or if the one around it is random. Otherwise it is fixed.
+#' @param given The user's value, or `NULL`.
+#' @param experiment A list from `as_experiment()`.
 #' @noRd
-guessed_predictor <- function(design, runs) {
-  guess <- if (is_design_result(design)) design$spec$coefficients
-  if (is.null(guess)) {
-    return(NULL)
+variance_ratios <- function(given, experiment) {
+  groups <- experiment$strata$groups
+  if (is.null(given)) {
+    return(experiment$strata$ratios %||% {
+      held <- vapply(groups, holds_a_variable, NA, experiment$coded$frame, USE.NAMES = FALSE)
+      c(Inf, 1)[1 + (cumsum(held) > 0)]
+    })
   }
-  encoding <- design$encoding
-  drop(encode_rows(encoding, runs, "design") %*% check_coefficients(guess, encoding$columns))
+  if (length(groups) == 0) refuse("{.arg variance_ratio} needs blocks: a column {.field .block}.")
+  if (length(groups) == 1) given <- list(given)
+  if (!length(given) %in% c(1, length(groups))) {
+    refuse("{.arg variance_ratio} must be one number, or one each for blocks and subblocks.")
+  }
+  ratios <- vapply(unname(given), check_number, 0, 0, infinite = TRUE, arg = "variance_ratio")
+  rep_len(ratios, length(groups))
 }
 
-#' Remove the correlation that block effects cause: V^(-1/2) times the rows
-#' @param rows A matrix with one row per run.
-#' @param block An integer vector from `block_numbers()`, or `NULL`.
-#' @param variance_ratio A number. `Inf` leaves only the differences within blocks.
+#' Is there a variable that changes between groups, and never within one?
+#' @param group An integer vector.
+#' @param frame A data frame.
 #' @noRd
-decorrelate <- function(rows, block, variance_ratio) {
-  if (is.null(block)) {
-    return(rows)
+holds_a_variable <- function(group, frame) {
+  first <- take_rows(frame, match(group, group))
+  any(unlist(Map(function(own, held) all(own == held) && NROW(unique(own)) > 1, frame, first)))
+}
+
+#' The family of an experiment's response
+#' @param family The user's value, or `NULL` for the design's own.
+#' @inheritParams variance_ratios
+#' @noRd
+response_family <- function(family, experiment) {
+  check_family(family %||% experiment$design$spec$family %||% "gaussian")
+}
+
+#' Is this the family of an ordinary linear model?
+#' @param family A family object.
+#' @noRd
+is_linear <- function(family) family$family == "gaussian" && family$link == "identity"
+
+#' Each run's linear predictor, without any offset, or `NULL` if there are no coefficients
+#' @param coefficients The user's value, or `NULL` for a design's own guess.
+#' @inheritParams variance_ratios
+#' @param coded A flag: are the user's `coefficients` in coded units? `NULL` means as for the design.
+#' @noRd
+run_predictor <- function(coefficients, experiment, coded = NULL) {
+  design <- experiment$design
+  if (is.null(coefficients)) {
+    if (!is.null(coded)) refuse("{.arg coded} gives the units of {.arg coefficients}. Give both.")
+    if (is.null(design$spec$coefficients)) {
+      return(NULL)
+    }
   }
-  sizes <- tabulate(block)
-  # Differences from the block's first run make a column that is constant in it exactly zero.
-  first <- rows[match(block, block), , drop = FALSE]
-  shifted <- rows - first
-  means <- unname(rowsum(shifted, block) / sizes)[block, , drop = FALSE]
-  shifted - means + (first + means) / sqrt(1 + variance_ratio * sizes[block])
+  own_units <- design$spec$coded %||% TRUE
+  coded <- check_flag(coded %||% own_units, arg = "coded")
+  rows <- if (is.null(coefficients) || (experiment$is_own && coded == own_units)) {
+    `colnames<-`(encode_rows(design$encoding, experiment$runs, "design"), design$encoding$columns)
+  } else if (coded) {
+    experiment$coded$matrix
+  } else {
+    model_matrix(experiment$runs, experiment$model, arg = "design")$matrix
+  }
+  drop(rows %*% check_coefficients(coefficients %||% design$spec$coefficients, colnames(rows)))
+}
+
+#' A function that turns columns over the runs into rows whose cross-product is their information
+#' @inheritParams variance_ratios
+#' @inheritParams response_family
+#' @inheritParams run_predictor
+#' @noRd
+run_whitener <- function(experiment, family = NULL, coefficients = NULL, coded = NULL) {
+  family <- response_family(family, experiment)
+  predictor <- run_predictor(coefficients, experiment, coded)
+  weight <- experiment$weight
+  # Without coefficients every run is at the same mean, so a family changes no comparison.
+  if (!is.null(predictor)) {
+    predictor <- predictor + (experiment$coded$offset %||% 0)
+    check_predictor(family, predictor)
+    weight <- weight * family$mu.eta(predictor)^2 / family$variance(family$linkinv(predictor))
+  }
+  function(rows, strata = experiment$strata) decorrelate(rows * sqrt(weight), strata)
+}
+
+#' Refuse a linear predictor that gives impossible means
+#' @inheritParams is_linear
+#' @param predictor A numeric vector.
+#' @noRd
+check_predictor <- function(family, predictor) {
+  if (!is_valid_predictor(family, predictor)) {
+    refuse(c(
+      "The linear predictor runs from {signif(min(predictor), 3)} to {signif(max(predictor), 3)},
+       which gives impossible means for the {family$family} family with the {family$link} link.",
+      i = "Use a smaller {.arg effect}, another {.arg baseline} or other {.arg coefficients}."
+    ))
+  }
 }
 
 #' Which columns of a small matrix are independent, and how the others follow from them
@@ -136,14 +239,8 @@ decorrelate <- function(rows, block, variance_ratio) {
 #'   columns (rows) on which each aliased column depends.
 #' @noRd
 independent_columns <- function(rows) {
-  basis <- call_core(core_column_basis, rows, NULL, 0L)
-  basis$tied <- abs(scaled_relations(basis)) > 1e-7
+  basis <- call_core(core_column_basis, rows, NULL, 0L, control = pick_control(threads = 1))
+  aliased <- length(basis$aliased) > 0
+  basis$tied <- if (aliased) abs(scaled_relations(basis)) > 1e-7 else basis$relations > 0
   basis
-}
-
-#' The inverse of R in a QR decomposition, whose rows' products are the coefficients' covariances
-#' @param rows A matrix of full column rank.
-#' @noRd
-covariance_root <- function(rows) {
-  if (ncol(rows) == 0) matrix(0, 0, 0) else backsolve(qr.R(qr(rows, tol = 0)), diag(ncol(rows)))
 }

@@ -1,20 +1,19 @@
 # The default plot of a design: its runs among the candidates, for each pair of variables.
 
 #' Draw the runs
-#' @inheritParams plot_variance
+#' @inheritParams plot_profile
 #' @noRd
 plot_runs <- function(design, shown, ...) {
   tables <- list(
-    candidates = variable_table(design, design$candidates),
+    candidates = variable_table(design, space_grid(design) %||% design$candidates),
     runs = variable_table(design, own_runs(design))
   )
-  if (NROW(design$spec$existing) > 0) {
-    tables$existing <- variable_table(design, as_table(runs_table(design$spec$existing)))
-  }
+  earlier <- earlier_runs(design)
+  if (!is.null(earlier)) tables$existing <- variable_table(design, earlier)
   axes <- lapply(shown, variable_axis, tables = tables)
   weight <- if (inherits(design, "detpick_weights")) design$data$.weight
-  block <- own_blocks(design)
-  unit <- if (length(design$blocks$hard_to_change) > 0) "Whole plot" else "Block"
+  block <- own_strata(design)$groups$.block
+  unit <- if (length(design$blocks$hard_to_change[[1]]) > 0) "Whole plot" else "Block"
   caption <- c(
     strwrap(paste(runs_caption(length(axes), weight, block, unit), others_caption(design)), 90),
     attr(shown, "note")
@@ -25,15 +24,15 @@ plot_runs <- function(design, shown, ...) {
   if (length(axes) == 1) {
     draw_one_variable(axes[[1]], weight, block, unit)
   } else if (blended) {
-    place <- open_triangle(axes)
-    draw_runs(place$x, place$y, weight, block)
+    spots <- Map(open_triangle(axes), axes[[2]]$at, axes[[3]]$at)
+    draw_runs(lapply(spots, `[[`, "x"), lapply(spots, `[[`, "y"), weight, block)
   } else {
     for (pair in utils::combn(axes, 2, simplify = FALSE)) {
       open_panel(pair[[1]], pair[[2]])
       draw_runs(pair[[1]]$at, pair[[2]]$at, weight, block)
     }
   }
-  main <- if (is.null(weight)) counted(design$k, "run") else "Weights"
+  main <- if (is.null(weight)) count_runs(design) else "Weights"
   label_figure(sprintf("%s chosen by the %s criterion", main, design$criterion), caption, ...)
 }
 
@@ -60,8 +59,8 @@ runs_caption <- function(count, weight, block, unit) {
 #' @noRd
 others_caption <- function(design) {
   paste0(
-    "Grey: ", stored_point(design), "s.",
-    if (NROW(design$spec$existing) > 0) " Crosses: existing runs."
+    "Grey: ", space_noun(design), ".",
+    if (!is.null(earlier_runs(design))) " Crosses: existing runs."
   )
 }
 
@@ -79,12 +78,11 @@ is_mixture <- function(axes) {
 
 #' Start a panel with the smallest triangle of blends that holds all the points
 #' @inheritParams is_mixture
-#' @return A list of `x` and `y`, each a list with the positions of every table's points.
+#' @return A function from the second and third shares to a list of the panel's `x` and `y`.
 #' @noRd
 open_triangle <- function(axes) {
   least <- vapply(axes, function(axis) min(unlist(axis$at)), 0)
-  shares <- Map(function(axis, lowest) lapply(axis$at, `-`, lowest), axes, least)
-  side <- sum(vapply(shares, function(share) share$runs[[1]], 0))
+  side <- sum(vapply(axes, function(axis) axis$at$runs[[1]], 0) - least)
   height <- sqrt(3) / 2
   plot(
     c(-0.1, 1.1), c(-0.1, height + 0.1),
@@ -99,10 +97,10 @@ open_triangle <- function(axes) {
     c(0, 1, 0.5), c(0.03, 0.03, height), corners,
     pos = c(2, 4, 4), offset = 1.6, cex = 0.85, xpd = NA
   )
-  list(
-    x = Map(function(b, c) (b + c / 2) / side, shares[[2]], shares[[3]]),
-    y = lapply(shares[[3]], function(c) c * height / side)
-  )
+  function(second, third) {
+    up <- (third - least[[3]]) / side
+    list(x = (second - least[[2]]) / side + up / 2, y = up * height)
+  }
 }
 
 #' One variable: a spike for each value, or a row for each block
@@ -139,7 +137,8 @@ draw_one_variable <- function(axis, weight, block, unit) {
 #' @noRd
 draw_runs <- function(x, y, weight, block) {
   candidates <- coinciding(x$candidates, y$candidates)
-  graphics::points(candidates$x, candidates$y, pch = 16, cex = 0.6, col = "grey70")
+  shade <- if (length(candidates$x) > 500) "grey85" else "grey70"
+  graphics::points(candidates$x, candidates$y, pch = 16, cex = 0.6, col = shade)
   spots <- coinciding(x$runs, y$runs, weight)
   if (!is.null(block)) {
     draw_block_discs(spots, block)

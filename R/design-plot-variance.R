@@ -1,21 +1,27 @@
-# The prediction variance: against each variable, and as a fraction of the design space.
+# The prediction variance: against each variable, or as a map.
 
 #' The variance function against each variable
 #' @inheritParams variable_table
-#' @param variance A numeric vector, one per point.
+#' @param points A data frame or a matrix, or `NULL` for the design's own space.
 #' @param shown An integer vector from `plotted_variables()`.
 #' @param ... Arguments of [title()].
 #' @noRd
-plot_variance <- function(design, points, variance, shown, ...) {
+plot_variance <- function(design, points, shown, ...) {
+  noun <- if (is.null(points)) space_noun(design) else "the points"
+  points <- points %||% space_grid(design) %||% design$candidates
+  information <- factor_information(design)
+  variance <- check_some_finite(prediction_variance(design, points, information))
   runs <- own_runs(design)
-  at_runs <- prediction_variance(design, runs)
+  at_runs <- prediction_variance(design, runs, information)
   tables <- list(points = variable_table(design, points), runs = variable_table(design, runs))
   axes <- lapply(shown, variable_axis, tables = tables)
   complete <- length(shown) == length(tables$points) && all(is.finite(variance))
-  mapped <- complete && is_fine_grid(axes)
+  blended <- complete && is_mixture(axes) && is_fine_grid(axes[-1])
+  mapped <- blended || complete && is_fine_grid(axes)
   caption <- c(
     paste(
-      "Blue: the chosen runs.", if (mapped) "Darker is less precise." else "Grey: all points.",
+      "Blue: the chosen runs.",
+      if (mapped) "Darker is less precise." else paste0("Grey: ", noun, "."),
       "In units of the error variance."
     ),
     inestimable_note(variance), attr(shown, "note")
@@ -23,134 +29,115 @@ plot_variance <- function(design, points, variance, shown, ...) {
   old <- open_figure(if (mapped) 1 else length(shown), caption)
   on.exit(graphics::par(old))
   if (mapped) {
-    draw_variance_map(axes[[1]], axes[[2]], variance)
+    draw_variance_map(axes, variance)
   } else {
-    for (axis in axes) draw_variance_profile(axis, variance, at_runs, complete && length(axes) == 1)
+    for (axis in axes) draw_variance_cloud(axis, variance, at_runs, complete && length(axes) == 1)
   }
   label_figure("Prediction variance", caption, ...)
+}
+
+#' Refuse to draw variances that are all infinite
+#' @param variance A numeric vector.
+#' @noRd
+check_some_finite <- function(variance) {
+  if (!any(is.finite(variance))) refuse("The design cannot estimate the mean at any of these points.")
+  variance
 }
 
 #' Are the points a grid of two numbers, perhaps with holes, on which contours can be drawn?
 #' @param axes A list of results of `variable_axis()`.
 #' @noRd
 is_fine_grid <- function(axes) {
-  counts <- vapply(axes, function(axis) length(unique(axis$at$points)) * !axis$categorical, 0)
+  counts <- vapply(axes, function(axis) length(grid_lines(axis)) * !axis$categorical, 0)
   length(axes) == 2 && min(counts) >= 5 && prod(counts) <= 3 * length(axes[[1]]$at$points)
 }
 
-#' The variance over a grid, as shades with their values or with contours
-#' @param across,up Lists from `variable_axis()`.
-#' @inheritParams plot_variance
+#' The distinct values of a variable at the points, whatever their round-off
+#' @param axis A list from `variable_axis()`.
 #' @noRd
-draw_variance_map <- function(across, up, variance) {
-  x <- sort(unique(across$at$points))
-  y <- sort(unique(up$at$points))
-  cells <- matrix(NA_real_, length(x), length(y))
-  cells[cbind(match(across$at$points, x), match(up$at$points, y))] <- variance
-  open_panel(across, up)
-  shades <- grDevices::colorRampPalette(c("#FFF7E6", "#F08A3C"))(40)
-  graphics::image(x, y, cells, col = shades, add = TRUE)
-  graphics::points(across$at$runs, up$at$runs, pch = 16, cex = 1.3, col = design_colour)
-  if (max(dim(cells)) > 9) {
-    graphics::contour(x, y, cells, nlevels = 6, method = "edge", labcex = 0.9, add = TRUE)
+grid_lines <- function(axis) {
+  values <- sort(unique(axis$at$points))
+  values[c(TRUE, diff(values) > 1e-9 * diff(range(values)))]
+}
+
+#' The variance over a grid of two numbers or of three shares, as shades with values or contours
+#' @inheritParams is_fine_grid
+#' @inheritParams check_some_finite
+#' @noRd
+draw_variance_map <- function(axes, variance) {
+  place <- if (length(axes) == 3) {
+    open_triangle(axes)
   } else {
-    at <- which(!is.na(cells), arr.ind = TRUE)
-    graphics::text(x[at[, 1]], y[at[, 2]], signif(cells[at], 2), pos = 1, offset = 0.35, cex = 0.7)
+    open_panel(axes[[1]], axes[[2]])
+    function(first, second) list(x = first, y = second)
   }
-  graphics::box(col = "grey40")
+  pair <- utils::tail(axes, 2)
+  lines <- lapply(pair, grid_lines)
+  at <- Map(function(axis, values) findInterval(axis$at$points, values), pair, lines)
+  cells <- matrix(NA_real_, length(lines[[1]]), length(lines[[2]]))
+  cells[do.call(cbind, at)] <- variance
+  shade_cells(lines, at, variance, place)
+  if (max(dim(cells)) > 9) {
+    for (contour in grDevices::contourLines(lines[[1]], lines[[2]], cells, nlevels = 8)) {
+      path <- place(contour$x, contour$y)
+      graphics::lines(path, col = "grey35")
+      if (length(path$x) > 8) label_contour(path, contour$level)
+    }
+  } else {
+    spots <- place(pair[[1]]$at$points, pair[[2]]$at$points)
+    graphics::text(spots, labels = signif(variance, 2), pos = 1, offset = 0.35, cex = 0.7)
+  }
+  runs <- place(pair[[1]]$at$runs, pair[[2]]$at$runs)
+  graphics::points(runs, pch = 16, cex = 1.3, col = design_colour)
+}
+
+#' Fill the cell around each point of a grid
+#' @param lines A list of two numeric vectors from `grid_lines()`.
+#' @param at A list of two integer vectors: each point's lines.
+#' @inheritParams check_some_finite
+#' @param place A function from the grid's two coordinates to a list of the panel's `x` and `y`.
+#' @noRd
+shade_cells <- function(lines, at, variance, place) {
+  corner <- function(j, steps) {
+    values <- lines[[j]]
+    edges <- (c(values[[1]], values) + c(values, values[[length(values)]])) / 2
+    edges[outer(c(steps, NA), at[[j]], "+")]
+  }
+  shades <- grDevices::colorRampPalette(c("#FFF7E6", "#F08A3C"))(40)[cut(variance, 40)]
+  outline <- place(corner(1, c(0, 1, 1, 0)), corner(2, c(0, 0, 1, 1)))
+  graphics::polygon(outline, col = shades, border = shades)
+}
+
+#' Write a contour's level halfway along it
+#' @param path A list of `x` and `y`.
+#' @param level A number.
+#' @noRd
+label_contour <- function(path, level) {
+  middle <- lapply(path, function(values) values[[length(values) %/% 2]])
+  graphics::points(middle, pch = 15, cex = 1.6, col = "#FFFFFFB0")
+  graphics::text(middle, labels = signif(level, 3), cex = 0.7)
 }
 
 #' The variance against one variable
-#' @inheritParams draw_variance_map
+#' @param across A list from `variable_axis()`.
+#' @inheritParams check_some_finite
 #' @param at_runs A numeric vector, the variance at the runs.
 #' @param alone A flag: does the variance depend on nothing else, so that it is a curve?
 #' @noRd
-draw_variance_profile <- function(across, variance, at_runs, alone) {
+draw_variance_cloud <- function(across, variance, at_runs, alone) {
   open_panel(across, list(name = "Variance", limits = range(0, variance, at_runs, finite = TRUE)))
   along <- order(across$at$points)
   is_curve <- alone && !across$categorical && length(unique(across$at$points)) > 12
   graphics::points(
     across$at$points[along], variance[along],
-    type = if (is_curve) "l" else "p", pch = 16, cex = 0.7, lwd = 2, col = "grey55"
+    type = if (is_curve) "l" else "p", pch = 16, cex = if (length(along) > 500) 0.4 else 0.7,
+    lwd = 2, col = "grey60"
   )
   graphics::points(across$at$runs, at_runs, pch = 16, cex = 1.1, col = design_colour)
 }
 
-#' The prediction variances of a design and of those that it is compared with
-#' @inheritParams variable_table
-#' @param compare `NULL`, a design, a table of runs, or a list of those.
-#' @return A named list of numeric vectors, this design's first.
-#' @noRd
-compared_variances <- function(design, compare, points) {
-  if (is.object(compare) || is.atomic(compare) && !is.null(compare)) compare <- list(compare)
-  if (length(compare) > 6) refuse("{.arg compare} can hold at most 6 designs.")
-  designs <- c(list(design), lapply(compare, function(other) {
-    if (is_design_result(other)) other else with_other_runs(design, as_table(other, "compare"))
-  }))
-  made <- c(TRUE, vapply(compare, is_design_result, NA))
-  labels <- ifelse(made, paste(vapply(designs, `[[`, "", "criterion"), "criterion"), "Given runs")
-  given <- c("", rlang::names2(compare))
-  labels <- ifelse(nzchar(given), given, labels)
-  sizes <- vapply(designs, function(one) {
-    if (inherits(one, "detpick_weights")) paste("total weight", one$k) else counted(one$k, "run")
-  }, "")
-  stats::setNames(lapply(designs, prediction_variance, points), paste0(labels, ", ", sizes))
-}
-
-#' A design's model, prior and existing runs, with other runs in place of its own
-#' @inheritParams variable_table
-#' @param runs A data frame or a matrix.
-#' @noRd
-with_other_runs <- function(design, runs) {
-  runs <- take_rows(runs, seq_len(nrow(runs)))
-  if (is.null(design$blocks) != is.null(runs[[".block"]])) {
-    refuse("{.arg compare} must have a column {.field .block} exactly when {.arg x} has blocks.")
-  }
-  encode_rows(design$encoding, without_tags(runs), "compare")
-  design[c("data", "k")] <- list(runs, nrow(runs))
-  structure(design, class = "detpick_design")
-}
-
-#' The fraction-of-design-space plot
-#' @param variances A list from `compared_variances()`.
-#' @param noun A string, what to call a point.
-#' @param ... Arguments of [title()].
-#' @noRd
-plot_fraction <- function(variances, noun, ...) {
-  caption <- c(
-    sprintf(
-      "Over %s, in units of the error variance. Low and flat is best.",
-      counted(length(variances[[1]]), noun)
-    ),
-    inestimable_note(Reduce(`+`, variances))
-  )
-  old <- open_figure(1, caption)
-  on.exit(graphics::par(old))
-  top <- range(variances, finite = TRUE)[[2]] * (1 + 0.08 * length(variances))
-  open_panel(
-    list(name = "Fraction of the points with at most this variance", limits = 0:1),
-    list(name = "Prediction variance", limits = c(0, top))
-  )
-  graphics::grid(lty = 1, col = "grey92")
-  colours <- c(design_colour, "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "black")
-  for (i in seq_along(variances)) {
-    sorted <- sort(variances[[i]])
-    at <- unique(ceiling(seq(1, length(sorted), length.out = 2000)))
-    graphics::lines(
-      c(0, at) / length(sorted), sorted[c(1, at)],
-      type = "S", lwd = 2, col = colours[[i]]
-    )
-  }
-  labels <- sprintf(
-    "%s: mean %.3g, largest %.3g",
-    names(variances), vapply(variances, mean, 0), vapply(variances, max, 0)
-  )
-  graphics::legend("topleft", labels, col = colours, lwd = 2, bty = "n", cex = 0.85)
-  label_figure("Fraction of design space", caption, ...)
-}
-
 #' A caption's line about points whose mean cannot be estimated, or `NULL`
-#' @inheritParams plot_variance
+#' @inheritParams check_some_finite
 #' @noRd
 inestimable_note <- function(variance) {
   lost <- sum(!is.finite(variance))

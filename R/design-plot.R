@@ -2,17 +2,22 @@
 #'
 #' @param x A result of [pick_design()] or [design_weights()].
 #' @param type A string, the view:
-#'   * `"runs"`: the chosen runs among the candidates, with their repeats, blocks or weights.
-#'     Three shares with a constant sum are drawn in the triangle of a mixture.
+#'   * `"runs"`: the chosen runs among the candidates or in their region, with their repeats, blocks
+#'     or weights. Three shares with a constant sum are drawn in the triangle of a mixture.
 #'   * `"variance"`: the [variance function][design_variance] against each variable, or as a map
-#'     over a grid of two numbers.
+#'     over two numbers or the three components of a mixture.
+#'   * `"profile"`: the variance along each variable, with the others held at one point. A mixture's
+#'     other components keep their proportions.
 #'   * `"fds"`: the fraction of the design space in which the variance is below each value. A low,
 #'     flat curve predicts well everywhere.
 #'   * `"correlation"`, `"alias"`: the two matrices of [alias()][alias.detpick_design].
-#' @param variables A character vector of up to six of the model's variables, for `"runs"` and
-#'   `"variance"`. By default the first four.
+#' @param variables A character vector of the model's variables to draw. `"runs"` and `"variance"`
+#'   take up to six, by default the first four. `"profile"` takes up to twelve.
 #' @param newdata A data frame or matrix of points for `"variance"` and `"fds"`, such as a finer
-#'   grid. By default the candidates, an evenly spread 2,000 of them, or a coreset's rows.
+#'   grid. By default the whole region, the candidates, an evenly spread 2,000 of them, or a coreset's
+#'   rows.
+#' @param at For `"profile"`, a named list of the settings at which variables are held. By default
+#'   the center, and each category's first level.
 #' @param compare For `"fds"`, other designs to draw: a design, a data frame of runs to judge under
 #'   the model of `x`, or a list of up to six of those, whose names go in the legend.
 #' @param omitted A one-sided formula, as for [alias()][alias.detpick_design].
@@ -23,40 +28,33 @@
 #' design <- pick_design(grid, 14, ~ temp * time + I(temp^2) + I(time^2), replace = TRUE)
 #' plot(design)
 #' plot(design, "variance")
+#' plot(design, "profile", at = list(time = 9))
 #' factorial <- expand.grid(temp = c(20, 30, 40), time = c(1, 5, 9))
 #' plot(design, "fds", compare = list(Factorial = factorial))
 #' plot(design, "correlation")
 #' @export
-plot.detpick_design <- function(x, type = c("runs", "variance", "fds", "correlation", "alias"), ...,
-                                variables = NULL, newdata = NULL, compare = NULL, omitted = NULL) {
+plot.detpick_design <- function(x, type = "runs", ..., variables = NULL, newdata = NULL, at = NULL,
+                                compare = NULL, omitted = NULL) {
   type <- check_choice(type, names(view_options))
-  given <- list(variables = variables, newdata = newdata, compare = compare, omitted = omitted)
-  unused <- setdiff(names(Filter(Negate(is.null), given)), view_options[[type]])
+  given <- names(Filter(Negate(is.null), mget(unique(unlist(view_options)))))
+  unused <- setdiff(given, view_options[[type]])
   if (length(unused) > 0) {
     refuse("{.arg {unused}} {?does/do} not apply to {.code type = \"{type}\"}.")
   }
-  if (type %in% c("correlation", "alias")) {
+  points <- if (!is.null(newdata)) as_table(newdata, "newdata")
+  switch(type,
+    runs = plot_runs(x, plotted_variables(x, variables), ...),
+    variance = plot_variance(x, points, plotted_variables(x, variables), ...),
+    profile = plot_profile(x, plotted_variables(x, variables, 12), at, ...),
+    fds = plot_fraction(x, compare, points, ...),
     plot(alias(x, omitted), type, ...)
-  } else if (type == "runs") {
-    plot_runs(x, plotted_variables(x, variables), ...)
-  } else {
-    points <- as_table(newdata %||% x$candidates, "newdata")
-    variances <- compared_variances(x, compare, points)
-    if (!any(is.finite(variances[[1]]))) {
-      refuse("The design cannot estimate the mean at any of these points.")
-    }
-    if (type == "fds") {
-      plot_fraction(variances, if (is.null(newdata)) stored_point(x) else "point", ...)
-    } else {
-      plot_variance(x, points, variances[[1]], plotted_variables(x, variables), ...)
-    }
-  }
+  )
   invisible(x)
 }
 
 view_options <- list(
-  runs = "variables", variance = c("variables", "newdata"), fds = c("newdata", "compare"),
-  correlation = "omitted", alias = "omitted"
+  runs = "variables", variance = c("variables", "newdata"), profile = c("variables", "at"),
+  fds = c("newdata", "compare"), correlation = "omitted", alias = "omitted"
 )
 
 #' @rdname plot.detpick_design
@@ -68,13 +66,14 @@ design_colour <- "#0072B2"
 #' The positions, among the model's variables, of those to draw
 #' @param design A result of [pick_design()] or [design_weights()].
 #' @param variables The user's value, or `NULL`.
+#' @param most A count, how many to draw by default.
 #' @return An integer vector, with a `note` for the caption if some variables are left out.
 #' @noRd
-plotted_variables <- function(design, variables) {
+plotted_variables <- function(design, variables, most = 4) {
   known <- design$encoding$variables
   if (!is.null(variables)) {
-    if (!length(variables) %in% 1:6 || !all(variables %in% known)) {
-      refuse("{.arg variables} must name one to six of these: {first_few(known, 10)}.")
+    if (!length(variables) %in% seq_len(max(most, 6)) || !all(variables %in% known)) {
+      refuse("{.arg variables} must name 1 to {max(most, 6)} of these: {first_few(known, 10)}.")
     }
     return(match(variables, known))
   }
@@ -82,9 +81,9 @@ plotted_variables <- function(design, variables) {
   table <- variable_table(design, design$candidates)
   varying <- which(vapply(table, function(column) any(column != column[[1]]), NA))
   structure(
-    if (length(varying) == 0) 1L else utils::head(unname(varying), 4),
-    note = if (length(varying) > 4) {
-      sprintf("4 of %d variables are shown. Choose others with 'variables'.", length(varying))
+    if (length(varying) == 0) 1L else utils::head(unname(varying), most),
+    note = if (length(varying) > most) {
+      paste(most, "of", length(varying), "variables are shown. Choose others with 'variables'.")
     }
   )
 }
@@ -180,6 +179,7 @@ label_figure <- function(heading, caption, ...) {
   }
   defaults <- list(main = heading, outer = TRUE, line = 0.6)
   do.call(graphics::title, utils::modifyList(defaults, list(...)), quote = TRUE)
+  caption <- c(caption, "")
   room <- 0.96 * graphics::par("din")[[1]] / max(graphics::strwidth(caption, "inches"))
   graphics::mtext(
     caption, 1, seq_along(caption) - 0.8,

@@ -6,14 +6,14 @@ simulated_links <- c("logit", "probit", "cloglog", "cauchit", "log", "identity",
 
 #' Check a response's distribution
 #' @inheritParams design_power
+#' @param family A family object.
 #' @param experiment A list from `as_experiment()`.
-#' @return `NULL` for a linear model, or a list: `family`, `precision` (trials, or one over the
-#'   dispersion) and `known_scale`, a flag.
+#' @return `NULL` for a linear model, or a list: `family`, `offset`, `precision` (trials, or one over
+#'   the dispersion) and `known_scale`, a flag.
 #' @noRd
 response_model <- function(family, experiment, baseline, trials, dispersion) {
-  family <- check_family(family %||% "gaussian")
   name <- family$family
-  linear <- name == "gaussian" && family$link == "identity"
+  linear <- is_linear(family)
   known_scale <- name %in% c("binomial", "poisson")
   unused <- c(
     trials = trials != 1 & name != "binomial", baseline = linear & !is.null(baseline),
@@ -31,19 +31,29 @@ response_model <- function(family, experiment, baseline, trials, dispersion) {
       i = "The families are {simulated_families}, and the links are {simulated_links}."
     ))
   }
-  if (any(is.finite(experiment$variance_ratio))) {
+  check_fixed_strata(experiment$strata)
+  list(
+    family = family, offset = experiment$coded$offset %||% 0, precision = trials / dispersion,
+    known_scale = known_scale
+  )
+}
+
+#' Refuse random blocks in a generalized linear model
+#' @param strata A list from `read_strata()`.
+#' @noRd
+check_fixed_strata <- function(strata) {
+  if (fixed_depth(strata) < length(strata$groups)) {
     refuse(c(
       "Random blocks and split plots are for linear models, not for a {.arg family}.",
       i = "Use {.code variance_ratio = Inf} for fixed blocks."
     ))
   }
-  list(family = family, precision = trials / dispersion, known_scale = known_scale)
 }
 
 #' The linear predictor around which effects act
 #' @param family A family object.
 #' @param baseline The user's value, or `NULL`.
-#' @param guess A numeric vector from `guessed_predictor()`, or `NULL`.
+#' @param guess A numeric vector from `run_predictor()`, or `NULL`.
 #' @noRd
 baseline_predictor <- function(family, baseline, guess) {
   if (is.null(baseline) && !is.null(guess)) {
@@ -63,13 +73,13 @@ simulated_power <- function(tests, response, truth, alpha, simulations, control)
   table <- tests$table
   at <- which(table$testable)
   # Fixed blocks enter the fit as columns of their own, which no test removes.
-  blocks <- if (!is.null(tests$block)) outer(tests$block, seq_len(max(tests$block)), "==")
-  tests$rows <- cbind(tests$rows, blocks)
+  for (block in utils::tail(tests$strata$groups, 1)) {
+    tests$rows <- cbind(tests$rows, outer(block, seq_len(max(block)), "=="))
+  }
   # One set of responses serves all terms when they share the truth.
   groups <- if (is.null(truth)) as.list(at) else list(at)
-  batch <- max(min(1e9 %/% (prod(dim(tests$rows), ncol(tests$rows)) * length(at)), 1000), 32)
-  batch <- min(batch, max(4e6 %/% nrow(tests$rows), 1))
-  rejections <- replace(rep(NA_real_, nrow(table)), at, 0)
+  batch <- batch_size(dim(tests$rows), length(at))
+  rejections <- ifelse(table$testable, 0, NA)
   done <- 0
   if (control$progress) bar <- cli::cli_progress_bar("Simulating", total = simulations)
   while (done < simulations) {
@@ -88,17 +98,29 @@ simulated_power <- function(tests, response, truth, alpha, simulations, control)
   }
   table$power <- rejections / done
   table$std_error <- sqrt(table$power * (1 - table$power) / done)
-  table[c("term", "power", "effect", "df", "std_error")]
+  table
+}
+
+#' How many experiments to simulate between two looks at the clock
+#' @param size An integer vector: the numbers of runs and of columns.
+#' @param terms A count of terms to test.
+#' @noRd
+batch_size <- function(size, terms) {
+  operations <- 1e9 # about a second of fitting
+  responses <- 4e6 # 32 MB of them
+  per_experiment <- prod(size, size[[2]], terms)
+  # Fewer than 32 would leave a second thread idle.
+  max(min(max(operations %/% per_experiment, 32), 1000, responses %/% size[[1]]), 1)
 }
 
 #' In how many of `count` simulated experiments is each of some terms significant?
 #' @inheritParams simulated_power
 #' @param terms An integer vector of rows of the table of tests.
-#' @param predictor A numeric vector, each run's true linear predictor.
+#' @param predictor A numeric vector, each run's true linear predictor, less the offset.
 #' @param count A count.
 #' @noRd
 count_rejections <- function(tests, terms, response, predictor, alpha, count, control) {
-  responses <- draw_responses(response, predictor, count)
+  responses <- draw_responses(response, predictor + response$offset, count)
   control$progress <- FALSE
   deviances <- function(rows, thresholds = NULL) {
     model <- glm_model(rows, response, predictor)
@@ -106,7 +128,7 @@ count_rejections <- function(tests, terms, response, predictor, alpha, count, co
   }
   full <- deviances(tests$rows)
   vapply(terms, function(i) {
-    test <- tests$table[i, ]
+    test <- lapply(tests$table, `[[`, i)
     thresholds <- if (response$known_scale) {
       full + stats::qchisq(alpha, test$df, lower.tail = FALSE)
     } else {
@@ -123,13 +145,7 @@ count_rejections <- function(tests, terms, response, predictor, alpha, count, co
 #' @noRd
 draw_responses <- function(response, predictor, count) {
   family <- response$family
-  if (!is_valid_predictor(family, predictor)) {
-    refuse(c(
-      "The linear predictor runs from {signif(min(predictor), 3)} to {signif(max(predictor), 3)},
-       which gives impossible means for the {family$family} family with the {family$link} link.",
-      i = "Use a smaller {.arg effect}, another {.arg baseline} or other {.arg coefficients}."
-    ))
-  }
+  check_predictor(family, predictor)
   mean <- family$linkinv(predictor)
   size <- length(mean) * count
   precision <- response$precision
@@ -149,7 +165,7 @@ draw_responses <- function(response, predictor, count) {
 glm_model <- function(rows, response, predictor) {
   family <- response$family
   basis <- qr.Q(qr(rows, tol = 0))
-  starts <- basis %*% crossprod(basis, cbind(predictor, mean(predictor)))
+  starts <- basis %*% crossprod(basis, cbind(predictor, mean(predictor))) + response$offset
   valid <- apply(starts, 2, is_valid_predictor, family = family)
   if (!any(valid)) refuse("With the {family$link} link, {.arg model} needs an intercept.")
   list(

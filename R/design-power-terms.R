@@ -1,71 +1,62 @@
 # The test of each term: its columns, its error stratum, and the effect that it has to detect.
 
 #' Work out how each term is tested
-#' @inheritParams block_variance_ratio
+#' @param experiment A list from `as_experiment()`.
 #' @param needs_error A flag: must the error variance be estimated?
-#' @return A list: `table` (one row per term: `term`, `number`, `df`, `error_df`, `testable` and
-#'   with blocks `stratum`), `kept` (the estimable columns), `assign` (their terms), `rows` (their
-#'   values), `whitened` (those freed of block effects), `root` (from `covariance_root()`), `block`.
+#' @return A list: `table` (vectors with one entry per term: `term`, `number`, `df`, `error_df`,
+#'   `testable` and with blocks `stratum`), `kept` (the estimable columns), `assign` (their terms),
+#'   `rows` (their values), `factored` (the QR decomposition of those, decorrelated) and `strata`.
 #' @noRd
-term_tests <- function(coded, experiment, needs_error) {
-  rows <- coded$matrix
+term_tests <- function(experiment, needs_error) {
+  coded <- experiment$coded
+  strata <- experiment$strata
   assign <- coded$encoding$assign
-  whitened <- decorrelate(rows, experiment$block, experiment$variance_ratio)
+  whitened <- decorrelate(coded$matrix, strata)
   basis <- independent_columns(whitened)
   numbers <- unique(assign[tested_columns(coded)])
   if (length(numbers) == 0) refuse("{.arg model} has no terms to test.")
-  table <- new_frame(list(
+  errors <- error_strata(coded$matrix, strata, if (fixed_depth(strata) == 0) basis$kept)
+  depth <- term_depths(errors$depth, assign, strata)[numbers]
+  table <- list(
     term = coded$encoding$labels[numbers], number = numbers,
-    df = tabulate(assign[basis$kept], max(numbers))[numbers]
-  ))
-  table <- cbind(table, error_strata(rows, assign, numbers, experiment, length(basis$kept)))
+    df = tabulate(assign[basis$kept], max(numbers))[numbers], error_df = errors$error_df[depth]
+  )
+  table$stratum <- errors$name[depth]
   lost <- !assign[basis$aliased] %in% assign[basis$kept]
   partners <- basis$kept[rowSums(basis$tied[, lost, drop = FALSE]) > 0]
   confounded <- table$df == 0 | numbers %in% assign[partners]
   no_error <- needs_error & table$error_df == 0 & !confounded
   table$testable <- !confounded & !no_error
   report_untestable(table, confounded, no_error, coded$encoding$columns[basis$aliased[!lost]])
-  whitened <- whitened[, basis$kept, drop = FALSE]
   list(
-    table = table, kept = basis$kept, assign = assign[basis$kept],
-    rows = rows[, basis$kept, drop = FALSE], whitened = whitened, root = covariance_root(whitened),
-    block = experiment$block, variance_ratio = experiment$variance_ratio
+    table = table, kept = basis$kept, assign = assign[basis$kept], strata = strata,
+    rows = coded$matrix[, basis$kept, drop = FALSE],
+    factored = qr(whitened[, basis$kept, drop = FALSE], tol = 0)
   )
 }
 
-#' Each term's error degrees of freedom and, with blocks, its stratum
-#' @param rows A matrix, the coded model.
+#' The stratum in which each term is tested: the outermost that any of its columns needs
+#' @param depth An integer vector from `error_strata()`, one per column.
 #' @param assign An integer vector, each column's term.
-#' @param numbers An integer vector, the terms to test.
-#' @param experiment A list from `as_experiment()`.
-#' @param rank An integer, the number of estimable columns.
+#' @param strata A list from `read_strata()`.
 #' @noRd
-error_strata <- function(rows, assign, numbers, experiment, rank) {
-  block <- experiment$block
-  if (is.null(block)) {
-    return(new_frame(list(error_df = rep(nrow(rows) - rank, length(numbers)))))
-  }
-  # Columns that the runs cannot estimate at all say nothing about strata.
-  kept <- independent_columns(rows)$kept
-  within <- independent_columns(decorrelate(rows[, kept, drop = FALSE], block, Inf))
-  with_blocks <- max(block) + length(within$kept)
-  needs_blocks <- kept[c(within$aliased, within$kept[rowSums(within$tied) > 0])]
-  between <- numbers %in% assign[needs_blocks]
-  between_df <- if (is.finite(experiment$variance_ratio)) with_blocks - rank else 0L
-  # Under fixed blocks, what is left of a term is compared within them.
-  if (!is.finite(experiment$variance_ratio)) between <- !numbers %in% assign[kept[within$kept]]
-  new_frame(list(
-    error_df = ifelse(between, between_df, nrow(rows) - with_blocks),
-    stratum = ifelse(between, "between blocks", "within blocks")
-  ))
+term_depths <- function(depth, assign, strata) {
+  # What fixed blocks leave of a term is compared within them.
+  left <- which(depth > fixed_depth(strata))
+  left <- left[order(depth[left])]
+  found <- depth[left][match(seq_len(max(assign)), assign[left])]
+  replace(found, is.na(found), 1L)
 }
 
 #' Say which terms have no test and why: an error if none has one, or else a warning
-#' @param table A data frame, as in `term_tests()`.
+#' @param table A list, as in `term_tests()`.
 #' @param confounded,no_error Logical vectors with one entry per term.
 #' @param dropped A character vector: columns lost by terms that keep others.
 #' @noRd
 report_untestable <- function(table, confounded, no_error, dropped) {
+  if (all(table$testable) && length(dropped) == 0) {
+    return(invisible())
+  }
   blocked <- !is.null(table$stratum)
   causes <- c(
     x = if (any(confounded)) {
@@ -101,23 +92,29 @@ report_untestable <- function(table, confounded, no_error, dropped) {
 #' @noRd
 set_effects <- function(tests, coded, effect, truth) {
   table <- tests$table
-  table$effect <- table$noncentrality <- NA_real_
-  tests$shifts <- vector("list", nrow(table))
+  table$effect <- table$noncentrality <- rep(NA_real_, length(table$term))
+  tests$shifts <- vector("list", length(table$term))
+  inverse <- backsolve(qr.R(tests$factored), diag(length(tests$kept)))
   if (!is.null(truth)) {
-    whitened <- decorrelate(matrix(truth), tests$block, tests$variance_ratio)
-    fitted <- qr.coef(qr(tests$whitened, tol = 0), drop(whitened))
+    fitted <- qr.coef(tests$factored, drop(decorrelate(matrix(truth), tests$strata)))
   }
   for (i in which(table$testable)) {
     columns <- which(tests$assign == table$number[[i]])
     estimable <- which(coded$encoding$assign == table$number[[i]]) %in% tests$kept
     span <- term_range(coded, table$number[[i]])[, estimable, drop = FALSE]
     # The estimates of the term's coefficients have covariance root' root.
-    root <- qr.R(qr(t(tests$root[columns, , drop = FALSE]), tol = 0))
+    root <- t(inverse[columns, , drop = FALSE])
+    root <- if (length(columns) == 1) sqrt(crossprod(root)) else qr.R(qr(root, tol = 0))
     coefficients <- if (is.null(truth)) effect * hardest_pattern(span, root) else fitted[columns]
-    ends <- range(drop(span %*% coefficients))
-    table$effect[[i]] <- if (is.null(truth)) effect else zapsmall(c(diff(ends), truth), 12)[[1]]
+    ends <- range(span %*% coefficients)
+    table$effect[[i]] <- ends[[2]] - ends[[1]]
     table$noncentrality[[i]] <- sum(backsolve(root, coefficients, transpose = TRUE)^2)
-    tests$shifts[[i]] <- drop(tests$rows[, columns, drop = FALSE] %*% coefficients) - mean(ends)
+    tests$shifts[[i]] <- drop(tests$rows[, columns, drop = FALSE] %*% coefficients) - sum(ends) / 2
+  }
+  table$effect <- if (is.null(truth)) {
+    ifelse(table$testable, effect, NA)
+  } else {
+    zapsmall(c(table$effect, truth), 12)[seq_along(table$effect)]
   }
   tests$table <- table
   tests

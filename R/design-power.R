@@ -3,23 +3,28 @@
 #' The chance that the usual test of each term, given all the others, rejects at level `alpha`.
 #'
 #' @param design A result of [pick_design()], or a data frame or matrix with one row per run. A
-#'   column `.block` defines blocks or whole plots. A design's `existing` runs count, and its
-#'   `prior` does not.
+#'   column `.block` defines blocks or whole plots, and `.subblock` the subplots within them. A
+#'   design's `existing` runs count, and its `prior` does not.
 #' @param model A one-sided formula: the model to be fitted. By default the design's own, or `~ .`.
-#' @param ... Must be empty. Options are given by name.
+#' @param ... For `plot()`, arguments of [title()]. Otherwise empty: options are given by name.
 #' @param effect A number: the change in the response across a term's range, in units of the error's
 #'   standard deviation. In a generalized linear model, the change in the linear predictor.
 #' @param alpha A number between 0 and 1, the level of the tests.
 #' @param variance_ratio A number, the variance of the block effects over that of the errors, or
-#'   `Inf` for fixed blocks. By default the design's own. For a data frame the default is 1 if some
-#'   variable never changes within a block, as in a split plot, and otherwise `Inf`.
+#'   `Inf` for fixed blocks. With subblocks, one number for each stratum, outermost first. By default
+#'   the design's own. For a data frame the default is 1 if some variable never changes within a
+#'   block, as in a split plot, and otherwise `Inf`.
 #' @param family A binomial, Poisson, gamma or Gaussian [stats::family()] with one of R's named
 #'   links. By default the design's own.
-#' @param coefficients A numeric vector, in place of `effect`: the true coefficients **in coded
-#'   units**, intercept included. If neither is given, a design made for guessed coefficients is
-#'   judged at that guess.
+#' @param coefficients A numeric vector, in place of `effect`: the true coefficients, intercept
+#'   included, in the units that [pick_design()] used for this design. In a linear model the error's
+#'   standard deviation is 1. If neither is given, a design made for guessed coefficients is judged
+#'   at that guess.
+#' @param coded A flag: are `coefficients` in coded units, or in those that [lm()] would report? By
+#'   default as for the design, and `TRUE` for a table of runs.
 #' @param baseline A number: the mean response around which `effect` acts in a generalized linear
-#'   model. By default that of the design's guess, or else 0.5 for a binomial and 1 otherwise.
+#'   model, where any `offset()` is zero. By default that of the design's guess, or else 0.5 for a
+#'   binomial and 1 otherwise.
 #' @param trials A whole number, the binomial trials in each run.
 #' @param dispersion A number: the squared coefficient of variation of a gamma response, or the
 #'   variance of a Gaussian one whose link is not the identity.
@@ -46,9 +51,10 @@
 #' Power comes from the noncentral F distribution, and is exact without blocks, with fixed blocks
 #' and in balanced split plots. With random blocks the estimates are those of generalized least
 #' squares. A term that differences within blocks can estimate is tested against the error within
-#' blocks, and any other against the error between blocks. In an unbalanced design this is an
-#' approximation, since the analysis must estimate the variance ratio. With blocks of two or three
-#' runs, tests with Satterthwaite's degrees of freedom can have more power than is shown.
+#' blocks, and any other against the error between blocks. Subblocks add a stratum between the two.
+#' In an unbalanced design this is an approximation, since the analysis must estimate the variance
+#' ratio. With blocks of two or three runs, tests with Satterthwaite's degrees of freedom can have
+#' more power than is shown.
 #'
 #' @section Generalized linear models:
 #' Responses are simulated, and each term gets the test of [drop1()]: the likelihood-ratio test, or
@@ -60,10 +66,14 @@
 #' @return A data frame with one row per term: `term`, `power`, `effect` (the change across its
 #'   range) and `df`. Linear models add `error_df`, and with blocks `stratum`. Simulations add
 #'   `std_error`, the Monte Carlo standard error of `power`. A term that cannot be tested has power
-#'   `NA`, and a warning says why.
+#'   `NA`, and a warning says why. `plot()` draws the power of each term.
+#' @seealso [design_fit()] makes these tests once the responses are in, and [design_budget()]
+#'   compares numbers of runs.
 #' @examples
 #' grid <- expand.grid(temp = c(20, 30, 40), time = 1:3, catalyst = c("a", "b", "c"))
-#' design_power(pick_design(grid, 18, ~ catalyst + temp * time))
+#' power <- design_power(pick_design(grid, 18, ~ catalyst + temp * time))
+#' power
+#' plot(power)
 #'
 #' # Temperature is harder to detect when it is set once per whole plot
 #' design_power(
@@ -74,8 +84,8 @@
 #' design_power(grid, ~ temp + time, family = binomial(), trials = 10, baseline = 0.3, effect = 1)
 #' @export
 design_power <- function(design, model = NULL, ..., effect = 2, alpha = 0.05, variance_ratio = NULL,
-                         family = NULL, coefficients = NULL, baseline = NULL, trials = 1,
-                         dispersion = 1, simulations = 1000, control = pick_control()) {
+                         family = NULL, coefficients = NULL, coded = NULL, baseline = NULL,
+                         trials = 1, dispersion = 1, simulations = 1000, control = pick_control()) {
   check_no_dots(...)
   control <- start_control(control)
   check_whole_runs(design)
@@ -83,66 +93,26 @@ design_power <- function(design, model = NULL, ..., effect = 2, alpha = 0.05, va
     refuse("Give {.arg effect} or {.arg coefficients}, not both.")
   }
   alpha <- check_number(alpha, 0, 1, exclusive = TRUE)
-  check_no_strata(model)
-  experiment <- as_experiment(design, model)
-  coded <- coded_model(experiment$runs, experiment$model)
-  experiment$variance_ratio <- block_variance_ratio(variance_ratio, experiment, coded)
+  experiment <- as_experiment(design, model, variance_ratio)
   response <- response_model(
-    family %||% if (inherits(design, "detpick_design")) design$spec$family,
-    experiment, baseline, check_count(trials), check_number(dispersion, 0, exclusive = TRUE)
+    response_family(family, experiment), experiment, baseline,
+    check_count(trials), check_number(dispersion, 0, exclusive = TRUE)
   )
-  guess <- if (!is.null(response)) guessed_predictor(design, experiment$runs)
-  truth <- if (!is.null(coefficients)) {
-    drop(coded$matrix %*% check_coefficients(coefficients, coded$encoding$columns))
-  } else if (missing(effect)) {
-    guess
+  predictor <- run_predictor(coefficients, experiment, coded)
+  # A design's guess is on the scale of its link, which says nothing about a linear model.
+  truth <- if (missing(effect) && !is.null(coefficients %||% response)) predictor
+  tests <- term_tests(experiment, needs_error = !isTRUE(response$known_scale))
+  tests <- set_effects(tests, experiment$coded, abs(check_number(effect)), truth)
+  table <- if (is.null(response)) {
+    linear_power(tests, alpha)
+  } else {
+    response$centre <- baseline_predictor(response$family, baseline, predictor)
+    simulated_power(tests, response, truth, alpha, check_count(simulations), control)
   }
-  tests <- term_tests(coded, experiment, needs_error = !isTRUE(response$known_scale))
-  tests <- set_effects(tests, coded, abs(check_number(effect)), truth)
-  if (is.null(response)) {
-    return(linear_power(tests, alpha))
-  }
-  response$centre <- baseline_predictor(response$family, baseline, guess)
-  simulated_power(tests, response, truth, alpha, check_count(simulations), control)
-}
-
-#' Refuse weights where runs are needed
-#' @param design The value given.
-#' @noRd
-check_whole_runs <- function(design) {
-  if (missing(design)) refuse("{.arg design} is missing. It must be a design or a table of runs.")
-  if (inherits(design, "detpick_weights") || ".weight" %in% names(design)) {
-    refuse("{.arg design} holds weights, not runs. Choose whole runs with {.fn pick_design}.")
-  }
-}
-
-#' Refuse blocks that are written into the formula, as lme4 and [aov()] have them
-#' @param model The value given.
-#' @noRd
-check_no_strata <- function(model) {
-  if (inherits(model, "formula") && grepl("\\(1 \\| |\\bError\\(", deparse1(model))) {
-    refuse(c(
-      "{.arg model} cannot hold random effects or error strata.",
-      i = "Name the column of blocks {.field .block}, and give a {.arg variance_ratio}."
-    ))
-  }
-}
-
-#' The variance ratio to use, or `NULL` without blocks
-#' @param given The user's value, or `NULL`.
-#' @param experiment A list from `as_experiment()`.
-#' @param coded A list from `coded_model()`.
-#' @noRd
-block_variance_ratio <- function(given, experiment, coded) {
-  block <- experiment$block
-  if (is.null(block)) {
-    if (!is.null(given)) refuse("{.arg variance_ratio} needs blocks: a column {.field .block}.")
-    return(NULL)
-  }
-  first <- take_rows(coded$frame, match(block, block))
-  held <- mapply(function(a, b) all(a == b) && NROW(unique(a)) > 1, coded$frame, first)
-  default <- experiment$variance_ratio %||% if (any(unlist(held))) 1 else Inf
-  check_number(given %||% default, 0, infinite = TRUE, arg = "variance_ratio")
+  columns <- c("term", "power", "effect", "df", "std_error")
+  if (is.null(response)) columns <- c(columns, "error_df", "stratum")
+  table <- new_frame(table[intersect(columns, names(table))])
+  structure(table, class = c("detpick_power", "data.frame"), alpha = alpha)
 }
 
 #' Power from the noncentral F distribution
@@ -157,6 +127,5 @@ linear_power <- function(tests, alpha) {
   critical <- stats::qf(alpha, df, error_df, lower.tail = FALSE)
   # pf() does not converge for a noncentrality of millions, where the power is as good as one.
   power <- 1 - stats::pf(critical, df, error_df, ncp = pmin(table$noncentrality[at], 1e6))
-  table$power <- replace(rep(NA_real_, nrow(table)), at, power)
-  table[intersect(c("term", "power", "effect", "df", "error_df", "stratum"), names(table))]
+  c(table, list(power = replace(rep(NA_real_, length(table$term)), at, power)))
 }

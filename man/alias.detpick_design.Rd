@@ -3,25 +3,67 @@
 \name{alias.detpick_design}
 \alias{alias.detpick_design}
 \alias{alias.detpick_weights}
+\alias{alias.data.frame}
+\alias{alias.matrix}
+\alias{alias.detpick_selection}
 \alias{print.detpick_alias}
 \alias{plot.detpick_alias}
 \title{The correlation and alias structure of a design}
 \usage{
-\method{alias}{detpick_design}(object, omitted = NULL, ...)
+\method{alias}{detpick_design}(
+  object,
+  omitted = NULL,
+  ...,
+  model = NULL,
+  variance_ratio = NULL,
+  family = NULL,
+  coefficients = NULL,
+  coded = NULL
+)
 
-\method{alias}{detpick_weights}(object, omitted = NULL, ...)
+\method{alias}{detpick_weights}(
+  object,
+  omitted = NULL,
+  ...,
+  model = NULL,
+  variance_ratio = NULL,
+  family = NULL,
+  coefficients = NULL,
+  coded = NULL
+)
+
+\method{alias}{data.frame}(object, model = NULL, ...)
+
+\method{alias}{matrix}(object, model = NULL, ...)
+
+\method{alias}{detpick_selection}(object, model = NULL, ...)
 
 \method{print}{detpick_alias}(x, ...)
 
 \method{plot}{detpick_alias}(x, type = c("correlation", "alias"), ...)
 }
 \arguments{
-\item{object}{A result of \code{\link[=pick_design]{pick_design()}} or \code{\link[=design_weights]{design_weights()}}.}
+\item{object}{A result of \code{\link[=pick_design]{pick_design()}} or \code{\link[=design_weights]{design_weights()}}, or a data frame or matrix with
+one row per run. Columns \code{.block} and \code{.subblock} define blocks.}
 
-\item{omitted}{A one-sided formula of terms that may be active but will not be fitted. By
-default the two-factor interactions that the model lacks, if it has at most 30 variables.}
+\item{omitted}{A one-sided formula of terms that may be active but will not be fitted. By default
+the design's \code{potential} terms. Without those, the two-factor interactions that the model lacks,
+if all its two-factor interactions have at most 1,000 columns.}
 
 \item{...}{For \code{plot()}, arguments of \code{\link[=title]{title()}}. Otherwise empty.}
+
+\item{model}{A one-sided formula: the model to be fitted. By default the design's own, or \code{~ .}.}
+
+\item{variance_ratio}{A number, the variance of the block effects over that of the errors, or
+\code{Inf} for fixed blocks. With subblocks, one number for each stratum, outermost first. By default
+the design's own. For a data frame the default is 1 if some variable never changes within a
+block, as in a split plot, and otherwise \code{Inf}.}
+
+\item{family, coefficients}{A \code{\link[stats:family]{stats::family()}} and guessed coefficients, which give each run its
+weight in a generalized linear model. By default the design's own.}
+
+\item{coded}{A flag: are \code{coefficients} in coded units, or in those that \code{\link[=lm]{lm()}} would report? By
+default as for the design, and \code{TRUE} for a table of runs.}
 
 \item{x}{A result of \code{alias()}.}
 
@@ -47,4 +89,7 @@ cube <- expand.grid(a = c(-1, 1), b = c(-1, 1), c = c(-1, 1), d = c(-1, 1), e = 
 structure <- alias(pick_design(cube, 12))
 structure
 plot(structure)
+
+# A half fraction that was made elsewhere
+alias(subset(cube, a * b * c == 1), ~ a + b + c + d + e)
 }

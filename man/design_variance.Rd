@@ -10,7 +10,9 @@ design_variance(design, newdata = NULL)
 \item{design}{A result of \code{\link[=pick_design]{pick_design()}} or \code{\link[=design_weights]{design_weights()}}.}
 
 \item{newdata}{A data frame or matrix of points. By default the candidates, if there are at most
-2,000 and none was omitted: a result does not store more.}
+2,000 and none was omitted: a result does not store more. For a design from a
+\code{\link[=design_region]{design_region()}}, by default 10,000 points spread evenly over it, whose quantiles are those of
+the whole region.}
 }
 \value{
 A numeric vector: \eqn{x' M^{-1} x} for each point, in units of the error variance. The
@@ -26,5 +28,6 @@ design <- pick_design(data.frame(x = seq(-1, 1, 0.1)), 6, ~ x + I(x^2), replace 
 design_variance(design, data.frame(x = c(0, 0.5, 1, 2)))
 }
 \seealso{
-\code{\link[=plot.detpick_design]{plot.detpick_design()}} draws it, and its fraction-of-design-space curve.
+\code{\link[=plot.detpick_design]{plot.detpick_design()}} draws it, and \code{\link[=design_summary]{design_summary()}} gives its mean and its
+largest value.
 }

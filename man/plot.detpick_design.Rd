@@ -7,20 +7,22 @@
 \usage{
 \method{plot}{detpick_design}(
   x,
-  type = c("runs", "variance", "fds", "correlation", "alias"),
+  type = "runs",
   ...,
   variables = NULL,
   newdata = NULL,
+  at = NULL,
   compare = NULL,
   omitted = NULL
 )
 
 \method{plot}{detpick_weights}(
   x,
-  type = c("runs", "variance", "fds", "correlation", "alias"),
+  type = "runs",
   ...,
   variables = NULL,
   newdata = NULL,
+  at = NULL,
   compare = NULL,
   omitted = NULL
 )
@@ -30,10 +32,12 @@
 
 \item{type}{A string, the view:
 \itemize{
-\item \code{"runs"}: the chosen runs among the candidates, with their repeats, blocks or weights.
-Three shares with a constant sum are drawn in the triangle of a mixture.
+\item \code{"runs"}: the chosen runs among the candidates or in their region, with their repeats, blocks
+or weights. Three shares with a constant sum are drawn in the triangle of a mixture.
 \item \code{"variance"}: the \link[=design_variance]{variance function} against each variable, or as a map
-over a grid of two numbers.
+over two numbers or the three components of a mixture.
+\item \code{"profile"}: the variance along each variable, with the others held at one point. A mixture's
+other components keep their proportions.
 \item \code{"fds"}: the fraction of the design space in which the variance is below each value. A low,
 flat curve predicts well everywhere.
 \item \code{"correlation"}, \code{"alias"}: the two matrices of \link[=alias.detpick_design]{alias()}.
@@ -41,11 +45,15 @@ flat curve predicts well everywhere.
 
 \item{...}{Arguments of \code{\link[=title]{title()}}, such as \code{main}.}
 
-\item{variables}{A character vector of up to six of the model's variables, for \code{"runs"} and
-\code{"variance"}. By default the first four.}
+\item{variables}{A character vector of the model's variables to draw. \code{"runs"} and \code{"variance"}
+take up to six, by default the first four. \code{"profile"} takes up to twelve.}
 
 \item{newdata}{A data frame or matrix of points for \code{"variance"} and \code{"fds"}, such as a finer
-grid. By default the candidates, an evenly spread 2,000 of them, or a coreset's rows.}
+grid. By default the whole region, the candidates, an evenly spread 2,000 of them, or a coreset's
+rows.}
+
+\item{at}{For \code{"profile"}, a named list of the settings at which variables are held. By default
+the center, and each category's first level.}
 
 \item{compare}{For \code{"fds"}, other designs to draw: a design, a data frame of runs to judge under
 the model of \code{x}, or a list of up to six of those, whose names go in the legend.}
@@ -63,6 +71,7 @@ grid <- expand.grid(temp = seq(20, 40, 2), time = 1:9)
 design <- pick_design(grid, 14, ~ temp * time + I(temp^2) + I(time^2), replace = TRUE)
 plot(design)
 plot(design, "variance")
+plot(design, "profile", at = list(time = 9))
 factorial <- expand.grid(temp = c(20, 30, 40), time = c(1, 5, 9))
 plot(design, "fds", compare = list(Factorial = factorial))
 plot(design, "correlation")

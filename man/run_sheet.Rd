@@ -8,17 +8,21 @@ run_sheet(design)
 }
 \arguments{
 \item{design}{A result of \code{\link[=pick_design]{pick_design()}}, or a data frame or matrix with one row per run. A
-column \code{.block} defines blocks or whole plots.}
+column \code{.block} defines blocks or whole plots, and \code{.subblock} the subplots within them.}
 }
 \value{
-A data frame with the order in \code{.run}, then any \code{.block}, then the runs' own columns. A
-design's \code{existing} runs are left out, since they have been made.
+A data frame with the order in \code{.run}, then any \code{.block} and \code{.subblock}, then the runs'
+own columns. A design's \code{existing} runs are left out, since they have been made.
 }
 \description{
-Blocks or whole plots come in random order, and so do the runs within each. A block's runs stay
-together, so a hard-to-change factor is set once per whole plot. \code{\link[=set.seed]{set.seed()}} fixes the order.
+Blocks or whole plots come in random order, and so do the subplots and runs within each. A block's
+runs stay together, so a hard-to-change factor is set once per whole plot. \code{\link[=set.seed]{set.seed()}} fixes the
+order.
 }
 \examples{
 grid <- expand.grid(temp = c(20, 40), time = 1:3)
 run_sheet(pick_design(grid, 8, ~ temp * time, blocks = rep(2, 4), hard_to_change = "temp"))
+}
+\seealso{
+\code{\link[=design_fit]{design_fit()}} analyzes the sheet once the responses have been added to it.
 }

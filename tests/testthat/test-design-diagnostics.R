@@ -122,7 +122,7 @@ test_that("a budget holds the known optimum of each size", {
   expect_equal(blocked$value[[2]], pick_design(grid, 8, blocks = c(3, 3, 2))$value)
   expect_error(design_budget(grid), "numbers of runs")
   expect_error(design_budget(grid, 4:8, blocks = 4), "block_size")
-  expect_error(design_budget(grid, 2:4), class = "detpick_k_too_small")
+  expect_error(design_budget(grid, 1:2), class = "detpick_k_too_small")
   expect_error(design_budget(grid, 4:5, critrion = "A"), "Did you mean `criterion`")
 })
 
@@ -157,5 +157,4 @@ test_that("every kind of design has a summary that survives saving", {
     expect_lt(length(lines), 30)
   }
   expect_output(print(summary(designs$odd)), "a {b}", fixed = TRUE)
-  expect_output(print(summary(designs$years)), "year measured from 2015")
 })

@@ -49,7 +49,8 @@ test_that("no pattern of a factor's levels is harder to detect than the one used
   powers <- replicate(40, {
     means <- rnorm(4)
     means <- 2 * (means - mean(means)) / diff(range(means))
-    design_power(runs, coefficients = c(0, means[1:3], 0))$power[[1]]
+    truth <- c(means[1], means[-1] - means[1], 0)
+    design_power(runs, coefficients = truth, coded = FALSE)$power[[1]]
   })
   expect_gte(min(powers), least)
   expect_lt(min(powers), least + 0.05)
@@ -137,7 +138,8 @@ test_that("the core's deviances are those of glm.fit() for every family and link
     centre <- family$linkfun(if (family$family == "binomial") 0.4 else 12)
     start <- centre * c(1, 0.2, -0.1, 0)
     predictor <- drop(rows %*% start)
-    response <- list(family = family, precision = if (family$family == "poisson") 1 else 5)
+    trials <- if (family$family == "poisson") 1 else 5
+    response <- list(family = family, precision = trials, offset = 0)
     y <- draw_responses(response, predictor, 5)
     expected <- apply(y, 2, function(column) {
       glm.fit(rows, column, rep(response$precision, 40), start, family = family)$deviance
@@ -168,7 +170,7 @@ test_that("simulated power matches enumeration, even when most samples are separ
 test_that("each simulated experiment gets the verdict of drop1()", {
   runs <- expand.grid(x = -1:1, g = c("a", "b", "c"), .block = c("p", "q"))
   truth <- c(0.5, 0.8, 0.7, -0.3)
-  predictor <- drop(model.matrix(~ x + g, runs, contrasts.arg = list(g = "contr.sum")) %*% truth)
+  predictor <- drop(model.matrix(~ x + g, runs) %*% truth)
   for (family in list(binomial(), poisson(), Gamma("log"))) {
     y <- withr::with_seed(7, draw_responses(list(family = family, precision = 1), predictor, 40))
     verdicts <- apply(y, 2, function(y) {
@@ -177,7 +179,7 @@ test_that("each simulated experiment gets the verdict of drop1()", {
       table[c("x", "g"), ncol(table)] < 0.05
     })
     power <- withr::with_seed(
-      7, design_power(runs, family = family, coefficients = truth, simulations = 40)
+      7, design_power(runs, family = family, coefficients = truth, coded = FALSE, simulations = 40)
     )
     expect_equal(power$power, rowMeans(verdicts))
   }

@@ -16,7 +16,7 @@ enum class Link : std::uint8_t { logit, probit, cloglog, cauchit, log, identity,
 
 struct GlmModel {
   MatrixMap basis;  // orthonormal columns that span the model
-  VectorMap start;  // a valid linear predictor in that span
+  VectorMap start;  // a valid linear predictor: the offset, plus one in that span
   Distribution distribution;
   Link link;
   double precision;  // binomial trials per run, or one over the dispersion
