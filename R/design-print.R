@@ -157,7 +157,7 @@ extras_line <- function(design) {
 }
 
 stop_reasons <- c(
-  optimal = "the design is proved optimal",
+  optimal = "no design can be better, so it is optimal",
   converged = "the weights are optimal to within the tolerance",
   local_optimum = "no exchange improves the design",
   searched = "the search ran its course; pick_control(effort = ) lengthens it",
