@@ -157,8 +157,8 @@ core_dense_summary <- function(features, given, inclusion, settings) {
     .Call(`_detpick_core_dense_summary`, features, given, inclusion, settings)
 }
 
-core_pick_variables <- function(x, y, assign, basis, options, settings) {
-    .Call(`_detpick_core_pick_variables`, x, y, assign, basis, options, settings)
+core_pick_variables <- function(x, y, assign, covariates, options, settings) {
+    .Call(`_detpick_core_pick_variables`, x, y, assign, covariates, options, settings)
 }
 
 core_linear_predictor <- function(x, slopes, settings) {

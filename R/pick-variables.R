@@ -213,32 +213,39 @@ fit_variables <- function(input, always, options, control) {
   always <- always_terms(always, labels)
   widest <- max(tabulate(assign))
   check_size(widest, widest, "The correlations within the widest term")
-  fixed <- fixed_part(input, which(assign %in% always))
+  covariates <- which(assign %in% always)
+  check_enough_rows(length(input$y), length(covariates))
   # The core's columns have unit length, where v1 refers to a standard deviation of 1.
   per_unit <- if (options$zellner) 1 else length(input$y) - 1
   options$scale <- options$scale * per_unit
   core <- call_core(
-    core_pick_variables, input$matrix, fixed$y, replace(assign, fixed$columns, 0L), fixed$basis,
+    core_pick_variables, input$matrix, input$y, replace(assign, covariates, 0L), covariates,
     options,
     control = control, random = TRUE
   )
   heads <- core$columns$heads
-  check_candidates(length(heads), options)
+  check_candidates(core$columns, input$encoding$columns, length(always) > 0)
+  if (length(heads) > options$most_terms) {
+    refuse(c(
+      "At most {options$most_terms} terms can be enumerated, but there are {length(heads)}.",
+      i = "Use {.code method = \"chains\"}."
+    ), "detpick_too_large")
+  }
   notify_constant(labels[-c(always, assign[heads])], length(always) > 0)
   by_term <- function(values, fixed_value) {
     out <- stats::setNames(numeric(length(labels)), labels)
     replace(replace(out, assign[heads], pmin(values[heads], 1)), always, fixed_value)
   }
   pip <- by_term(core$inclusion, 1)
-  averaged <- average_coefficients(core, fixed, input$encoding)
-  fitted <- linear_predictor(input$matrix, averaged$coefficients, assign, control)
+  coefficients <- name_coefficients(core$mean, input$encoding, covariates)
+  fitted <- linear_predictor(input$matrix, coefficients, assign, control)
   fields <- list(
     pip = pip, pip_error = by_term(core$error, 0), selected = labels[pip > 0.5],
-    always = labels[always], coefficients = averaged$coefficients,
-    fitted = fitted, residuals = input$y - fitted, sigma = stats::median(averaged$draws$sigma),
+    always = labels[always], coefficients = coefficients,
+    fitted = fitted, residuals = input$y - fitted, sigma = stats::median(core$draws$sigma),
     slab = options$slab,
     slab_scale = core$scales[[which.max(cumsum(core$by_level) >= 0.5)]] / per_unit,
-    slab_adapted = options$scale == 0, draws = averaged$draws,
+    slab_adapted = options$scale == 0, draws = gather_draws(core$draws, covariates),
     plausible = list(terms = assign[core$plausible], correlations = core$correlations),
     n = input$n, rows = input$rows, encoding = input$encoding
   )
@@ -248,20 +255,29 @@ fit_variables <- function(input, always, options, control) {
   )
 }
 
-#' Refuse a problem with no candidate terms, or with too many to enumerate
-#' @param count A count of the terms that vary.
-#' @param options A list from `selection_options()`.
+#' The core's coefficients as one named vector, with the intercept first
+#' @param fit A list of the `fixed` coefficients and each column's `slopes`.
+#' @param encoding The model matrix's encoding.
+#' @param covariates An integer vector, the columns of `always`.
 #' @noRd
-check_candidates <- function(count, options) {
-  if (count == 0) {
-    refuse("There is nothing to choose from: every term is constant or covered by {.arg always}.")
-  }
-  if (count > options$most_terms) {
-    refuse(c(
-      "At most {options$most_terms} terms can be enumerated, but there are {count}.",
-      i = "Use {.code method = \"chains\"}."
-    ), "detpick_too_large")
-  }
+name_coefficients <- function(fit, encoding, covariates = integer()) {
+  slopes <- stats::setNames(replace(fit$slopes, covariates, fit$fixed[-1]), encoding$columns)
+  c("(Intercept)" = fit$fixed[[1]], slopes[encoding$assign > 0])
+}
+
+#' Posterior draws: each one's `intercept` and `sigma`, and the `draw`, `column` and `value` of each
+#' coefficient that is not zero
+#' @param draws The core's list of draws.
+#' @inheritParams name_coefficients
+#' @noRd
+gather_draws <- function(draws, covariates) {
+  count <- length(draws$sigma)
+  list(
+    intercept = draws$fixed[, 1], sigma = draws$sigma,
+    draw = c(draws$draw, rep(seq_len(count), length(covariates))),
+    column = c(draws$column, rep(covariates, each = count)),
+    value = c(draws$value, draws$fixed[, -1])
+  )
 }
 
 #' The best models and the ensemble's members, with their probabilities

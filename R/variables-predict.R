@@ -109,7 +109,7 @@ tidy.detpick_variables <- function(x, ..., conf.int = FALSE, conf.level = 0.95) 
   }
   columns <- list(
     term = names(x$coefficients), estimate = unname(x$coefficients),
-    std.error = over_draws(function(values) unit_vector(values)$length) / sqrt(count - 1),
+    std.error = over_draws(centred_length) / sqrt(count - 1),
     pip = c(1, unname(x$pip[assign]))
   )
   if (check_flag(conf.int)) {
@@ -123,7 +123,7 @@ tidy.detpick_variables <- function(x, ..., conf.int = FALSE, conf.level = 0.95) 
 #' @export
 glance.detpick_variables <- function(x, ...) {
   check_no_dots(...)
-  unexplained <- unit_vector(x$residuals)$length / unit_vector(x$fitted + x$residuals)$length
+  unexplained <- centred_length(x$residuals) / centred_length(x$fitted + x$residuals)
   new_frame(list(
     nobs = length(x$fitted), terms = length(x$pip), selected = length(x$selected),
     expected_size = sum(x$pip), r.squared = 1 - unexplained^2, sigma = x$sigma,
@@ -143,4 +143,20 @@ augment.detpick_regression <- function(x, data, ..., newdata = NULL) {
   in_place <- function(values) replace(rep(NA_real_, x$n), x$rows %||% TRUE, values)
   data <- add_column(data, x$n, ".fitted", in_place(x$fitted))
   add_column(data, x$n, ".resid", in_place(x$residuals))
+}
+
+#' The length of a centred vector, without overflow in any units
+#' @param values A numeric vector.
+#' @noRd
+centred_length <- function(values) norm(cbind(values - mean(values)), "F")
+
+#' A model matrix times coefficients whose first is the intercept
+#' @param x A model matrix or a data frame of its columns, with or without the intercept's.
+#' @param coefficients A numeric vector.
+#' @param assign An integer vector, each column's term.
+#' @param control A [pick_control()] list.
+#' @noRd
+linear_predictor <- function(x, coefficients, assign, control = pick_control()) {
+  slopes <- replace(numeric(length(assign)), assign > 0, coefficients[-1])
+  coefficients[[1]] + call_core(core_linear_predictor, x, slopes, control = control)
 }

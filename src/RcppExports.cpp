@@ -489,17 +489,17 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_pick_variables
-Rcpp::List core_pick_variables(SEXP x, SEXP y, SEXP assign, SEXP basis, const Rcpp::List& options, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_pick_variables(SEXP xSEXP, SEXP ySEXP, SEXP assignSEXP, SEXP basisSEXP, SEXP optionsSEXP, SEXP settingsSEXP) {
+Rcpp::List core_pick_variables(SEXP x, SEXP y, SEXP assign, SEXP covariates, const Rcpp::List& options, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_pick_variables(SEXP xSEXP, SEXP ySEXP, SEXP assignSEXP, SEXP covariatesSEXP, SEXP optionsSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
     Rcpp::traits::input_parameter< SEXP >::type assign(assignSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type basis(basisSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type covariates(covariatesSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_pick_variables(x, y, assign, basis, options, settings));
+    rcpp_result_gen = Rcpp::wrap(core_pick_variables(x, y, assign, covariates, options, settings));
     return rcpp_result_gen;
 END_RCPP
 }

@@ -1,6 +1,7 @@
 #include <exception>
 
 #include "bind.h"
+#include "core/linalg/tall.h"
 #include "core/runtime/failure.h"
 #include "core/variables/modes.h"
 #include "core/variables/selection.h"
@@ -23,7 +24,9 @@ Table map_table(SEXP x) {
   if (TYPEOF(x) == VECSXP) {
     table.rows = Rf_xlength(VECTOR_ELT(x, 0));
     for (Index j = 0; j < Rf_xlength(x); ++j) {
-      table.columns.push_back(map_vector(VECTOR_ELT(x, j)).data());
+      const VectorMap column = map_vector(VECTOR_ELT(x, j));
+      require_size(column.size(), table.rows, "a column");
+      table.columns.push_back(column.data());
     }
     return table;
   }
@@ -33,35 +36,47 @@ Table map_table(SEXP x) {
   return table;
 }
 
+// `assign` gives each column's term, or 0 if it is no candidate.
+Rows read_rows(SEXP x, SEXP y, SEXP assign, SEXP covariates, Context& context) {
+  const Table table = map_table(x);
+  require_size(map_vector(y).size(), table.rows, "the response");
+  require_size(Rf_xlength(assign), table.cols(), "the columns' terms");
+  return {table, map_vector(y), from_positions(assign),
+          from_positions(covariates, table.cols(), "the covariates"), context};
+}
+
 // The core numbers its own columns. R gets positions in x, and one value for each column of x.
-Rcpp::IntegerVector source_positions(const Regression& data, Indices columns) {
+Rcpp::IntegerVector source_positions(const CrossProducts& data, Indices columns) {
   for (Index& column : columns) column = data.origin(column).source;
   return to_positions(columns);
 }
 
-Rcpp::NumericVector by_source(const Regression& data, const Vector& values) {
-  Rcpp::NumericVector out(data.loadings().cols());
+Rcpp::NumericVector by_source(const CrossProducts& data, const Vector& values) {
+  Rcpp::NumericVector out(data.sources());
   for (Index j = 0; j < data.columns(); ++j) out[data.origin(j).source] = values[j];
   return out;
 }
 
-Rcpp::List describe_columns(const Regression& data) {
-  Vector means(data.columns());
-  Vector lengths(data.columns());
-  for (Index j = 0; j < data.columns(); ++j) {
-    means[j] = data.origin(j).mean;
-    lengths[j] = data.origin(j).length;
-  }
+Rcpp::List describe_columns(const CrossProducts& data) {
   Rcpp::List out;
   out["heads"] = source_positions(data, data.terms());
-  out["means"] = by_source(data, means);
-  out["lengths"] = by_source(data, lengths);
-  out["loadings"] = to_matrix(data.loadings());
+  out["aliased"] = to_positions(data.aliased());
+  out["response_length"] = data.response_length();
+  return out;
+}
+
+// `values` has a standardized coefficient for every column.
+Rcpp::List describe_coefficients(const CrossProducts& data, const Vector& values) {
+  const Coefficients fit = data.in_user_units(
+      {Vector::Zero(data.fixed_spread().size()), all_indices(data.columns()), values});
+  Rcpp::List out;
+  out["fixed"] = to_vector(fit.fixed);
+  out["slopes"] = by_source(data, fit.values);
   return out;
 }
 
 // `visits` counts the draws that fell on each model.
-Rcpp::List describe_models(const Regression& data, const std::vector<ScoredModel>& models,
+Rcpp::List describe_models(const CrossProducts& data, const std::vector<ScoredModel>& models,
                            const std::vector<Draw>& draws) {
   Rcpp::List heads(size_of(models));
   Vector scores(size_of(models));
@@ -78,20 +93,24 @@ Rcpp::List describe_models(const Regression& data, const std::vector<ScoredModel
   return out;
 }
 
-Rcpp::List describe_draws(const Regression& data, const std::vector<Draw>& draws) {
+Rcpp::List describe_draws(const CrossProducts& data, const std::vector<Draw>& draws) {
   Indices owners;
   Indices columns;
   std::vector<double> values;
   Vector sigmas(size_of(draws));
+  Matrix fixed(size_of(draws), data.fixed_spread().size());
   for (Index d = 0; d < size_of(draws); ++d) {
-    owners.insert(owners.end(), draws[d].columns.size(), d);
-    columns.insert(columns.end(), draws[d].columns.begin(), draws[d].columns.end());
-    values.insert(values.end(), draws[d].values.begin(), draws[d].values.end());
-    sigmas[d] = draws[d].sigma;
+    const Coefficients drawn = data.in_user_units(draws[d].coefficients);
+    owners.insert(owners.end(), drawn.columns.size(), d);
+    columns.insert(columns.end(), drawn.columns.begin(), drawn.columns.end());
+    values.insert(values.end(), drawn.values.data(), drawn.values.data() + drawn.values.size());
+    fixed.row(d) = drawn.fixed;
+    sigmas[d] = draws[d].sigma * data.response_length();
   }
   Rcpp::List out;
+  out["fixed"] = to_matrix(fixed);
   out["draw"] = to_positions(owners);
-  out["column"] = source_positions(data, columns);
+  out["column"] = to_positions(columns);
   out["value"] = from_list(values);
   out["sigma"] = to_vector(sigmas);
   return out;
@@ -140,38 +159,39 @@ void minimize_by_lbfgsb(const Loss& loss, Vector& point, double lower, double up
   if (call.failure) std::rethrow_exception(call.failure);
 }
 
-// `start` is in the user's units, with the response's length divided out.
-ModeOptions read_mode_options(const Regression& data, const Rcpp::List& options) {
+// `start` and `sigma` are in the user's units.
+ModeOptions read_mode_options(const Rows& data, const Rcpp::List& options) {
   const auto number = [&](const char* name) { return Rcpp::as<double>(options[name]); };
   ModeOptions parsed;
   const VectorMap ladder = map_vector(options["v0"]);
   parsed.ladder.assign(ladder.data(), ladder.data() + ladder.size());
   parsed.v1 = number("v1");
   parsed.theta = number("theta");
-  parsed.sigma = number("sigma");
+  parsed.sigma = number("sigma") * std::sqrt(data.freedom()) / data.response_length();
   parsed.members = static_cast<Index>(number("members"));
   parsed.start_sd = number("start_sd");
   parsed.tolerance = number("tolerance");
   parsed.most_iterations = static_cast<Index>(number("max_iterations"));
   parsed.keep_path = number("keep_path") != 0;
   const MatrixMap start = map_matrix(options["start"]);
+  if (start.cols() > 0) require_size(start.rows(), data.sources(), "the start");
   parsed.start.resize(data.columns(), start.cols());
   for (Index k = 0; k < start.cols(); ++k) {
     for (Index j = 0; j < data.columns(); ++j) {
-      parsed.start(j, k) = start(data.origin(j).source, k) * data.origin(j).length;
+      parsed.start(j, k) =
+          start(data.origin(j).source, k) * data.origin(j).length / data.response_length();
     }
   }
   return parsed;
 }
 
-Rcpp::List describe_modes(const Regression& data, const Modes& found) {
+Rcpp::List describe_modes(const Rows& data, const Modes& found) {
   Rcpp::List modes(size_of(found.modes));
   for (Index k = 0; k < modes.size(); ++k) {
     const Mode& mode = found.modes[k];
-    Rcpp::List fields;
-    fields["beta"] = by_source(data, mode.beta);
+    Rcpp::List fields = describe_coefficients(data, mode.beta);
     fields["inclusion"] = by_source(data, mode.inclusion);
-    fields["sigma"] = mode.sigma;
+    fields["sigma"] = mode.sigma * data.response_length() / std::sqrt(data.freedom());
     fields["variance"] = mode.variance;
     modes[k] = fields;
   }
@@ -180,14 +200,13 @@ Rcpp::List describe_modes(const Regression& data, const Modes& found) {
 
 }  // namespace
 
-// `assign` gives each column's term, or 0 to ignore it. Only `columns` is returned if no term can
+// Only `columns` is returned if no term can
 // vary, or if there are more than `options$most_terms`.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List core_pick_variables(SEXP x, SEXP y, SEXP assign, SEXP basis, const Rcpp::List& options,
-                               const Rcpp::List& settings) {
+Rcpp::List core_pick_variables(SEXP x, SEXP y, SEXP assign, SEXP covariates,
+                               const Rcpp::List& options, const Rcpp::List& settings) {
   Context context = make_context(settings);
-  const Regression data(map_table(x), map_vector(y), from_positions(assign), map_matrix(basis),
-                        context);
+  const Rows data = read_rows(x, y, assign, covariates, context);
   const auto number = [&](const char* name) { return Rcpp::as<double>(options[name]); };
   Rcpp::List out;
   out["columns"] = describe_columns(data);
@@ -201,7 +220,7 @@ Rcpp::List core_pick_variables(SEXP x, SEXP y, SEXP assign, SEXP basis, const Rc
   const Posterior& posterior = selection.posterior;
   out["inclusion"] = by_source(data, posterior.inclusion);
   out["error"] = by_source(data, posterior.error);
-  out["mean"] = by_source(data, posterior.mean);
+  out["mean"] = describe_coefficients(data, posterior.mean);
   out["scales"] = from_list(selection.scales);
   out["by_level"] = from_list(posterior.by_level);
   out["draws"] = describe_draws(data, posterior.draws);
@@ -220,15 +239,20 @@ Rcpp::List core_pick_variables(SEXP x, SEXP y, SEXP assign, SEXP basis, const Rc
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericVector core_linear_predictor(SEXP x, SEXP slopes, const Rcpp::List& settings) {
   Context context = make_context(settings);
-  return to_vector(linear_predictor(map_table(x), map_vector(slopes), context));
+  const Table table = map_table(x);
+  require_size(map_vector(slopes).size(), table.cols(), "the coefficients");
+  return to_vector(linear_predictor(table, map_vector(slopes), context));
 }
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix core_draw_intervals(SEXP x, SEXP draw, SEXP column, SEXP value, SEXP offsets,
                                         double tail, const Rcpp::List& settings) {
   Context context = make_context(settings);
-  const SparseDraws draws{from_positions(draw), from_positions(column), map_vector(value),
-                          map_vector(offsets)};
+  const SparseDraws draws{from_positions(draw, Rf_xlength(offsets), "the draws"),
+                          from_positions(column, map_matrix(x).cols(), "the draws' columns"),
+                          map_vector(value), map_vector(offsets)};
+  require_size(size_of(draws.draws), draws.values.size(), "the draws");
+  require_size(size_of(draws.columns), draws.values.size(), "the draws' columns");
   return to_matrix(draw_intervals(map_matrix(x), draws, tail, context));
 }
 
@@ -238,8 +262,7 @@ Rcpp::NumericMatrix core_draw_intervals(SEXP x, SEXP draw, SEXP column, SEXP val
 Rcpp::List core_find_modes(SEXP x, SEXP y, SEXP assign, const Rcpp::List& options,
                            const Rcpp::List& settings) {
   Context context = make_context(settings);
-  const Regression data(map_table(x), map_vector(y), from_positions(assign), map_matrix(R_NilValue),
-                        context);
+  const Rows data = read_rows(x, y, assign, Rcpp::IntegerVector(), context);
   const auto number = [&](const char* name) { return Rcpp::as<double>(options[name]); };
   Rcpp::List out;
   out["columns"] = describe_columns(data);
@@ -273,6 +296,10 @@ Rcpp::List core_find_modes(SEXP x, SEXP y, SEXP assign, const Rcpp::List& option
   out["models"] = describe_models(data, score_modes(data, found.modes, prior, context), {});
   out["objectives"] = objectives;
   out["converged"] = from_list(converged);
+  Vector scales(data.columns());
+  for (Index j = 0; j < data.columns(); ++j)
+    scales[j] = data.origin(j).length / data.response_length();
+  out["scales"] = by_source(data, scales);
   out["v1"] = parsed.v1;
   out["timed_out"] = context.timed_out();
   return out;
@@ -290,6 +317,8 @@ Rcpp::NumericMatrix core_spike_slab(SEXP x, SEXP y, SEXP beta, const Rcpp::List&
       {number("v0"), number("v1"), number("theta")},
       number("sigma"),
       number("surrogate") != 0 ? PriorForm::kSurrogate : PriorForm::kExact};
+  require_size(posterior.y.size(), posterior.x.rows(), "the response");
+  require_size(map_vector(beta).size(), posterior.x.cols(), "the coefficients");
   if (order == 0)
     return to_matrix(Matrix::Constant(1, 1, posterior.value(map_vector(beta))).eval());
   if (order == 1) return to_matrix(posterior.gradient(map_vector(beta)));

@@ -32,63 +32,63 @@ Index place_reaching(const Vector& weights, double target) {
 
 }  // namespace
 
-void Chain::run(const Epoch& epoch, const Prior& prior, Context& context) {
-  const Pool& pool = epoch.pool;
-  Neighbourhood around(Model(pool, prior, level_, terms));
+void Chain::run(const Epoch& epoch, const Scoring& scoring, Context& context) {
+  const WorkingSet& working = epoch.working;
+  ModelMoves moves(Model(working, scoring, level_, terms));
   std::vector<char> usable = epoch.drawn;
-  for (const Index head : around.model().heads()) usable[head] = 1;
-  for (Index place = 0; place < pool.size(); ++place) {
-    around.set_offset(place, usable[place] != 0 ? -std::log(epoch.chance[place]) : kBarred);
+  for (const Index head : moves.model().heads()) usable[head] = 1;
+  for (Index place = 0; place < working.size(); ++place) {
+    moves.set_offset(place, usable[place] != 0 ? -std::log(epoch.chance[place]) : kBarred);
   }
-  found_.setZero(pool.size());
+  found_.setZero(working.size());
   double done = 0;
   for (; done < epoch.sweeps && !(done > 0 && context.out_of_time()); ++done) {
     const bool thorough = age_++ % epoch.period == 0;
-    if (thorough && !context.timed_out()) change_level(around);
+    if (thorough && !context.timed_out()) change_level(moves);
     for (Index i = 0; i < 2 && !epoch.jumps.empty(); ++i) {
-      jump(around, epoch.jumps[random_.below(size_of(epoch.jumps))]);
+      jump(moves, epoch.jumps[random_.below(size_of(epoch.jumps))]);
     }
-    sweep(around, thorough ? Indices() : epoch.settled, context);
-    record(around.model());
+    sweep(moves, thorough ? Indices() : epoch.settled, context);
+    record(moves.model());
   }
-  for (Index place = 0; place < pool.size(); ++place) {
+  for (Index place = 0; place < working.size(); ++place) {
     if (usable[place] == 0) continue;
-    tally.in[pool.column(place)] += found_[place];
-    tally.out[pool.column(place)] += (done - found_[place]) / epoch.chance[place];
+    sums.in[working.column(place)] += found_[place];
+    sums.out[working.column(place)] += (done - found_[place]) / epoch.chance[place];
   }
-  terms = around.model().terms();
-  level_ = around.model().level();
+  terms = moves.model().terms();
+  level_ = moves.model().level();
 }
 
-void Chain::consider(Neighbourhood& around, const Model& proposed) {
-  if (std::log(random_.uniform()) < proposed.score() - around.model().score()) {
-    around.assign(proposed);
+void Chain::consider(ModelMoves& moves, const Model& proposed) {
+  if (std::log(random_.uniform()) < proposed.score() - moves.model().score()) {
+    moves.assign(proposed);
   }
 }
 
-void Chain::change_level(Neighbourhood& around) {
-  const Model& model = around.model();
+void Chain::change_level(ModelMoves& moves) {
+  const Model& model = moves.model();
   const Index step = random_.uniform() < 0.6 ? 1 : 2 + random_.below(3);
   const Index level = model.level() + (random_.uniform() < 0.5 ? step : -step);
-  if (level < 0 || level >= size_of(model.prior().slabs)) return;
-  const Model proposed(model.pool(), model.prior(), level, model.terms());
-  if (proposed.size() == model.size()) consider(around, proposed);
+  if (level < 0 || level >= size_of(model.scoring().slabs)) return;
+  const Model proposed(model.working(), model.scoring(), level, model.terms());
+  if (proposed.size() == model.size()) consider(moves, proposed);
 }
 
-void Chain::jump(Neighbourhood& around, const Indices& heads) {
-  Model proposed = around.model();
+void Chain::jump(ModelMoves& moves, const Indices& heads) {
+  Model proposed = moves.model();
   for (const Index head : heads) {
-    if (around.model().position_of(head) >= 0) proposed.drop(head);
+    if (moves.model().position_of(head) >= 0) proposed.drop(head);
   }
   for (const Index head : heads) {
-    if (around.model().position_of(head) < 0 && !proposed.add(head)) return;
+    if (moves.model().position_of(head) < 0 && !proposed.add(head)) return;
   }
-  consider(around, proposed);
+  consider(moves, proposed);
 }
 
-void Chain::sweep(Neighbourhood& around, const Indices& held, Context& context) {
+void Chain::sweep(ModelMoves& moves, const Indices& held, Context& context) {
   slots_.assign(poisson(kBlanks, random_), -1);
-  for (const Index head : around.model().heads()) {
+  for (const Index head : moves.model().heads()) {
     if (std::binary_search(held.begin(), held.end(), head)) {
       found_[head] += 1;
     } else {
@@ -96,7 +96,7 @@ void Chain::sweep(Neighbourhood& around, const Indices& held, Context& context) 
     }
   }
   random_.shuffle(slots_);
-  for (const Index head : held) around.set_offset(head, kBarred);
+  for (const Index head : held) moves.set_offset(head, kBarred);
   double total = 0;
   double uses = 0;  // blanks in a row share one set of weights
   const auto count_weights = [&] {
@@ -105,41 +105,39 @@ void Chain::sweep(Neighbourhood& around, const Indices& held, Context& context) 
   };
   for (const Index head : slots_) {
     // A large model's sweep is long enough to overrun the time limit.
-    if (around.model().places().size() > 100 && context.out_of_time()) {
+    if (moves.model().places().size() > 100 && context.out_of_time()) {
       if (head >= 0) found_[head] += 1;
       continue;
     }
     if (head >= 0) {
       count_weights();
-      around.drop(head);
+      moves.drop(head);
     }
     if (uses == 0) {
-      const double top = std::max(around.score_additions(weights_), 0.0);
+      const double top = std::max(moves.score_additions(weights_), 0.0);
       total = exponentiate(weights_, top) + kBlanks * std::exp(-top);
     }
     ++uses;
     const Index chosen = place_reaching(weights_, random_.uniform() * total);
-    if (chosen >= 0 && around.add(chosen)) count_weights();
+    if (chosen >= 0 && moves.add(chosen)) count_weights();
   }
   count_weights();
-  for (const Index head : held) around.set_offset(head, 0);
+  for (const Index head : held) moves.set_offset(head, 0);
 }
 
 // Draws stay evenly spaced however long the chain runs: when they are too many, half of them go.
 void Chain::record(const Model& model) {
-  const std::vector<double> mean = model.mean();
-  for (Index i = 0; i < size_of(mean); ++i) {
-    tally.mean[model.pool().column(model.places()[i])] += mean[i];
-  }
-  ++tally.by_level[model.level()];
+  const Coefficients mean = model.mean();
+  for (Index i = 0; i < mean.values.size(); ++i) sums.mean[mean.columns[i]] += mean.values[i];
+  ++sums.by_level[model.level()];
   for (Index i = 0; i < kDrawsPerSweep; ++i) {
-    if (tally.ticks++ % tally.stride != 0) continue;
-    if (size_of(tally.draws) == kMostDraws) {
-      for (Index d = 1; d < kMostDraws / 2; ++d) tally.draws[d] = std::move(tally.draws[2 * d]);
-      tally.draws.resize(kMostDraws / 2);
-      tally.stride *= 2;
+    if (sums.ticks++ % sums.stride != 0) continue;
+    if (size_of(sums.draws) == kMostDraws) {
+      for (Index d = 1; d < kMostDraws / 2; ++d) sums.draws[d] = std::move(sums.draws[2 * d]);
+      sums.draws.resize(kMostDraws / 2);
+      sums.stride *= 2;
     }
-    tally.draws.push_back(model.draw(random_));
+    sums.draws.push_back(model.draw(random_));
   }
 }
 

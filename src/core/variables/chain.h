@@ -1,7 +1,7 @@
 #ifndef DETPICK_VARIABLES_CHAIN_H
 #define DETPICK_VARIABLES_CHAIN_H
 
-#include "core/variables/neighbourhood.h"
+#include "core/variables/moves.h"
 
 // Markov chains over models. Three ideas make them quick, and each leaves the posterior exact.
 //
@@ -10,9 +10,10 @@
 // Poisson mean. So one step can add, drop or swap. The sum of a term's conditional probabilities
 // over the slots estimates its inclusion probability, with far less noise than counting visits.
 //
-// Pools. For an epoch, a chain may use its own terms and each other term j with probability q_j.
-// Given that draw, the posterior is the same but for a factor 1 / q_j on each term in the model.
-// Likely terms have q = 1, so that a pool of hundreds stands for any number of columns.
+// Working sets. For an epoch, a chain may use its own terms and each other term j with probability
+// q_j. Given that draw, the posterior is the same but for a factor 1 / q_j on each term in the
+// model. Likely terms have q = 1, so that a working set of hundreds stands for any number of
+// columns.
 //
 // Jumps. Metropolis steps change the slab's level, and switch whole sets of terms that the search
 // found to separate its optima.
@@ -23,7 +24,7 @@ constexpr Index kDrawsPerSweep = 4;
 
 // What all chains share for some sweeps.
 struct Epoch {
-  Pool pool;
+  WorkingSet working;
   std::vector<double> chance;  // q, by place
   std::vector<char> drawn;
   Indices settled;  // places of near-certain terms, which most sweeps leave alone
@@ -32,9 +33,10 @@ struct Epoch {
   Index period = 1;  // sweeps between visits to the settled terms and the level
 };
 
-// A term's probability is in / (in + out), where `out` counts each sweep in the pool 1 / q times.
-struct Tally {
-  Tally(Index columns, Index levels)
+// A term's probability is in / (in + out), where `out` counts each sweep in the working set 1 / q
+// times.
+struct ChainSums {
+  ChainSums(Index columns, Index levels)
       : in(Vector::Zero(columns)), out(in), mean(in), by_level(levels) {}
 
   Vector in, out, mean;
@@ -46,19 +48,19 @@ struct Tally {
 
 class Chain {
  public:
-  Chain(const ScoredModel& start, const Random& random, Tally empty)
-      : terms(start.terms), tally(std::move(empty)), level_(start.level), random_(random) {}
+  Chain(const ScoredModel& start, const Random& random, ChainSums empty)
+      : terms(start.terms), sums(std::move(empty)), level_(start.level), random_(random) {}
 
-  void run(const Epoch& epoch, const Prior& prior, Context& context);
+  void run(const Epoch& epoch, const Scoring& scoring, Context& context);
 
   Terms terms;
-  Tally tally;
+  ChainSums sums;
 
  private:
-  void consider(Neighbourhood& around, const Model& proposed);
-  void change_level(Neighbourhood& around);
-  void jump(Neighbourhood& around, const Indices& heads);
-  void sweep(Neighbourhood& around, const Indices& held, Context& context);
+  void consider(ModelMoves& moves, const Model& proposed);
+  void change_level(ModelMoves& moves);
+  void jump(ModelMoves& moves, const Indices& heads);
+  void sweep(ModelMoves& moves, const Indices& held, Context& context);
   void record(const Model& model);
 
   Index level_;

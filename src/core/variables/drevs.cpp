@@ -158,7 +158,7 @@ class Drevs : public ModeMethod {
 
 }  // namespace
 
-Modes drevs(const Regression& data, const ModeOptions& options, const DrevsOptions& drevs_options,
+Modes drevs(const Rows& data, const ModeOptions& options, const DrevsOptions& drevs_options,
             Context& context) {
   RidgeSolver solver(data, context);
   Drevs method(solver, drevs_options, options.sigma > 0);

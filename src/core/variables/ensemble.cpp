@@ -6,7 +6,7 @@
 
 #include "core/linalg/decompositions.h"
 #include "core/linalg/tall.h"
-#include "core/variables/neighbourhood.h"
+#include "core/variables/moves.h"
 #include "core/variables/search.h"
 
 namespace detpick::variables {
@@ -72,14 +72,14 @@ std::vector<Move> best_moves(const Model& model, Index count, Context& context) 
     moves.resize(count);
     cutoff = moves.back().score;
   };
-  const Pool& pool = model.pool();
-  Neighbourhood around(model);
-  for_each_core(around, context, [&](Index head, double score, const Vector& gains, double) {
-    const Index dropped = head < 0 ? -1 : pool.column(head);
+  const WorkingSet& working = model.working();
+  ModelMoves around(model);
+  for_each_submodel(around, context, [&](Index head, double score, const Vector& gains, double) {
+    const Index dropped = head < 0 ? -1 : working.column(head);
     moves.push_back({score, dropped, -1});
-    for (Index place = 0; place < pool.size(); ++place) {
+    for (Index place = 0; place < working.size(); ++place) {
       if (score + gains[place] <= cutoff || place == head) continue;
-      moves.push_back({score + gains[place], dropped, pool.column(place)});
+      moves.push_back({score + gains[place], dropped, working.column(place)});
       if (size_of(moves) >= 3 * count) prune();
     }
   });
@@ -96,14 +96,14 @@ std::vector<ScoredModel> Search::ensemble(Index count) {
     for (const auto& [terms, moves] : known_moves) {
       if (terms == member.terms) return moves;
     }
-    const Model model(pool_, prior_, member.level, member.terms);
+    const Model model(working_, scoring_, member.level, member.terms);
     known_moves.emplace_back(member.terms, best_moves(model, 2 * count + 20, context_));
     return known_moves.back().second;
   };
   std::map<Terms, ScoredModel> known_scores;
   const auto scored = [&](const Terms& terms) -> const ScoredModel& {
     const auto [entry, fresh] = known_scores.try_emplace(terms);
-    if (fresh) entry->second = score_model(pool_, prior_, terms, best().level);
+    if (fresh) entry->second = score_model(working_, scoring_, terms, best().level);
     return entry->second;
   };
 
@@ -124,7 +124,7 @@ std::vector<ScoredModel> Search::ensemble(Index count) {
       for (const ScoredModel& from : {members[k], members[0]}) {
         const Repulsion repulsion(others, from.terms);
         // Moves are ranked at one level, and only the promising ones are averaged over levels.
-        const double shift = from.score - Model(pool_, prior_, from.level, from.terms).score();
+        const double shift = from.score - Model(working_, scoring_, from.level, from.terms).score();
         for (const Move& move : moves_from(from)) {
           const double penalty = repulsion.after(move.dropped, move.added);
           if (move.score + shift + penalty < top - 1) continue;
@@ -146,7 +146,7 @@ std::vector<ScoredModel> Search::ensemble(Index count) {
 }
 
 std::vector<ScoredModel> Search::rank(std::vector<Terms> models, Index count) {
-  const Model model(pool_, prior_, best().level, best().terms);
+  const Model model(working_, scoring_, best().level, best().terms);
   for (const Move& move : best_moves(model, context_.timed_out() ? 1 : count, context_)) {
     models.push_back(move.applied_to(best().terms));
   }
@@ -154,10 +154,11 @@ std::vector<ScoredModel> Search::rank(std::vector<Terms> models, Index count) {
   models.erase(std::unique(models.begin(), models.end()), models.end());
   Terms used;
   for (const Terms& terms : models) used.insert(used.end(), terms.begin(), terms.end());
-  pool_with(used);
+  working_set_with(used);
   std::vector<ScoredModel> ranked(models.size());
-  run_tasks(context_, size_of(models), pass_work() * size_of(models),
-            [&](Index i, int) { ranked[i] = score_model(pool_, prior_, models[i], best().level); });
+  run_tasks(context_, size_of(models), pass_work() * size_of(models), [&](Index i, int) {
+    ranked[i] = score_model(working_, scoring_, models[i], best().level);
+  });
   sort_distinct(ranked);
   ranked.resize(std::min(count, size_of(ranked)));
   optima_.push_back(ranked.front());

@@ -17,10 +17,11 @@ using Mask = std::uint32_t;  // bit t is term t
 // complement of the terms after it, so that most models cost a handful of operations.
 class LevelWalk {
  public:
-  LevelWalk(const Pool& pool, const Prior& prior, Index level, double reference, Context& context)
-      : data_(pool.data()),
-        prior_(prior),
-        slab_(prior.slabs[level]),
+  LevelWalk(const WorkingSet& working, const Scoring& scoring, Index level, double reference,
+            Context& context)
+      : data_(working.data()),
+        scoring_(scoring),
+        slab_(scoring.slabs[level]),
         reference_(reference),
         context_(context),
         count_(size_of(data_.terms())),
@@ -31,7 +32,7 @@ class LevelWalk {
     for (const Index head : data_.terms()) {
       const Index width = data_.width(head);
       for (Index j = head; j < head + width; ++j) {
-        root.col(j) << pool.gram(j), pool.response_cross(j);
+        root.col(j) << working.gram(j), working.response_cross(j);
       }
       root.block(head, head, width, width) *= 1 + slab_.ridge;
       complements_.emplace_back(response_ + 1 - head, response_ + 1 - head);
@@ -39,13 +40,13 @@ class LevelWalk {
     root(response_, response_) = 1;
 
     // No model fits better than the full one, and none has a likelier size than the likeliest.
-    const Model full(pool, prior, level, data_.terms());
-    const double least = full.size() == count_ ? full.residual() : 1 - slab_.shrinkage;
+    const Model full(working, scoring, level, data_.terms());
+    const double least = full.size() == count_ ? full.residual() : slab_.residual(1);
     ceilings_.assign(count_ + 2, -kInfinity);
     for (Index k = count_; k >= 0; --k) {
-      ceilings_[k] = std::max(ceilings_[k + 1], base_score(k, std::max(least, kLeastResidual)));
+      ceilings_[k] = std::max(ceilings_[k + 1], score(k, 0, least));
     }
-    mass = record(0, base_score(0, 1)) + extend({root.data(), root.rows(), 0}, {});
+    mass = record(0, score(0, 0, 1)) + extend({root.data(), root.rows(), 0}, {});
   }
 
   // The sum of each coefficient's mean, weighted as `mass` is.
@@ -64,9 +65,8 @@ class LevelWalk {
     double log_volume = 0;
   };
 
-  double base_score(Index size, double residual) const {
-    return prior_.by_size[size] + slab_.log_weight - data_.freedom() / 2 * std::log(residual) -
-           reference_;
+  double score(Index size, double log_volume, double residual) const {
+    return scoring_.score(slab_, size, log_volume, residual) - reference_;
   }
 
   double record(Mask mask, double score) {
@@ -113,14 +113,13 @@ class LevelWalk {
       Node child{node.mask | Mask{1} << t, t + 1, node.size + 1, node.columns + width,
                  node.log_volume};
       Matrix& out = complements_[t];
-      if (child.columns > prior_.most_columns) continue;
+      if (child.columns > scoring_.most_columns) continue;
       if (!eliminate(from, head, out, child.log_volume)) continue;
       const Index last = out.rows() - 1;
-      const double residual =
-          std::max(1 - slab_.shrinkage + slab_.shrinkage * out(last, last), kLeastResidual);
+      const double residual = slab_.residual(1 - out(last, last));
       double* sums = &sums_(head, child.size);
       std::fill_n(sums, last, 0.0);
-      double weight = record(child.mask, base_score(child.size, residual) - child.log_volume / 2);
+      double weight = record(child.mask, score(child.size, child.log_volume, residual));
       weight += extend({out.data(), out.rows(), head}, child);
       for (Index c = width - 1; c >= 0; --c) {
         sums[c] = weight * out(last, c);
@@ -133,8 +132,8 @@ class LevelWalk {
     return total;
   }
 
-  const Regression& data_;
-  const Prior& prior_;
+  const CrossProducts& data_;
+  const Scoring& scoring_;
   const Slab& slab_;
   double reference_;
   Context& context_;
@@ -165,7 +164,7 @@ std::vector<Mask> spread_over(const LevelWalk& walk, Index count) {
   return masks;
 }
 
-Terms terms_of(const Regression& data, Index mask) {
+Terms terms_of(const CrossProducts& data, Index mask) {
   Terms terms;
   for (Index t = 0; t < size_of(data.terms()); ++t) {
     if ((mask >> t & 1) != 0) terms.push_back(data.terms()[t]);
@@ -174,7 +173,7 @@ Terms terms_of(const Regression& data, Index mask) {
 }
 
 // Each level gets its share of the draws, from the quantiles of its own models.
-std::vector<Draw> draw_models(const Pool& pool, const Prior& prior,
+std::vector<Draw> draw_models(const WorkingSet& working, const Scoring& scoring,
                               const std::vector<double>& by_level,
                               const std::vector<std::vector<Mask>>& quantiles, Context& context) {
   std::vector<Draw> draws;
@@ -189,7 +188,7 @@ std::vector<Draw> draw_models(const Pool& pool, const Prior& prior,
     for (Index i = 0; i < count;) {
       context.check();
       const Mask current = mask(i);
-      const Model model(pool, prior, level, terms_of(pool.data(), current));
+      const Model model(working, scoring, level, terms_of(working.data(), current));
       for (; i < count && mask(i) == current; ++i) draws.push_back(model.draw(random));
     }
   }
@@ -198,10 +197,10 @@ std::vector<Draw> draw_models(const Pool& pool, const Prior& prior,
 
 }  // namespace
 
-Posterior enumerate_models(const Pool& pool, const Prior& prior, double reference, Index listed,
-                           Context& context) {
-  const Regression& data = pool.data();
-  const Index levels = size_of(prior.slabs);
+Posterior enumerate_models(const WorkingSet& working, const Scoring& scoring, double reference,
+                           Index listed, Context& context) {
+  const CrossProducts& data = working.data();
+  const Index levels = size_of(scoring.slabs);
   Posterior posterior;
   posterior.inclusion = posterior.error = posterior.mean = Vector::Zero(data.columns());
   Vector by_model = Vector::Zero(Index{1} << data.terms().size());
@@ -209,9 +208,9 @@ Posterior enumerate_models(const Pool& pool, const Prior& prior, double referenc
   double total = 0;
   for (Index level = 0; level < levels; ++level) {
     context.report("Enumerating", static_cast<double>(level) / static_cast<double>(levels));
-    const LevelWalk walk(pool, prior, level, reference, context);
+    const LevelWalk walk(working, scoring, level, reference, context);
     if (walk.top > kLargestExponent) {
-      return enumerate_models(pool, prior, reference + walk.top, listed, context);
+      return enumerate_models(working, scoring, reference + walk.top, listed, context);
     }
     posterior.inclusion += walk.inclusion;
     posterior.mean += walk.weighted_mean();
@@ -224,7 +223,7 @@ Posterior enumerate_models(const Pool& pool, const Prior& prior, double referenc
   posterior.mean /= total;
   for (double& mass : posterior.by_level) mass /= total;
   posterior.log_total = reference + std::log(total);
-  posterior.draws = draw_models(pool, prior, posterior.by_level, quantiles, context);
+  posterior.draws = draw_models(working, scoring, posterior.by_level, quantiles, context);
   for (const Index mask : top_indices(by_model, listed)) {
     if (by_model[mask] > 0) posterior.likely.push_back(terms_of(data, mask));
   }

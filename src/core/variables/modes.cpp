@@ -92,19 +92,20 @@ Modes find_modes(RidgeSolver& solver, ModeMethod& method, const ModeOptions& opt
   return result;
 }
 
-Guess guess_model(const Regression& data, Context& context) {
-  const Prior prior(data, {});
-  Search search(data, prior, context);
+Guess guess_model(const Rows& data, Context& context) {
+  const Scoring prior(data, {});
+  const PairFinder pairs(data, context);
+  Search search(data, prior, pairs, context);
   search.improve({});
-  const Model best(search.pool_with({}), prior, search.best().level, search.best().terms);
+  const Model best(search.working_set_with({}), prior, search.best().level, search.best().terms);
   return {best.terms(), std::max(1.0, best.slab().scale / data.freedom()),
           std::sqrt(best.residual())};
 }
 
-std::vector<ScoredModel> score_modes(const Regression& data, const std::vector<Mode>& modes,
+std::vector<ScoredModel> score_modes(const Rows& data, const std::vector<Mode>& modes,
                                      const PriorOptions& prior_options, Context& context) {
-  const Prior prior(data, prior_options);
-  Pool pool(data);
+  const Scoring prior(data, prior_options);
+  WorkingSet working(data);
   std::vector<ScoredModel> models;
   for (const Mode& mode : modes) {
     ScoredModel model;
@@ -112,8 +113,8 @@ std::vector<ScoredModel> score_modes(const Regression& data, const std::vector<M
       if (mode.inclusion[j] > 0.5) model.terms.push_back(j);
     }
     if (size_of(model.terms) <= prior.most_columns) {
-      pool.reset(model.terms, context);
-      model = score_model(pool, prior, model.terms);
+      working.reset(model.terms, context);
+      model = score_model(working, prior, model.terms);
     }
     models.push_back(std::move(model));
   }

@@ -74,7 +74,7 @@ struct DrevsOptions {
   bool coefficient_kernel = false;
 };
 
-Modes drevs(const Regression& data, const ModeOptions& options, const DrevsOptions& drevs_options,
+Modes drevs(const Rows& data, const ModeOptions& options, const DrevsOptions& drevs_options,
             Context& context);
 
 // Returns the value at `point` and fills `gradient`. It may throw.
@@ -83,7 +83,7 @@ using Loss = std::function<double(const Vector& point, Vector& gradient)>;
 using Minimizer = std::function<void(const Loss&, Vector& point, double lower, double upper)>;
 
 // `options.sigma` must be known.
-Modes npvs(const Regression& data, const ModeOptions& options, PriorForm hessian,
+Modes npvs(const Rows& data, const ModeOptions& options, PriorForm hessian,
            const Minimizer& minimize, Context& context);
 
 // The best model that a quick search finds, with its v1 and sigma. When the fit is close, a fixed
@@ -92,10 +92,10 @@ struct Guess {
   Terms terms;
   double v1, sigma;
 };
-Guess guess_model(const Regression& data, Context& context);
+Guess guess_model(const Rows& data, Context& context);
 
 // The model of each mode's columns with p* > 0.5, scored with a point-mass spike.
-std::vector<ScoredModel> score_modes(const Regression& data, const std::vector<Mode>& modes,
+std::vector<ScoredModel> score_modes(const Rows& data, const std::vector<Mode>& modes,
                                      const PriorOptions& prior_options, Context& context);
 
 }  // namespace detpick::variables

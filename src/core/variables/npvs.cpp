@@ -149,7 +149,7 @@ class Npvs : public ModeMethod {
 
 }  // namespace
 
-Modes npvs(const Regression& data, const ModeOptions& options, PriorForm hessian,
+Modes npvs(const Rows& data, const ModeOptions& options, PriorForm hessian,
            const Minimizer& minimize, Context& context) {
   RidgeSolver solver(data, context);
   Npvs method(solver, hessian, minimize, context);

@@ -6,7 +6,7 @@
 
 #include "core/linalg/simd.h"
 #include "core/linalg/tall.h"
-#include "core/variables/pool.h"
+#include "core/variables/working_set.h"
 
 namespace detpick::variables {
 namespace {
@@ -16,7 +16,7 @@ using Sketch = PairFinder::Sketch;
 constexpr Index kBits = 256;
 constexpr Index kOrderings = 24;  // the input's own order, and then sorted ones
 constexpr Index kWindow = 64;
-constexpr Index kShortlist = 128;  // pairs whose correlation is then computed exactly
+constexpr Index kExactPairs = 128;  // pairs whose correlation is then computed exactly
 constexpr double kLeastCorrelation = 0.5;
 constexpr double kPi = 3.141592653589793;
 
@@ -25,11 +25,11 @@ double joint_gain(double a, double b, double rho) {
 }
 
 // Keeps the best distinct pairs of those offered.
-class Shortlist {
+class BestPairs {
  public:
   using Entry = std::tuple<double, Index, Index>;  // minus the gain, so that the best sorts first
 
-  explicit Shortlist(Index count) : count_(count) {}
+  explicit BestPairs(Index count) : count_(count) {}
   double cutoff() const { return cutoff_; }
   void offer(double gain, Index a, Index b) {
     if (gain <= cutoff_) return;
@@ -86,7 +86,7 @@ struct Candidate {
 struct CompareWithinWindow {
   template <int Lanes>
   static DETPICK_INLINE void run(const std::vector<Candidate>& row, Index window, const double* rho,
-                                 Shortlist& shortlist) {
+                                 BestPairs& best) {
     const Index count = size_of(row);
     for (Index i = 0; i < count; ++i) {
       const Candidate a = row[i];
@@ -97,7 +97,7 @@ struct CompareWithinWindow {
         for (int w = 0; w < 4; ++w) differ += __builtin_popcountll(a.sketch[w] ^ b->sketch[w]);
         if (rho[differ] == 0) continue;
         const double gain = joint_gain(a.cross, b->cross, rho[differ]);
-        if (gain > shortlist.cutoff()) shortlist.offer(gain, a.column, b->column);
+        if (gain > best.cutoff()) best.offer(gain, a.column, b->column);
       }
     }
   }
@@ -119,21 +119,21 @@ std::vector<Candidate> sorted_by_signs(const std::vector<Candidate>& all, Index 
   return sorted;
 }
 
-Shortlist compare_sketches(const std::vector<Candidate>& all, Context& context) {
+BestPairs compare_sketches(const std::vector<Candidate>& all, Context& context) {
   std::array<double, kBits + 1> rho{};
   for (Index differ = 0; differ <= kBits; ++differ) {
     const double angle = kPi * std::clamp<double>(differ, 0.25, kBits - 0.25) / kBits;
     if (std::abs(std::cos(angle)) > kLeastCorrelation) rho[differ] = std::cos(angle);
   }
   const bool every_pair = size_of(all) <= 2 * kOrderings * kWindow;
-  std::vector<Shortlist> parts(every_pair ? 1 : kOrderings, Shortlist(kShortlist));
+  std::vector<BestPairs> parts(every_pair ? 1 : kOrderings, BestPairs(kExactPairs));
   context.parallel_for(size_of(parts), [&](Index ordering, int) {
     run_vectorized<CompareWithinWindow>(ordering == 0 ? all : sorted_by_signs(all, ordering),
                                         every_pair ? size_of(all) : kWindow, rho.data(),
                                         parts[ordering]);
   });
-  Shortlist merged(kShortlist);
-  for (Shortlist& part : parts) {
+  BestPairs merged(kExactPairs);
+  for (BestPairs& part : parts) {
     for (const auto& [minus_gain, a, b] : part.entries()) merged.offer(-minus_gain, a, b);
   }
   return merged;
@@ -141,7 +141,7 @@ Shortlist compare_sketches(const std::vector<Candidate>& all, Context& context) 
 
 }  // namespace
 
-PairFinder::PairFinder(const Regression& data, Context& context) : data_(&data) {
+PairFinder::PairFinder(const Rows& data, Context& context) : data_(&data) {
   if (data.has_gram()) return;
   // A fixed stream: which pairs are found should not depend on the seed.
   Random random(0, 0);
@@ -162,7 +162,7 @@ PairFinder::PairFinder(const Regression& data, Context& context) : data_(&data) 
 
 std::vector<Terms> PairFinder::best(const Vector& residual_cross, const Terms& model, Index count,
                                     Context& context) const {
-  Shortlist exact(count);
+  BestPairs exact(count);
   const auto offer = [&](Index a, Index b, double rho) {
     if (std::abs(rho) <= kLeastCorrelation) return;
     exact.offer(joint_gain(residual_cross[a], residual_cross[b], rho), a, b);
@@ -173,13 +173,14 @@ std::vector<Terms> PairFinder::best(const Vector& residual_cross, const Terms& m
     all.push_back({data_->has_gram() ? Sketch{} : sketches_[j], residual_cross[j], j});
   }
   if (data_->has_gram()) {
-    for (Index i = 0; i < size_of(all); ++i) {
-      for (Index j = 0; j < i; ++j) {
-        offer(all[j].column, all[i].column, data_->stored_gram()(all[j].column, all[i].column));
-      }
+    Indices earlier;
+    for (const Candidate& candidate : all) {
+      const Matrix rho = data_->cross(earlier, {candidate.column}, context);
+      for (Index i = 0; i < rho.rows(); ++i) offer(earlier[i], candidate.column, rho(i, 0));
+      earlier.push_back(candidate.column);
     }
   } else {
-    Shortlist likely = compare_sketches(all, context);
+    BestPairs likely = compare_sketches(all, context);
     for (const auto& [minus_gain, a, b] : likely.entries()) {
       offer(a, b, data_->cross({a}, {b}, context)(0, 0));
     }

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "core/variables/regression.h"
+#include "core/variables/rows.h"
 
 namespace detpick::variables {
 
@@ -17,7 +17,7 @@ namespace detpick::variables {
 // on some of the signs brings correlated columns close, and only close ones are compared.
 class PairFinder {
  public:
-  PairFinder(const Regression& data, Context& context);
+  PairFinder(const Rows& data, Context& context);
 
   // The best `count` pairs of one-column terms that are not in `model`, best first.
   std::vector<Terms> best(const Vector& residual_cross, const Terms& model, Index count,
@@ -26,7 +26,7 @@ class PairFinder {
   using Sketch = std::array<std::uint64_t, 4>;
 
  private:
-  const Regression* data_;
+  const CrossProducts* data_;
   std::vector<Sketch> sketches_;
 };
 

@@ -20,12 +20,12 @@ struct Posterior {
   double tolerance = 0;  // the error that the chains aimed at
 };
 
-// Sums over every model. `pool` holds all terms, and `reference` is the score of a good model.
-Posterior enumerate_models(const Pool& pool, const Prior& prior, double reference, Index listed,
-                           Context& context);
+// Sums over every model. `working` holds all terms, and `reference` is the score of a good model.
+Posterior enumerate_models(const WorkingSet& working, const Scoring& scoring, double reference,
+                           Index listed, Context& context);
 
 // Runs chains from the ensemble's members until they agree, or until their budget is spent.
-Posterior run_chains(const Regression& data, const Prior& prior, Search& search,
+Posterior run_chains(const CrossProducts& data, const Scoring& scoring, Search& search,
                      const std::vector<ScoredModel>& members, Index listed, bool nearly_exact,
                      Context& context);
 

@@ -15,7 +15,7 @@ namespace {
 constexpr Index kMostDirectColumns = 128;
 constexpr Index kMostCorrections = 300;
 constexpr const char* kSingular =
-    "The columns are collinear, and the prior variances are too large to tell them apart. Lower "
+    "The columns are collinear, and the scoring variances are too large to tell them apart. Lower "
     "`v0` and `v1`.";
 
 Vector times(const Matrix& a, const Vector& v) {
@@ -38,7 +38,7 @@ Vector solve_factored(const Matrix& lower, Vector right) {
 }
 
 // The lower triangle of ZZ', for the standardized columns Z.
-Matrix row_gram(const Regression& data, Context& context) {
+Matrix row_gram(const Rows& data, Context& context) {
   constexpr Index kDepth = 256;
   constexpr Index kStrip = 192;
   const Index rows = data.rows();
@@ -82,7 +82,7 @@ void conjugate_gradients(Vector& residual, const Apply& apply, const Preconditio
 
 }  // namespace
 
-RidgeSolver::RidgeSolver(const Regression& data, Context& context)
+RidgeSolver::RidgeSolver(const Rows& data, Context& context)
     : data_(data),
       context_(context),
       wide_(data.columns() > std::max(data.rows(), kMostDirectColumns)),

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "core/variables/regression.h"
+#include "core/variables/rows.h"
 
 namespace detpick::variables {
 
@@ -30,7 +30,7 @@ class RidgeSolver {
     Vector alpha, cross;
   };
 
-  RidgeSolver(const Regression& data, Context& context);
+  RidgeSolver(const Rows& data, Context& context);
 
   Index columns() const { return data_.columns(); }
   double freedom() const { return data_.freedom(); }  // also y'y, and each x'x
@@ -51,7 +51,7 @@ class RidgeSolver {
   void wide_pass(const Vector* alpha, Vector& cross, const Vector* weights, Vector& image) const;
   Operator preconditioner(const Vector& precisions);
 
-  const Regression& data_;
+  const Rows& data_;
   Context& context_;
   bool wide_;
   Vector response_;

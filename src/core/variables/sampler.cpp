@@ -1,4 +1,4 @@
-// Runs the chains side by side, draws their pools, and decides when they agree.
+// Runs the chains side by side, draws their working sets, and decides when they agree.
 
 #include <algorithm>
 #include <cmath>
@@ -13,24 +13,24 @@ namespace {
 constexpr Index kChains = 10;
 constexpr Index kLeastSweeps = 50;
 constexpr Index kWarmSweeps = 8;  // in each of two epochs
-constexpr double kAlwaysInPool = 0.005;
+constexpr double kAlwaysDrawn = 0.005;
 constexpr double kSettled = 0.995;
 
 class Sampler {
  public:
-  Sampler(const Regression& data, const Prior& prior, Search& search, Context& context)
+  Sampler(const CrossProducts& data, const Scoring& scoring, Search& search, Context& context)
       : data_(data),
-        prior_(prior),
+        scoring_(scoring),
         search_(search),
         context_(context),
         random_(context.random(0)),
-        epoch_{search.pool_with({}), {}, {}, {}, {}} {}
+        epoch_{search.working_set_with({}), {}, {}, {}, {}} {}
 
   // Starts the chains on the members, in proportion to their posterior weights, and warms them up.
   void start(const std::vector<ScoredModel>& members) {
     double total = 0;
     for (const ScoredModel& member : members) total += std::exp(member.score - members[0].score);
-    const Tally empty(data_.columns(), size_of(prior_.slabs));
+    const ChainSums empty(data_.columns(), size_of(scoring_.slabs));
     chains_.clear();
     double reached = 0.5;
     for (const ScoredModel& member : members) {
@@ -53,18 +53,18 @@ class Sampler {
     }
     error_.setZero(data_.columns());
     for (int epoch = 0; epoch < 2 && !context_.out_of_time(); ++epoch) run_epoch(kWarmSweeps);
-    for (Chain& chain : chains_) chain.tally = empty;
+    for (Chain& chain : chains_) chain.sums = empty;
   }
 
-  // Returns the largest standard error among the pool's terms.
+  // Returns the largest standard error among the working set's terms.
   double run_epoch(Index sweeps) {
-    draw_pool();
+    draw_working_set();
     epoch_.sweeps = sweeps;
     run_tasks(context_, kChains, sweeps * sweep_work(),
-              [&](Index c, int) { chains_[c].run(epoch_, prior_, context_); });
+              [&](Index c, int) { chains_[c].run(epoch_, scoring_, context_); });
     double largest = 0;
-    for (Index place = 0; place < epoch_.pool.size(); ++place) {
-      if (epoch_.pool.width(place) > 0) largest = std::max(largest, estimate(place));
+    for (Index place = 0; place < epoch_.working.size(); ++place) {
+      if (epoch_.working.width(place) > 0) largest = std::max(largest, estimate(place));
     }
     return largest;
   }
@@ -73,16 +73,16 @@ class Sampler {
   // make results differ from run to run.
   double sweep_work() const {
     const double columns = typical_columns_;
-    double move = 2000 + (3 * columns + 60) * static_cast<double>(epoch_.pool.size());
-    for (const Index head : epoch_.pool.wide_heads()) {
-      const auto width = static_cast<double>(epoch_.pool.width(head));
+    double move = 2000 + (3 * columns + 60) * static_cast<double>(epoch_.working.size());
+    for (const Index head : epoch_.working.wide_heads()) {
+      const auto width = static_cast<double>(epoch_.working.width(head));
       const double side = std::min(width, columns);
       move += 2000 + width * (width + side + 20) * (columns + 12) / 2 + side * side * side;
     }
     const auto settled = static_cast<double>(epoch_.settled.size());
     return kChains * move * (2 + columns - std::min(settled, columns) * (1 - 1.0 / epoch_.period));
   }
-  double pool_work() const { return pool_work_; }
+  double setup_work() const { return setup_work_; }
 
   std::vector<Terms> states() const {
     std::vector<Terms> all;
@@ -96,16 +96,16 @@ class Sampler {
     posterior.inclusion = inclusion_;
     posterior.error = error_;
     posterior.mean.setZero(data_.columns());
-    posterior.by_level.resize(prior_.slabs.size());
+    posterior.by_level.resize(scoring_.slabs.size());
     double sweeps = 0;
-    for (const Chain& chain : chains_) sweeps += static_cast<double>(chain.tally.ticks);
+    for (const Chain& chain : chains_) sweeps += static_cast<double>(chain.sums.ticks);
     sweeps /= kDrawsPerSweep;
     for (Chain& chain : chains_) {
-      posterior.mean += chain.tally.mean / sweeps;
-      for (Index level = 0; level < size_of(prior_.slabs); ++level) {
-        posterior.by_level[level] += chain.tally.by_level[level] / sweeps;
+      posterior.mean += chain.sums.mean / sweeps;
+      for (Index level = 0; level < size_of(scoring_.slabs); ++level) {
+        posterior.by_level[level] += chain.sums.by_level[level] / sweeps;
       }
-      for (Draw& draw : chain.tally.draws) posterior.draws.push_back(std::move(draw));
+      for (Draw& draw : chain.sums.draws) posterior.draws.push_back(std::move(draw));
     }
     posterior.sweeps = static_cast<Index>(sweeps) / kChains;
     return posterior;
@@ -113,19 +113,19 @@ class Sampler {
 
  private:
   // Chains are independent, so their spread gives the error of the pooled ratio. A term that is
-  // never drawn into a pool keeps the search's estimate.
+  // never drawn into a working set keeps the search's estimate.
   double estimate(Index place) {
-    const Index j = epoch_.pool.column(place);
+    const Index j = epoch_.working.column(place);
     double in = 0;
     double all = 0;
     for (const Chain& chain : chains_) {
-      in += chain.tally.in[j];
-      all += chain.tally.in[j] + chain.tally.out[j];
+      in += chain.sums.in[j];
+      all += chain.sums.in[j] + chain.sums.out[j];
     }
     if (all <= 0) return 0;
     double squares = 0;
     for (const Chain& chain : chains_) {
-      const double off = chain.tally.in[j] - in / all * (chain.tally.in[j] + chain.tally.out[j]);
+      const double off = chain.sums.in[j] - in / all * (chain.sums.in[j] + chain.sums.out[j]);
       squares += off * off;
     }
     inclusion_[j] = std::min(in / all, 1.0);
@@ -133,10 +133,10 @@ class Sampler {
     return error_[j];
   }
 
-  void draw_pool() {
+  void draw_working_set() {
     const double least = 48.0 / static_cast<double>(data_.terms().size());
     const auto chance = [&](Index head) {
-      return std::min(1.0, least + std::max(expected_[head], inclusion_[head]) / kAlwaysInPool);
+      return std::min(1.0, least + std::max(expected_[head], inclusion_[head]) / kAlwaysDrawn);
     };
     Terms drawn;
     double fresh = 0;
@@ -152,41 +152,41 @@ class Sampler {
       used.insert(used.end(), chain.terms.begin(), chain.terms.end());
       typical_columns_ += static_cast<double>(data_.columns_of(chain.terms).size()) / kChains;
     }
-    Pool& pool = epoch_.pool;
-    pool.reset(used, context_);
+    WorkingSet& working = epoch_.working;
+    working.reset(used, context_);
     const double per_entry = data_.has_gram() ? 0 : (fresh + 20) * data_.rows() / 2;
-    pool_work_ = (per_entry + 10.0 * pool.size()) * pool.size() + 50.0 * data_.columns();
+    setup_work_ = (per_entry + 10.0 * working.size()) * working.size() + 50.0 * data_.columns();
 
     epoch_.chance.clear();
     epoch_.settled.clear();
-    for (Index place = 0; place < pool.size(); ++place) {
-      epoch_.chance.push_back(chance(pool.column(place)));
-      if (pool.width(place) > 0 && inclusion_[pool.column(place)] > kSettled) {
+    for (Index place = 0; place < working.size(); ++place) {
+      epoch_.chance.push_back(chance(working.column(place)));
+      if (working.width(place) > 0 && inclusion_[working.column(place)] > kSettled) {
         epoch_.settled.push_back(place);
       }
     }
-    epoch_.drawn.assign(pool.size(), 0);
-    for (const Index head : drawn) epoch_.drawn[pool.place_of(head)] = 1;
+    epoch_.drawn.assign(working.size(), 0);
+    for (const Index head : drawn) epoch_.drawn[working.place_of(head)] = 1;
     epoch_.jumps = jumps_;
     for (Indices& jump : epoch_.jumps) {
-      for (Index& head : jump) head = pool.place_of(head);
+      for (Index& head : jump) head = working.place_of(head);
     }
     epoch_.period = std::min<Index>(24, 1 + static_cast<Index>(typical_columns_ / 8));
   }
 
-  const Regression& data_;
-  const Prior& prior_;
+  const CrossProducts& data_;
+  const Scoring& scoring_;
   Search& search_;
   Context& context_;
   Random random_;
   Epoch epoch_;
   std::vector<Chain> chains_;
   std::vector<Terms> jumps_;
-  Vector expected_;  // before sampling; 1 for terms that must be in every pool
+  Vector expected_;  // before sampling; 1 for terms that must be in every working set
   Vector inclusion_;
   Vector error_;
   double typical_columns_ = 0;
-  double pool_work_ = 0;
+  double setup_work_ = 0;
 };
 
 // The distinct models among the draws with the highest scores.
@@ -204,10 +204,10 @@ std::vector<Terms> best_drawn(const std::vector<Draw>& draws, Index count) {
 
 }  // namespace
 
-Posterior run_chains(const Regression& data, const Prior& prior, Search& search,
+Posterior run_chains(const CrossProducts& data, const Scoring& scoring, Search& search,
                      const std::vector<ScoredModel>& members, Index listed, bool nearly_exact,
                      Context& context) {
-  Sampler sampler(data, prior, search, context);
+  Sampler sampler(data, scoring, search, context);
   sampler.start(members);
   // Chains sometimes wander into a far better region than the search found. They all restart there.
   for (Index attempt = 0; attempt < 3 && !context.out_of_time(); ++attempt) {
@@ -229,12 +229,12 @@ Posterior run_chains(const Regression& data, const Prior& prior, Search& search,
   double spent = 0;
   Index done = 0;
   while (true) {
-    // An epoch is long enough to pay for its pool, and there are at least a few of them.
-    const auto paying = static_cast<Index>(sampler.pool_work() / sampler.sweep_work());
+    // An epoch is long enough to pay for its working set, and there are at least a few of them.
+    const auto paying = static_cast<Index>(sampler.setup_work() / sampler.sweep_work());
     const Index sweeps = std::max(std::clamp<Index>(paying, 10, 100), done / 8);
     const double error = sampler.run_epoch(sweeps);
     done += sweeps;
-    spent += sampler.pool_work() + sweeps * sampler.sweep_work();
+    spent += sampler.setup_work() + sweeps * sampler.sweep_work();
     const double progress = std::max(spent / budget, std::pow(tolerance / (error + 1e-12), 2));
     const bool polished = error <= fine || spent >= spare;
     if ((progress >= 1 && polished && done >= kLeastSweeps * effort) || context.out_of_time())

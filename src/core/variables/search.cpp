@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/linalg/tall.h"
-#include "core/variables/neighbourhood.h"
+#include "core/variables/moves.h"
 
 namespace detpick::variables {
 namespace {
@@ -18,63 +18,64 @@ Index place_of_gain(const Vector& gains, double gain) {
 
 // Adds the best term again and again. Each signal hides the others, so it goes a few steps past
 // the peak before it returns there.
-void step_forward(Neighbourhood& around, Context& context) {
+void step_forward(ModelMoves& moves, Context& context) {
   Vector gains;
   Indices past_peak;
   double since_peak = 0;
-  while (size_of(past_peak) < 3 + around.model().size() / 4 && !context.out_of_time()) {
-    const double gain = around.score_additions(gains);
-    if (gain < kBarred / 2 || !around.add(place_of_gain(gains, gain))) break;
+  while (size_of(past_peak) < 3 + moves.model().size() / 4 && !context.out_of_time()) {
+    const double gain = moves.score_additions(gains);
+    if (gain < kBarred / 2 || !moves.add(place_of_gain(gains, gain))) break;
     past_peak.push_back(place_of_gain(gains, gain));
     since_peak += gain;
     if (since_peak <= kLeastGain) continue;
     past_peak.clear();
     since_peak = 0;
   }
-  for (; !past_peak.empty(); past_peak.pop_back()) around.drop(past_peak.back());
+  for (; !past_peak.empty(); past_peak.pop_back()) moves.drop(past_peak.back());
 }
 
 // Gives each term's place to the best term, or to none.
-void step_sideways(Neighbourhood& around, Context& context) {
+void step_sideways(ModelMoves& moves, Context& context) {
   Vector gains;
-  for (const Index head : around.model().heads()) {
+  for (const Index head : moves.model().heads()) {
     if (context.out_of_time()) return;
-    around.drop(head);
-    const double gain = around.score_additions(gains);
-    if (gain > 0) around.add(gain > gains[head] + kLeastGain ? place_of_gain(gains, gain) : head);
+    moves.drop(head);
+    const double gain = moves.score_additions(gains);
+    if (gain > 0) moves.add(gain > gains[head] + kLeastGain ? place_of_gain(gains, gain) : head);
   }
 }
 
 }  // namespace
 
-Search::Search(const Regression& data, const Prior& prior, Context& context)
+Search::Search(const CrossProducts& data, const Scoring& scoring, const PairFinder& pairs,
+               Context& context)
     : data_(data),
-      prior_(prior),
+      scoring_(scoring),
       context_(context),
-      pair_finder_(data, context),
+      pair_finder_(pairs),
       everything_(data),
-      pool_(data),
-      optima_{score_model(everything_, prior, {})} {}
+      working_(data),
+      optima_{score_model(everything_, scoring, {})} {}
 
-const Pool& Search::pool_with(const Terms& terms) {
-  const Index before = size_of(pool_terms_);
-  pool_terms_ = sorted_union(pool_terms_, terms);
-  if (size_of(pool_terms_) > before) pool_.reset(pool_terms_, context_);
-  return pool_;
+const WorkingSet& Search::working_set_with(const Terms& terms) {
+  const Index before = size_of(working_terms_);
+  working_terms_ = sorted_union(working_terms_, terms);
+  if (size_of(working_terms_) > before) working_.reset(working_terms_, context_);
+  return working_;
 }
 
 double Search::pass_work() const {
   const auto size = static_cast<double>(best().terms.size());
-  return 3 * (size + 1) * (size + 40) * static_cast<double>(pool_.size());
+  return 3 * (size + 1) * (size + 40) * static_cast<double>(working_.size());
 }
 
 // A term is relevant if it could join the best model, or could stand in for one of its terms.
 void Search::screen() {
   everything_.fetch(best().terms, context_);
-  Neighbourhood around(Model(everything_, prior_, best().level, best().terms));
-  residual_cross_ = around.residual_cross();
+  ModelMoves moves(Model(everything_, scoring_, best().level, best().terms));
+  residual_cross_ = moves.residual_cross();
   relevance_.setConstant(data_.columns(), kBarred);
-  for_each_core(around, context_, [&](Index head, double, const Vector& gains, double top) {
+  for_each_submodel(moves, context_, [&](Index head, double, const Vector& gains, double top) {
     const double rival = head < 0 ? 0 : std::max(top, 0.0);
     for (Index j = 0; j < data_.columns(); ++j) {
       relevance_[j] = std::max(relevance_[j], gains[j] - rival);
@@ -82,30 +83,30 @@ void Search::screen() {
   });
   screened_score_ = best().score;
 
-  pool_terms_.clear();
+  working_terms_.clear();
   Terms wanted;
   for (const Index j : top_indices(relevance_, 128 + 10 * size_of(best().terms))) {
     if (data_.width(j) > 0) wanted.push_back(j);
   }
   for (const ScoredModel& optimum : optima_) wanted = sorted_union(wanted, optimum.terms);
-  pool_with(wanted);
+  working_set_with(wanted);
 }
 
 ScoredModel Search::climb(const Terms& start, Index level, const Terms& avoided) const {
   ScoredModel reached;
-  Neighbourhood around(Model(pool_, prior_, level, start));
-  for (const Index head : avoided) around.set_offset(pool_.place_of(head), kBarred);
+  ModelMoves moves(Model(working_, scoring_, level, start));
+  for (const Index head : avoided) moves.set_offset(working_.place_of(head), kBarred);
   for (Index pass = 0; pass < kMostPasses; ++pass) {
-    step_forward(around, context_);
-    for (const Index head : avoided) around.set_offset(pool_.place_of(head), 0);
-    step_sideways(around, context_);
-    const Terms terms = around.model().terms();
+    step_forward(moves, context_);
+    for (const Index head : avoided) moves.set_offset(working_.place_of(head), 0);
+    step_sideways(moves, context_);
+    const Terms terms = moves.model().terms();
     if (pass > 0 && terms == reached.terms) break;
-    const ScoredModel scored = score_model(pool_, prior_, terms, around.model().level());
+    const ScoredModel scored = score_model(working_, scoring_, terms, moves.model().level());
     if (pass > 0 && scored.score <= reached.score) break;
     reached = scored;
-    if (reached.level != around.model().level()) {
-      around.assign(Model(pool_, prior_, reached.level, terms));
+    if (reached.level != moves.model().level()) {
+      moves.assign(Model(working_, scoring_, reached.level, terms));
     }
   }
   return reached;
@@ -114,7 +115,7 @@ ScoredModel Search::climb(const Terms& start, Index level, const Terms& avoided)
 void Search::climb_all(const std::vector<Terms>& starts, const std::vector<Terms>& avoided) {
   Terms used;
   for (const Terms& start : starts) used.insert(used.end(), start.begin(), start.end());
-  pool_with(used);
+  working_set_with(used);
   std::vector<ScoredModel> reached(starts.size());
   run_tasks(context_, size_of(starts), 3 * pass_work() * size_of(starts), [&](Index i, int) {
     reached[i] = climb(starts[i], best().level, avoided.empty() ? Terms() : avoided[i]);
@@ -135,16 +136,17 @@ std::vector<Terms> Search::pair_starts() {
     starts.push_back(sorted_union(best().terms, pair));
     pairs_.push_back(pair);
   }
-  pool_with(used);
+  working_set_with(used);
   Terms together = best().terms;
   for (Index step = 0; step < kSeedPairs; ++step) {
-    const Model base(pool_, prior_, best().level, together);
+    const Model base(working_, scoring_, best().level, together);
     Model chosen = base;
     double top = -kInfinity;
     for (const Terms& pair : pairs) {
       if (contains(together, pair[0]) || contains(together, pair[1])) continue;
       Model trial = base;
-      const bool added = trial.add(pool_.place_of(pair[0])) && trial.add(pool_.place_of(pair[1]));
+      const bool added =
+          trial.add(working_.place_of(pair[0])) && trial.add(working_.place_of(pair[1]));
       if (!added || trial.score() <= top) continue;
       top = trial.score();
       chosen = trial;
@@ -178,12 +180,12 @@ void Search::restart(Index count) {
     for (const Index head : best().terms) {
       (random.uniform() < share ? avoided : starts)[i].push_back(head);
     }
-    // The first start is the whole pool where that is small: elimination from there finds groups of
-    // any size whose members are useless alone.
-    const bool backward = i == 0 && pool_.size() <= std::min<Index>(data_.rows() / 2, 160);
-    if (backward) starts[i] = pool_terms_;
+    // The first start is the whole working set where that is small: elimination from there finds
+    // groups of any size whose members are useless alone.
+    const bool backward = i == 0 && working_.size() <= std::min<Index>(data_.rows() / 2, 160);
+    if (backward) starts[i] = working_terms_;
     for (Index added = 0; added < 3; ++added) {
-      starts[i] = sorted_union(starts[i], {pool_terms_[random.below(size_of(pool_terms_))]});
+      starts[i] = sorted_union(starts[i], {working_terms_[random.below(size_of(working_terms_))]});
     }
   }
   if (!context_.out_of_time()) climb_all(starts, avoided);

@@ -9,11 +9,13 @@ namespace detpick::variables {
 constexpr double kLeastGain = 1e-6;
 constexpr Index kMostPasses = 50;  // a guard against cycles that rounding could cause
 
-// Finds good models. It climbs within a pool, then screens every term against the result to choose
-// the next pool, until neither single moves nor correlated pairs improve the best model.
+// Finds good models. It climbs within a working set, then screens every term against the result to
+// choose the next working set, until neither single moves nor correlated pairs improve the best
+// model.
 class Search {
  public:
-  Search(const Regression& data, const Prior& prior, Context& context);
+  Search(const CrossProducts& data, const Scoring& scoring, const PairFinder& pairs,
+         Context& context);
 
   // Climbs from each start, and goes on from the best model if that is new.
   void improve(const std::vector<Terms>& starts);
@@ -30,8 +32,8 @@ class Search {
   const Vector& relevance() const { return relevance_; }
   // Sets of terms to switch together, to cross between optima that single moves do not join.
   std::vector<Terms> jumps() const;
-  // The pool, with `terms` added.
-  const Pool& pool_with(const Terms& terms);
+  // The working set, with `terms` added.
+  const WorkingSet& working_set_with(const Terms& terms);
 
  private:
   void screen();
@@ -40,13 +42,13 @@ class Search {
   std::vector<Terms> pair_starts();
   double pass_work() const;
 
-  const Regression& data_;
-  const Prior& prior_;
+  const CrossProducts& data_;
+  const Scoring& scoring_;
   Context& context_;
-  PairFinder pair_finder_;
-  Pool everything_;
-  Pool pool_;
-  Terms pool_terms_;
+  const PairFinder& pair_finder_;
+  WorkingSet everything_;
+  WorkingSet working_;
+  Terms working_terms_;
   std::vector<ScoredModel> optima_;  // distinct, best first
   std::vector<Terms> pairs_;
   double screened_score_ = -kInfinity;

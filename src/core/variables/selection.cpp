@@ -10,7 +10,7 @@ namespace {
 
 constexpr Index kListedModels = 20;
 
-void correlate_plausible_terms(const Regression& data, Search& search, Selection& selection) {
+void correlate_plausible_terms(const CrossProducts& data, Search& search, Selection& selection) {
   const Vector& inclusion = selection.posterior.inclusion;
   const double expected_size = inclusion.sum();
   // Many interchangeable terms share one effect, so none of them is likely.
@@ -18,17 +18,17 @@ void correlate_plausible_terms(const Regression& data, Search& search, Selection
     const bool room = size_of(selection.plausible) < 250 + 12 * expected_size;
     if (data.width(j) > 0 && inclusion[j] > (room ? 2e-4 : 1e-3)) selection.plausible.push_back(j);
   }
-  const Pool& pool = search.pool_with(selection.plausible);
+  const WorkingSet& working = search.working_set_with(selection.plausible);
   Indices heads = selection.plausible;
-  for (Index& head : heads) head = pool.place_of(head);
+  for (Index& head : heads) head = working.place_of(head);
   const Index count = size_of(heads);
   selection.correlations.setZero(count, count);
   for (Index b = 0; b < count; ++b) {
-    for (Index j = heads[b]; j < heads[b] + pool.width(heads[b]); ++j) {
+    for (Index j = heads[b]; j < heads[b] + working.width(heads[b]); ++j) {
       for (Index a = 0; a < count; ++a) {
         double& largest = selection.correlations(a, b);
-        for (Index i = heads[a]; i < heads[a] + pool.width(heads[a]); ++i) {
-          largest = std::max(largest, std::min(std::abs(pool.gram(j)[i]), 1.0));
+        for (Index i = heads[a]; i < heads[a] + working.width(heads[a]); ++i) {
+          largest = std::max(largest, std::min(std::abs(working.gram(j)[i]), 1.0));
         }
       }
     }
@@ -47,23 +47,23 @@ double quantile_of(double* values, Index count, double share) {
 
 }  // namespace
 
-Selection select_variables(const Regression& data, const SelectionOptions& options,
-                           Context& context) {
-  const Prior prior(data, options.prior);
-  Search search(data, prior, context);
+Selection select_variables(const Rows& data, const SelectionOptions& options, Context& context) {
+  const Scoring scoring(data, options.prior);
+  const PairFinder pairs(data, context);
+  Search search(data, scoring, pairs, context);
   search.improve({});
   search.restart(static_cast<Index>(std::min(std::ceil(10 * context.effort()), 1000.0)));
 
   Selection selection;
-  for (const Slab& slab : prior.slabs) selection.scales.push_back(slab.scale);
+  for (const Slab& slab : scoring.slabs) selection.scales.push_back(slab.scale);
   selection.members = search.ensemble(options.members);
   selection.enumerated = size_of(data.terms()) <= options.most_enumerated;
   const Index listed = std::max(kListedModels, options.members);
   selection.posterior =
       selection.enumerated
-          ? enumerate_models(search.pool_with(data.terms()), prior, search.best().score, listed,
-                             context)
-          : run_chains(data, prior, search, selection.members, listed,
+          ? enumerate_models(search.working_set_with(data.terms()), scoring, search.best().score,
+                             listed, context)
+          : run_chains(data, scoring, search, selection.members, listed,
                        options.most_enumerated == 0 && data.terms().size() <= 22, context);
 
   std::vector<Terms> seen = selection.posterior.likely;

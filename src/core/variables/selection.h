@@ -23,8 +23,7 @@ struct Selection {
 };
 
 // The search, the ensemble and the average over models. `data` must have a term.
-Selection select_variables(const Regression& data, const SelectionOptions& options,
-                           Context& context);
+Selection select_variables(const Rows& data, const SelectionOptions& options, Context& context);
 
 // Draws of a linear predictor: draw d is offsets[d] plus the sum of values[i] * x[, columns[i]]
 // over the entries i with draws[i] = d.

@@ -1,5 +1,5 @@
-#ifndef DETPICK_VARIABLES_NEIGHBOURHOOD_H
-#define DETPICK_VARIABLES_NEIGHBOURHOOD_H
+#ifndef DETPICK_VARIABLES_MOVES_H
+#define DETPICK_VARIABLES_MOVES_H
 
 #include "core/variables/model.h"
 
@@ -8,14 +8,15 @@ namespace detpick::variables {
 // The offset that bars a term. It is finite, so that sums and differences of it are not NaN.
 constexpr double kBarred = -1e300;
 
-// A model, with what it takes to score every addition from the pool at once. With k columns in the
-// model and m in the pool, each operation costs O(k m). A swap is a drop and then an addition.
-class Neighbourhood {
+// A model, with what it takes to score every addition from the working set at once. With k columns
+// in the model and m in the working set, each operation costs O(k m). A swap is a drop and then an
+// addition.
+class ModelMoves {
  public:
-  explicit Neighbourhood(const Model& model);
+  explicit ModelMoves(const Model& model);
 
   const Model& model() const { return model_; }
-  // Moves to another model on the same pool, and keeps the offsets.
+  // Moves to another model on the same working set, and keeps the offsets.
   void assign(const Model& model);
   bool add(Index head);
   void drop(Index head);
@@ -23,7 +24,7 @@ class Neighbourhood {
   // Adds `offset` to the gain of this term from now on.
   void set_offset(Index head, double offset) { offsets_[head] = offset; }
   // For each place, how much its term would add to the score: about kBarred where there is no such
-  // move. The vector is padded past the pool's size. Returns the largest gain.
+  // move. The vector is padded past the working set's size. Returns the largest gain.
   double score_additions(Vector& gains) const;
   // The correlation of each column with the residual, times the residual's length.
   const Vector& residual_cross() const { return residual_cross_; }
@@ -45,16 +46,16 @@ class Neighbourhood {
 // Calls visit(dropped, score, gains, top) for the model itself, with dropped = -1, and for the
 // model without each of its terms. Together with their additions, these are all its neighbours.
 template <class Visitor>
-void for_each_core(Neighbourhood& around, Context& context, const Visitor& visit) {
+void for_each_submodel(ModelMoves& moves, Context& context, const Visitor& visit) {
   Vector gains;
-  double top = around.score_additions(gains);
-  visit(-1, around.model().score(), gains, top);
-  for (const Index head : around.model().heads()) {
+  double top = moves.score_additions(gains);
+  visit(-1, moves.model().score(), gains, top);
+  for (const Index head : moves.model().heads()) {
     if (context.out_of_time()) return;
-    around.drop(head);
-    top = around.score_additions(gains);
-    visit(head, around.model().score(), gains, top);
-    around.add(head);
+    moves.drop(head);
+    top = moves.score_additions(gains);
+    visit(head, moves.model().score(), gains, top);
+    moves.add(head);
   }
 }
 

@@ -64,7 +64,7 @@ check_response <- function(y, n, label = "y") {
       i = "The model is a linear regression. Binary and categorical responses are not supported."
     ), "detpick_categorical_response")
   }
-  if (!(is.numeric(y) || inherits(y, "difftime")) || length(y) != n) {
+  if (!(is.numeric(y) || inherits(y, "difftime")) || length(unclass(y)) != n) {
     refuse("The response {.field {label}} must be one numeric vector, not {describe_value(y)}.")
   }
   as.double(y)
@@ -129,67 +129,36 @@ columns_in_place <- function(x, formula) {
   list(matrix = table, encoding = encoding)
 }
 
-#' Centre a vector and give it unit length, without overflow in any units
-#' @param values A vector of doubles.
-#' @return A list: `unit`, `mean`, and `length`, which is 0 for a constant.
+#' Refuse too few rows for the coefficients that are in every model
+#' @param n,covariates Counts of rows, and of the columns in `always`.
 #' @noRd
-unit_vector <- function(values) {
-  centre <- mean(values)
-  spread <- max(max(values) - centre, centre - min(values))
-  if (spread <= 2 * .Machine$double.eps * abs(centre)) {
-    return(list(unit = 0 * values, mean = centre, length = 0))
+check_enough_rows <- function(n, covariates = 0) {
+  if (n < covariates + 3) {
+    refuse("At least {covariates + 3} complete rows are needed, but there {?is/are} {n}.")
   }
-  values <- (values - centre) / spread
-  # The first mean is rounded at the scale of the origin, which may dwarf the spread.
-  rest <- mean(values)
-  size <- sqrt(sum((values - rest)^2))
-  list(unit = (values - rest) / size, mean = centre, length = spread * size)
 }
 
-#' The covariates that are in every model, and the response with them projected out
-#' @param input A list from `regression_input()`.
-#' @param columns An integer vector, the covariates' columns in the model matrix.
-#' @return A list: `columns`; `basis`, orthonormal and centred; `solver`, which turns a vector's
-#'   mean and loadings on `basis` into its coefficients on the intercept and `columns`; `loadings`,
-#'   the response's; and `y` with its `length`, what is left of the response, of unit length.
+#' Refuse a problem in which the core found nothing to choose from or to explain
+#' @param columns The core's list of the terms' `heads`, `aliased` covariates and `response_length`.
+#' @param names A character vector, the model matrix's column names.
+#' @param adjusted A flag: were covariates projected out first?
 #' @noRd
-fixed_part <- function(input, columns = integer()) {
-  n <- length(input$y)
-  if (n < length(columns) + 3) {
-    refuse("At least {length(columns) + 3} complete rows are needed, but there {?is/are} {n}.")
-  }
-  y <- unit_vector(input$y)
-  if (y$length == 0) refuse("The response is constant, so there is nothing to explain.")
-  if (length(columns) == 0) {
-    return(list(
-      columns = columns, solver = diag(1), loadings = y$mean, y = y$unit, length = y$length
-    ))
-  }
-  covariates <- lapply(columns, function(j) unit_vector(input$matrix[, j]))
-  decomposition <- qr(vapply(covariates, `[[`, numeric(n), "unit"))
-  if (decomposition$rank < length(columns)) {
-    aliased <- columns[decomposition$pivot[(decomposition$rank + 1):length(columns)]]
-    aliased <- input$encoding$columns[aliased]
+check_candidates <- function(columns, names, adjusted = FALSE) {
+  aliased <- names[columns$aliased]
+  if (length(aliased) > 0) {
     refuse(c(
       "{.field {aliased}} in {.arg always} {?is/are} constant, or
        determined by the rest of {.arg always}.",
       i = "Leave {cli::qty(length(aliased))}{?it/them} out."
     ), "detpick_aliased")
   }
-  basis <- qr.Q(decomposition)
-  loadings <- crossprod(basis, y$unit)
-  left <- unit_vector(drop(y$unit - basis %*% loadings))
-  if (left$length < 1e-13) {
-    refuse("{.arg always} fits the response exactly, so there is nothing left to explain.")
+  if (columns$response_length == 0) {
+    refuse("The response is constant{if (adjusted) ', or `always` fits it exactly' else ''}, so there is
+            nothing to explain.")
   }
-  slopes <- backsolve(qr.R(decomposition), diag(length(columns))) /
-    vapply(covariates, `[[`, 0, "length")
-  means <- vapply(covariates, `[[`, 0, "mean")
-  list(
-    columns = columns, basis = basis, solver = rbind(c(1, -means %*% slopes), cbind(0, slopes)),
-    loadings = c(y$mean, y$length * loadings),
-    y = left$unit, length = y$length * left$length
-  )
+  if (length(columns$heads) == 0) {
+    refuse("There is nothing to choose from: every term is constant or covered by {.arg always}.")
+  }
 }
 
 #' Say which terms cannot be selected because nothing varies in them

@@ -1,4 +1,4 @@
-#include "core/variables/regression.h"
+#include "core/variables/rows.h"
 
 #include <algorithm>
 #include <cmath>
@@ -19,15 +19,6 @@ constexpr double kAliased = 1e-13;
 
 }  // namespace
 
-void run_tasks(Context& context, Index count, double work, const Context::Task& task) {
-  if (work > 2e6) {
-    context.parallel_for(count, task);
-    return;
-  }
-  context.check();
-  for (Index i = 0; i < count; ++i) task(i, 0);
-}
-
 Vector linear_predictor(const Table& x, const VectorView& slopes, Context& context) {
   Vector out = Vector::Zero(x.rows);
   for_row_blocks(x.rows, x.cols(), context, [&](Index first, Index count, int) {
@@ -38,16 +29,25 @@ Vector linear_predictor(const Table& x, const VectorView& slopes, Context& conte
   return out;
 }
 
-Regression::Regression(const Table& x, const VectorMap& y, const Indices& assign,
-                       const MatrixMap& basis, Context& context)
-    : x_(x), y_(y), basis_(basis), loadings_(Matrix::Zero(basis.cols(), x.cols())) {
-  std::vector<Origin> measured(x.cols());
+Rows::Rows(const Table& x, const VectorView& y, const Indices& assign, const Indices& covariates,
+           Context& context)
+    : x_(x) {
+  rows_ = x.rows;
+  freedom_ = static_cast<double>(rows_ - 1 - size_of(covariates));
+  loadings_.setZero(1 + size_of(covariates), x.cols() + 1);
+  fit_covariates(covariates, y);
+  if (response_length_ == 0) return;
+
+  std::vector<double> lengths(x.cols());
   std::vector<double> crosses(x.cols());
+  std::vector<Vector> scratch(context.threads());
   const Index batch = std::max<Index>(1, 100000 / rows());
   run_tasks(context, (x.cols() + batch - 1) / batch, 10.0 * rows() * x.cols(),
-            [&](Index task, int) {
+            [&](Index task, int worker) {
               for (Index j = task * batch; j < std::min(x.cols(), (task + 1) * batch); ++j) {
-                if (assign[j] >= 0) measured[j] = measure(j, crosses[j]);
+                if (assign[j] >= 0)
+                  lengths[j] = project_out(x.col(j), j, scratch[worker], kAliased);
+                if (lengths[j] > 0) crosses[j] = scratch[worker].dot(y_);
               }
             });
 
@@ -60,7 +60,7 @@ Regression::Regression(const Table& x, const VectorMap& y, const Indices& assign
   for (const auto& [minus_width, first] : runs) {
     const Index head = columns();
     for (Index j = first; j < first - minus_width; ++j) {
-      if (measured[j].length > 0) origins_.push_back(measured[j]);
+      if (lengths[j] > 0) origins_.push_back({j, lengths[j]});
     }
     if (columns() == head) continue;
     if (columns() > head + 1) keep_independent_columns(head, context);
@@ -76,46 +76,54 @@ Regression::Regression(const Table& x, const VectorMap& y, const Indices& assign
   }
 }
 
-Regression::Origin Regression::measure(Index source, double& response_cross) {
-  const Eigen::Map<const Eigen::ArrayXd> column(x_.columns[source], rows());
-  Origin origin{source, column[0] + (column - column[0]).mean(), 0};
+// Takes the mean and the basis out of `values`, and adds them to column `source` of the loadings.
+// Leaves the rest in `left` with unit length, and returns the length that it had: zero if under
+// `least` of the squares remain.
+double Rows::project_out(const VectorView& values, Index source, Vector& left, double least) {
+  const double mean = values[0] + (values.array() - values[0]).mean();
   // Dividing by the largest deviation first keeps squares from overflowing in any units.
-  const double spread = (column - origin.mean).abs().maxCoeff();
-  if (!(spread > std::max(2 * kEpsilon * std::abs(origin.mean), 1e-305))) return origin;
-  const auto scaled = ((column - origin.mean) * (1 / spread)).matrix();
-  double squares = scaled.squaredNorm();
-  double cross = 0;
-  if (basis_.cols() == 0) {
-    cross = scaled.dot(y_);
-  } else {
-    // In pieces, so that a tall column needs no copy.
-    constexpr Index kHeight = 4096;
-    const double whole = std::exchange(squares, 0);
-    auto loadings = loadings_.col(source);
-    Vector piece;
-    Vector overlaps(basis_.cols());
-    for (Index first = 0; first < rows(); first += kHeight) {
-      piece = scaled.segment(first, std::min(kHeight, rows() - first));
-      cross_times_vector(basis_.middleRows(first, piece.size()), piece, overlaps);
-      loadings += overlaps;
-    }
-    for (Index first = 0; first < rows(); first += kHeight) {
-      piece.resize(std::min(kHeight, rows() - first));
-      times_vector(basis_.middleRows(first, piece.size()), loadings, piece);
-      piece = scaled.segment(first, piece.size()) - piece;
-      squares += piece.squaredNorm();
-      cross += piece.dot(y_.segment(first, piece.size()));
-    }
-    loadings *= spread;
-    if (squares < kAliased * whole) return origin;
+  const double spread = (values.array() - mean).abs().maxCoeff();
+  if (!(spread > std::max(2 * kEpsilon * std::abs(mean), 1e-305))) return 0;
+  left = (values.array() - mean) * (1 / spread);
+  const double whole = left.squaredNorm();
+  loadings_(0, source) += mean;
+  for (Index c = 0; c < basis_.cols(); ++c) {
+    const double overlap = basis_.col(c).dot(left);
+    left -= overlap * basis_.col(c);
+    loadings_(c + 1, source) += overlap * spread;
   }
-  origin.length = spread * std::sqrt(squares);
-  response_cross = cross / std::sqrt(squares);
-  return origin;
+  const double squares = basis_.cols() > 0 ? left.squaredNorm() : whole;
+  if (squares < least * whole) return 0;
+  left *= 1 / std::sqrt(squares);
+  return spread * std::sqrt(squares);
+}
+
+void Rows::fit_covariates(const Indices& covariates, const VectorView& y) {
+  // A second projection removes the first one's rounding, which is at the scale of the origin.
+  const auto project_twice = [&](const VectorView& values, Index source, double least) {
+    const double length = project_out(values, source, y_, least);
+    return length > 0 ? project_out(length * y_, source, y_, 0) : 0;
+  };
+  Matrix factor = Matrix::Identity(loadings_.rows(), loadings_.rows());
+  for (const Index source : covariates) {
+    const double length = project_twice(x_.col(source), source, kAliased / 10);
+    if (length == 0) {
+      aliased_.push_back(source);
+      continue;
+    }
+    basis_.conservativeResize(rows(), basis_.cols() + 1);
+    basis_.rightCols(1) = y_;
+    factor.col(basis_.cols()) = loadings_.col(source);
+    factor(basis_.cols(), basis_.cols()) = length;
+  }
+  to_fixed_ = invert_upper(factor);
+  fixed_spread_.setOnes(factor.rows());
+  fixed_spread_[0] = 1 / std::sqrt(rows());
+  if (aliased_.empty()) response_length_ = project_twice(y, sources(), kAliased * kAliased);
 }
 
 // The term is the columns from `head` to the end. A Cholesky factorization skips the aliased ones.
-void Regression::keep_independent_columns(Index head, Context& context) {
+void Rows::keep_independent_columns(Index head, Context& context) {
   Indices members = all_indices(columns() - head);
   for (Index& member : members) member += head;
   Matrix left = gram_of(members, context);
@@ -141,27 +149,20 @@ void Regression::keep_independent_columns(Index head, Context& context) {
   term_log_dets_[head] = log_det;
 }
 
-Indices Regression::columns_of(const Terms& terms) const {
-  Indices all;
-  for (const Index head : terms) {
-    for (Index j = head; j < head + widths_[head]; ++j) all.push_back(j);
-  }
-  return all;
-}
-
-void Regression::standardize(const Index* columns, Index first_row, MatrixSpan out) const {
+void Rows::standardize(const Index* columns, Index first_row, MatrixSpan out) const {
   Matrix loadings(basis_.cols(), out.cols());
   for (Index j = 0; j < out.cols(); ++j) {
     const Origin& origin = origins_[columns[j]];
-    out.col(j) = (x_.col(origin.source).segment(first_row, out.rows()).array() - origin.mean) *
+    out.col(j) = (x_.col(origin.source).segment(first_row, out.rows()).array() -
+                  loadings_(0, origin.source)) *
                  (1 / origin.length);
-    loadings.col(j) = loadings_.col(origin.source) / origin.length;
+    loadings.col(j) = loadings_.col(origin.source).tail(basis_.cols()) / origin.length;
   }
   if (basis_.cols() == 0) return;
   multiply(basis_.middleRows(first_row, out.rows()), loadings, out, {-1, true, false, false});
 }
 
-Matrix Regression::gram_of(const Indices& columns, Context& context) const {
+Matrix Rows::gram_of(const Indices& columns, Context& context) const {
   return sum_row_blocks(rows(), size_of(columns), context, [&](Index first, Index count) {
     Matrix block(count, size_of(columns));
     standardize(columns.data(), first, block);
@@ -169,7 +170,7 @@ Matrix Regression::gram_of(const Indices& columns, Context& context) const {
   });
 }
 
-Matrix Regression::cross(const Indices& left, const Indices& right, Context& context) const {
+Matrix Rows::cross(const Indices& left, const Indices& right, Context& context) const {
   Matrix out = Matrix::Zero(size_of(left), size_of(right));
   if (has_gram()) {
     for (Index j = 0; j < out.cols(); ++j) {

@@ -1,4 +1,4 @@
-#include "core/variables/neighbourhood.h"
+#include "core/variables/moves.h"
 
 #include <algorithm>
 #include <cmath>
@@ -197,32 +197,32 @@ double exponentiate(Vector& gains, double top) {
   return run_wide<Exponentiate>(gains.size(), gains.data(), gains.size(), top);
 }
 
-Neighbourhood::Neighbourhood(const Model& model)
+ModelMoves::ModelMoves(const Model& model)
     : model_(model),
-      padded_(padded_size(model.pool().size())),
+      padded_(padded_size(model.working().size())),
       projections_(padded_, size_of(model.places()) + 4),
       offsets_(Vector::Zero(padded_)) {
   assign(model);
 }
 
-void Neighbourhood::assign(const Model& model) {
+void ModelMoves::assign(const Model& model) {
   model_ = model;
-  const Pool& pool = model.pool();
+  const WorkingSet& working = model.working();
   pivots_.setConstant(padded_, 1 + model.slab().ridge);
   residual_cross_.setZero(padded_);
   present_.setConstant(padded_, kBarred);
-  for (Index place = 0; place < pool.size(); ++place) {
-    residual_cross_[place] = pool.response_cross(place);
+  for (Index place = 0; place < working.size(); ++place) {
+    residual_cross_[place] = working.response_cross(place);
     // Wide terms are barred here too, and are scored one at a time by wide_gain().
-    if (pool.width(place) == 1) present_[place] = 0;
+    if (working.width(place) == 1) present_[place] = 0;
   }
   for (Index position = 0; position < size_of(model.places()); ++position) append_column(position);
 }
 
-void Neighbourhood::append_column(Index position) {
+void ModelMoves::append_column(Index position) {
   if (position >= projections_.cols()) projections_.conservativeResize(padded_, 2 * position);
   const Index place = model_.places()[position];
-  const Vector& gram = model_.pool().gram(place);
+  const Vector& gram = model_.working().gram(place);
   double* column = projections_.col(position).data();
   std::fill(std::copy_n(gram.data(), gram.size(), column), column + padded_, 0.0);
   run_wide<DownRows<AppendColumn>>(
@@ -233,16 +233,16 @@ void Neighbourhood::append_column(Index position) {
   present_[place] = kBarred;
 }
 
-bool Neighbourhood::add(Index head) {
+bool ModelMoves::add(Index head) {
   Index position = size_of(model_.places());
   if (!model_.add(head, &projections_)) return false;
   for (; position < size_of(model_.places()); ++position) append_column(position);
   return true;
 }
 
-void Neighbourhood::drop(Index head) {
+void ModelMoves::drop(Index head) {
   const Index first = model_.position_of(head);
-  const Index width = model_.pool().width(head);
+  const Index width = model_.working().width(head);
   for (Index position = first + width - 1; position >= first; --position) {
     const double response = model_.drop_column(position, rotations_);
     run_wide<DownRows<RemoveColumn>>(padded_,
@@ -253,29 +253,29 @@ void Neighbourhood::drop(Index head) {
   if (width == 1) present_[head] = 0;
 }
 
-double Neighbourhood::score_additions(Vector& gains) const {
-  const Prior& prior = model_.prior();
+double ModelMoves::score_additions(Vector& gains) const {
+  const Scoring& scoring = model_.scoring();
   const Slab& slab = model_.slab();
-  const Index room = prior.most_columns - size_of(model_.places());
+  const Index room = scoring.most_columns - size_of(model_.places());
   const double residual = model_.residual();
-  const double size_gain = prior.by_size[model_.size() + 1] - prior.by_size[model_.size()];
+  const double size_gain = scoring.by_size[model_.size() + 1] - scoring.by_size[model_.size()];
   const GainJob job{pivots_.data(),
                     residual_cross_.data(),
                     offsets_.data(),
                     present_.data(),
                     padded_,
                     slab.least_pivot(),
-                    kLeastResidual / residual,
+                    Slab::kLeastResidual / residual,
                     slab.shrinkage / residual,
-                    model_.pool().data().freedom() / 2,
+                    scoring.freedom / 2,
                     room > 0 ? size_gain - slab.log_volume / 2 : kBarred};
   gains.resize(padded_);
   double top = slab.zellner() ? run_wide<Gains<true>>(padded_, job, gains.data())
                               : run_wide<Gains<false>>(padded_, job, gains.data());
-  for (const Index head : model_.pool().wide_heads()) {
-    const bool barred = offsets_[head] <= kBarred || model_.pool().width(head) > room;
+  for (const Index head : model_.working().wide_heads()) {
+    const bool barred = offsets_[head] <= kBarred || model_.working().width(head) > room;
     if (barred || model_.position_of(head) >= 0) continue;
-    gains[head] = offsets_[head] + size_gain + wide_gain(head);
+    gains[head] = offsets_[head] + wide_gain(head);
     top = std::max(top, gains[head]);
   }
   return top;
@@ -284,17 +284,17 @@ double Neighbourhood::score_additions(Vector& gains) const {
 // With the term's columns made orthonormal, its Schur complement is (1 + ridge) I - QQ', where Q
 // holds their projections on the model. (1 + ridge) I - Q'Q gives the same volume and fit, so the
 // smaller of the two is eliminated, with the response as a last row.
-double Neighbourhood::wide_gain(Index head) const {
-  const Regression& data = model_.pool().data();
+double ModelMoves::wide_gain(Index head) const {
+  const CrossProducts& data = model_.working().data();
   const Slab& slab = model_.slab();
-  const Index width = model_.pool().width(head);
+  const Index width = model_.working().width(head);
   const Index count = size_of(model_.places());
   const double diagonal = 1 + slab.ridge;
   Matrix given(count + 1, width);
   given << projections_.block(head, 0, width, count).transpose(),
       residual_cross_.segment(head, width).transpose();
   Matrix whitened(count + 1, width);
-  multiply(given, data.term_whitener(model_.pool().column(head)), whitened,
+  multiply(given, data.term_whitener(model_.working().column(head)), whitened,
            {1, false, false, true});
 
   const bool by_model = count < width;
@@ -323,8 +323,9 @@ double Neighbourhood::wide_gain(Index head) const {
   }
   if (by_model) explained /= diagonal;
   const double residual = model_.residual();
-  const double after = std::max(residual - slab.shrinkage * explained, kLeastResidual);
-  return -log_volume / 2 - data.freedom() / 2 * std::log(after / residual);
+  const double after = slab.residual(explained + (1 - residual) / slab.shrinkage);
+  return model_.scoring().score(slab, model_.size() + 1, log_volume, after) -
+         model_.scoring().score(slab, model_.size(), 0, residual);
 }
 
 }  // namespace detpick::variables

@@ -131,9 +131,8 @@ emvs <- function(x, y, v0 = NULL, v1 = NULL, theta = 0.25, sigma = NULL, ..., st
 #' @param given A named list of the arguments.
 #' @param method A string, the function's name.
 #' @param input A list from `regression_input()`.
-#' @param y_length A number, the length of the centred response.
 #' @noRd
-mode_options <- function(given, method, input, y_length) {
+mode_options <- function(given, method, input) {
   n <- length(input$y)
   searched <- identical(given[["start"]], "search")
   steps <- if (method == "emvs") 2^sort(-2:6 / 2, decreasing = !searched) else 2
@@ -149,8 +148,8 @@ mode_options <- function(given, method, input, y_length) {
   c(size_shapes(given$size_prior), list(
     v0 = as.double(v0), v1 = optional("v1", max(v0)),
     theta = check_number(given$theta, 0, 1, exclusive = TRUE, arg = "theta"),
-    sigma = optional("sigma", 0) * sqrt(n - 1) / y_length, members = given$members,
-    start = if (!is.null(start)) start / y_length, start_sd = check_number(start_sd, 0),
+    sigma = optional("sigma", 0), members = given$members,
+    start = start, start_sd = check_number(start_sd, 0),
     tolerance = check_number(given$tolerance, 0, exclusive = TRUE, arg = "tolerance"),
     max_iterations = check_count(given$max_iterations, arg = "max_iterations"),
     keep_path = method == "emvs", lambda = given$lambda %||% 0, hessian = given$hessian %||% -1,
@@ -189,22 +188,20 @@ starting_coefficients <- function(start, assign, members) {
 fit_modes <- function(method, x, y, na_action, control, given) {
   control <- start_control(control)
   input <- regression_input(as_table(x), y, na_action = na_action)
-  response <- fixed_part(input)
-  options <- mode_options(given, method, input, response$length)
+  check_enough_rows(length(input$y))
+  options <- mode_options(given, method, input)
   check_size(min(dim(input$matrix)), min(dim(input$matrix)), "The matrix of cross products")
   labels <- input$encoding$columns
   used <- input$encoding$assign > 0
   core <- call_core(
-    core_find_modes, input$matrix, response$y, seq_along(used) * used, options,
+    core_find_modes, input$matrix, input$y, seq_along(used) * used, options,
     control = control, random = options$start_sd > 0
   )
-  check_candidates(length(core$columns$heads), list(most_terms = Inf))
-  notify_constant(labels[used & core$columns$lengths == 0])
+  check_candidates(core$columns, labels)
+  notify_constant(labels[used & core$scales == 0])
 
   by_member <- function(name) do.call(cbind, lapply(core$modes, `[[`, name))
-  slopes <- by_member("beta") * user_units(core, response)
-  beta <- rbind(response$loadings - core$columns$means %*% slopes, slopes[used, , drop = FALSE])
-  rownames(beta) <- c("(Intercept)", labels[used])
+  beta <- do.call(cbind, lapply(core$modes, name_coefficients, input$encoding))
   inclusion <- by_member("inclusion")[used, , drop = FALSE]
   rownames(inclusion) <- labels[used]
   steps <- lengths(core$objectives)
@@ -213,8 +210,7 @@ fit_modes <- function(method, x, y, na_action, control, given) {
   scores <- core$models$scores
   members <- list(
     v0 = if (method == "emvs") ladder else rep(ladder[[length(ladder)]], length(terms)),
-    sigma = drop(by_member("sigma")) * response$length / sqrt(length(input$y) - 1),
-    size = lengths(terms), score = scores
+    sigma = drop(by_member("sigma")), size = lengths(terms), score = scores
   )
   if (method == "npvs") members$variance <- drop(by_member("variance"))
 
@@ -234,7 +230,7 @@ fit_modes <- function(method, x, y, na_action, control, given) {
     )),
     v1 = core$v1, theta = options$theta, lambda = given$lambda, coefficients = coefficients,
     fitted = fitted, residuals = input$y - fitted, n = input$n, rows = input$rows,
-    encoding = input$encoding, scales = core$columns$lengths[used] / response$length
+    encoding = input$encoding, scales = core$scales[used]
   )
   new_result(c(fields, mode_report(core)), c("detpick_modes", "detpick_regression"))
 }

@@ -1,24 +1,24 @@
-#ifndef DETPICK_VARIABLES_POOL_H
-#define DETPICK_VARIABLES_POOL_H
+#ifndef DETPICK_VARIABLES_WORKING_SET_H
+#define DETPICK_VARIABLES_WORKING_SET_H
 
-#include "core/variables/regression.h"
+#include "core/variables/cross_products.h"
 
 namespace detpick::variables {
 
 // The terms that a search or a chain may use for now, with their correlations. A move costs time in
-// proportion to the pool's size, and a pool of a few hundred holds nearly all of the posterior.
-// Its columns are numbered from zero: those numbers are "places".
-class Pool {
+// proportion to the working set's size, and a working set of a few hundred holds nearly all of the
+// posterior. Its columns are numbered from zero: those numbers are "places".
+class WorkingSet {
  public:
   // Starts with every term, and with no correlations until fetch() is called.
-  explicit Pool(const Regression& data);
+  explicit WorkingSet(const CrossProducts& data);
 
-  // Computes the correlations of these terms with the whole pool, in one pass over the data.
+  // Computes the correlations of these terms with the whole working set, in one pass over the data.
   void fetch(const Terms& terms, Context& context);
   // Changes to `terms`, in any order and with repeats, and computes the correlations it lacks.
   void reset(Terms terms, Context& context);
 
-  const Regression& data() const { return *data_; }
+  const CrossProducts& data() const { return *data_; }
   Index size() const { return size_of(columns_); }
   Index column(Index place) const { return columns_[place]; }
   Index place_of(Index column) const;
@@ -30,7 +30,7 @@ class Pool {
  private:
   void set_columns(const Terms& terms);
 
-  const Regression* data_;
+  const CrossProducts* data_;
   Indices columns_;
   Indices wide_heads_;
   std::vector<Vector> gram_;

@@ -1,4 +1,4 @@
-#include "core/variables/pool.h"
+#include "core/variables/working_set.h"
 
 #include <algorithm>
 #include <iterator>
@@ -17,9 +17,9 @@ Terms difference_of(const Terms& a, const Terms& b) {
   return either;
 }
 
-Pool::Pool(const Regression& data) : data_(&data) { set_columns(data.terms()); }
+WorkingSet::WorkingSet(const CrossProducts& data) : data_(&data) { set_columns(data.terms()); }
 
-void Pool::set_columns(const Terms& terms) {
+void WorkingSet::set_columns(const Terms& terms) {
   columns_ = data_->columns_of(terms);
   gram_.assign(columns_.size(), Vector());
   wide_heads_.clear();
@@ -28,11 +28,11 @@ void Pool::set_columns(const Terms& terms) {
   }
 }
 
-Index Pool::place_of(Index column) const {
+Index WorkingSet::place_of(Index column) const {
   return std::lower_bound(columns_.begin(), columns_.end(), column) - columns_.begin();
 }
 
-void Pool::fetch(const Terms& terms, Context& context) {
+void WorkingSet::fetch(const Terms& terms, Context& context) {
   // The cache stays small beside the data, which has rows() numbers for each of its own.
   if (fetched_ > std::max<Index>(64, data_->rows() / 8)) {
     gram_.assign(columns_.size(), Vector());
@@ -47,8 +47,8 @@ void Pool::fetch(const Terms& terms, Context& context) {
   fetched_ += fresh.cols();
 }
 
-void Pool::reset(Terms terms, Context& context) {
-  const Pool old = std::move(*this);
+void WorkingSet::reset(Terms terms, Context& context) {
+  const WorkingSet old = std::move(*this);
   set_columns(sorted_union(std::move(terms), {}));
   Indices old_places(size(), -1);
   Indices new_places(size(), -1);
