@@ -117,44 +117,32 @@ core_linalg <- function(a, b, settings) {
     .Call(`_detpick_core_linalg`, a, b, settings)
 }
 
-core_gram_and_norms <- function(rows, settings) {
-    .Call(`_detpick_core_gram_and_norms`, rows, settings)
+core_dpp <- function(features, settings) {
+    .Call(`_detpick_core_dpp`, features, settings)
 }
 
-core_orthonormalize <- function(rows, settings) {
-    .Call(`_detpick_core_orthonormalize`, rows, settings)
+core_dpp_regularized <- function(x, prior, p, settings) {
+    .Call(`_detpick_core_dpp_regularized`, x, prior, p, settings)
 }
 
-core_transformed_norms <- function(rows, transform, settings) {
-    .Call(`_detpick_core_transformed_norms`, rows, transform, settings)
+core_dpp_draws <- function(process, given, count, settings) {
+    .Call(`_detpick_core_dpp_draws`, process, given, count, settings)
 }
 
-core_transformed_rows <- function(rows, transform, settings) {
-    .Call(`_detpick_core_transformed_rows`, rows, transform, settings)
+core_dpp_inclusion <- function(process, given, settings) {
+    .Call(`_detpick_core_dpp_inclusion`, process, given, settings)
 }
 
-core_eigenvector_choice <- function(log_odds, size) {
-    .Call(`_detpick_core_eigenvector_choice`, log_odds, size)
+core_dpp_log_probs <- function(process, given, sets, settings) {
+    .Call(`_detpick_core_dpp_log_probs`, process, given, sets, settings)
 }
 
-core_sample_spectral <- function(law, count, max_bytes, settings) {
-    .Call(`_detpick_core_sample_spectral`, law, count, max_bytes, settings)
+core_dpp_designs <- function(x, prior, weights, k, count, settings) {
+    .Call(`_detpick_core_dpp_designs`, x, prior, weights, k, count, settings)
 }
 
-core_low_rank_factor <- function(features, given, max_rank, settings) {
-    .Call(`_detpick_core_low_rank_factor`, features, given, max_rank, settings)
-}
-
-core_sample_dense <- function(features, given, count, settings) {
-    .Call(`_detpick_core_sample_dense`, features, given, count, settings)
-}
-
-core_sample_intermediate <- function(features, given, count, landmarks, pool, settings) {
-    .Call(`_detpick_core_sample_intermediate`, features, given, count, landmarks, pool, settings)
-}
-
-core_dense_summary <- function(features, given, inclusion, settings) {
-    .Call(`_detpick_core_dense_summary`, features, given, inclusion, settings)
+core_effective_dimensions <- function(x, prior, shares, settings) {
+    .Call(`_detpick_core_effective_dimensions`, x, prior, shares, settings)
 }
 
 core_pick_variables <- function(x, y, assign, covariates, options, settings) {

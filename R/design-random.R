@@ -54,7 +54,7 @@ random_design <- function(problem, method, control) {
   open <- which(!seq_len(nrow(problem$matrix)) %in% problem$excluded)
   sampler <- switch(method,
     dpp = weighted_dpp_sampler(problem, relaxed, control),
-    dpp_uniform = list(draw = dpp_sampler(design_process(problem, open), problem$picks, control)),
+    dpp_uniform = list(draw = function() dpp_picks(problem, open, problem$picks, control)[[1]]),
     list(draw = function() independent_picks(problem, open, method, control))
   )
   found <- list(log_value = Inf, log_value_with_repeats = Inf, stopped = "random")
@@ -87,47 +87,21 @@ check_random_method <- function(problem, method) {
   }
 }
 
-#' The regularized process on some candidates, in well-conditioned columns
+#' Draws of `size` candidates from a regularized DPP with p = t * weights
 #' @inheritParams random_design
 #' @param rows An integer vector of candidates.
-#' @noRd
-design_process <- function(problem, rows) {
-  x <- problem$matrix
-  if (length(rows) < nrow(x)) x <- x[rows, , drop = FALSE]
-  # Weights for a few targets need not span the model, so these rows get a basis of their own.
-  basis <- call_core(core_column_basis, x, problem$fixed, 0L)
-  whiten <- matrix(0, ncol(x), length(basis$kept))
-  whiten[basis$kept, ] <- backsolve(basis$factor, diag(length(basis$kept)))
-  list(
-    x = call_core(core_transformed_rows, list(x = x, scale = NULL), whiten), scale = NULL,
-    prior = problem$fixed %*% whiten, rows = rows
-  )
-}
-
-#' A function that draws `size` candidates from a regularized DPP with p = t * weights
-#' @inheritParams random_design
-#' @param process A list from `design_process()`.
-#' @param size An integer.
+#' @param size,count Integers: the rows in a draw, and the number of draws.
 #' @param weights `NULL` for equal ones, or a double vector, at most one each.
 #' @noRd
-dpp_sampler <- function(process, size, control, weights = NULL) {
-  n <- nrow(process$x)
-  if (size == 0 || size == n) {
-    return(function() process$rows[seq_len(size)])
-  }
-  fewest <- size_range(process, numeric(n))[[1]]
-  start <- if (is.null(weights)) stats::qlogis(max(size - fewest, 0.2) / n) else 0
-  logit_at <- function(shift) {
-    stats::qlogis(stats::plogis(min(start + shift, 30)) * (weights %||% rep(1, n)))
-  }
-  state <- if (size == fewest) {
-    regularized_state(process, logit_at(-20))
-  } else {
-    # Equal weights give one law at a fixed size whatever t is, so there t need only be near.
-    state_of_size(process, logit_at, size, c(fewest, n), strict = !is.null(weights))
-  }
-  if (!is.null(state$aliased)) state <- state_of_size(process, logit_at, size, c(fewest, n))
-  function() process$rows[draw_regularized(state, size, 1L, control)[[1]]]
+dpp_picks <- function(problem, rows, size, control, weights = NULL, count = 1L) {
+  x <- problem$matrix
+  if (length(rows) < nrow(x)) x <- x[rows, , drop = FALSE]
+  control$time_limit <- Inf # one valid design is always finished
+  draws <- call_dpp(
+    core_dpp_designs, x, problem$fixed, weights, size, count,
+    control = control, random = TRUE
+  )
+  lapply(draws, function(draw) rows[draw])
 }
 
 #' The sampler of method "dpp", and the log value above which it draws again
@@ -136,12 +110,12 @@ dpp_sampler <- function(process, size, control, weights = NULL) {
 #' @noRd
 weighted_dpp_sampler <- function(problem, relaxed, control) {
   k <- problem$picks
-  process <- design_process(problem, relaxed$rows)
   weights <- pmin(relaxed$weights, 1)
-  dimension <- dimension_at(1, information_rows(process$x * sqrt(weights)), process$prior)
+  runs <- problem$matrix[relaxed$rows, , drop = FALSE] * sqrt(weights)
+  dimension <- call_core(core_effective_dimensions, runs, problem$fixed, 1, control = control)
   slack <- if (k >= 4 * dimension) 8 * dimension / k + 8 * sqrt(log(k / dimension) / k) else Inf
   list(
-    draw = dpp_sampler(process, k, control, weights),
+    draw = function() dpp_picks(problem, relaxed$rows, k, control, weights)[[1]],
     log_ceiling = relaxed$log_value + log1p(slack)
   )
 }
@@ -167,6 +141,6 @@ independent_picks <- function(problem, open, method, control) {
     }
   }
   needed <- runs_needed(problem) - length(problem$keep)
-  spanning <- dpp_sampler(design_process(problem, open), needed, control)()
+  spanning <- dpp_picks(problem, open, needed, control)[[1]]
   c(spanning, draw(setdiff(open, spanning), problem$picks - needed))
 }

@@ -203,7 +203,7 @@ size_line <- function(process) {
     return("random unless k is given; every draw is exact")
   }
   expected <- if (!is.null(parts$prior)) {
-    sum(free_inclusion(parts$state))
+    sum(dpp_inclusion(process))
   } else if (process$kernel == "marginal") {
     sum(parts$sigma^2)
   } else {

@@ -13,10 +13,10 @@
 #' @param seed `NULL`, or a number for [set.seed()]. R's generator is then left as it was found.
 #' @param x A result of `simulate()`.
 #' @param row.names,optional Not used.
-#' @param ... Must be empty.
+#' @inheritParams dpp
 #' @return `dpp_sample()` gives a sorted integer vector of row positions. `simulate()` gives a list
 #'   of them, of class `detpick_draws`. Its `as.data.frame()` and `tidy()` have one row per pick,
-#'   with the columns `.draw` and `.row`.
+#'   with the columns `.draw` and `.row`. Its `"seed"` attribute is as [stats::simulate()] describes.
 #' @examples
 #' process <- dpp(quakes, ~ long + lat, kernel = "rbf")
 #' dpp_sample(process, k = 8)
@@ -26,29 +26,32 @@
 #' draws
 #' head(as.data.frame(draws))
 #' @export
-dpp_sample <- function(object, k = NULL, keep = NULL, drop = NULL) {
+dpp_sample <- function(object, k = NULL, keep = NULL, drop = NULL, ...,
+                       control = pick_control()) {
+  check_no_dots(...)
   given <- check_given(object, k, keep, drop)
-  draw_rows(object, 1L, given)[[1]]
+  draw_rows(object, 1L, given, control)[[1]]
 }
 
 #' @rdname dpp_sample
 #' @importFrom stats simulate
 #' @export
 simulate.detpick_dpp <- function(object, nsim = 1, seed = NULL, k = NULL, keep = NULL, drop = NULL,
-                                 ...) {
+                                 ..., control = pick_control()) {
   check_no_dots(...)
   nsim <- check_count(nsim, 0)
   given <- check_given(object, k, keep, drop)
   check_size(nsim, 8 + (given$k %||% 0), "The table of draws")
+  if (!exists(".Random.seed", globalenv())) stats::runif(1)
+  before <- get(".Random.seed", globalenv())
   if (!is.null(seed)) {
-    seed <- check_number(seed, -.Machine$integer.max, .Machine$integer.max)
-    if (!exists(".Random.seed", globalenv())) stats::runif(1)
-    before <- get(".Random.seed", globalenv())
+    check_number(seed, -.Machine$integer.max, .Machine$integer.max)
     on.exit(assign(".Random.seed", before, globalenv())) # nolint: object_name_linter.
     set.seed(seed)
   }
+  seed <- if (is.null(seed)) before else structure(seed, kind = as.list(RNGkind()))
   structure(
-    draw_rows(object, nsim, given),
+    draw_rows(object, nsim, given, control),
     n = object$n, seed = seed, format_version = format_version, class = c("detpick_draws", "list")
   )
 }
@@ -93,9 +96,11 @@ tidy.detpick_draws <- function(x, ...) {
 #' sum(trees$Volume[rows] / chance[rows])
 #' dpp_log_prob(process, rows, k = 3)
 #' @export
-dpp_inclusion <- function(object, k = NULL, keep = NULL, drop = NULL) {
+dpp_inclusion <- function(object, k = NULL, keep = NULL, drop = NULL, ...,
+                          control = pick_control()) {
+  check_no_dots(...)
   given <- check_given(object, k, keep, drop)
-  chance <- pmin(pmax(as.vector(dpp_law(object, given)$inclusion()), 0), 1)
+  chance <- pmin(pmax(ask_law(core_dpp_inclusion, object, given, control = control), 0), 1)
   chance[given$keep] <- 1
   chance[given$drop] <- 0
   used <- object$features$rows
@@ -104,24 +109,27 @@ dpp_inclusion <- function(object, k = NULL, keep = NULL, drop = NULL) {
 
 #' @rdname dpp_inclusion
 #' @export
-dpp_log_prob <- function(object, rows, k = NULL, keep = NULL, drop = NULL) {
+dpp_log_prob <- function(object, rows, k = NULL, keep = NULL, drop = NULL, ...,
+                         control = pick_control()) {
+  check_no_dots(...)
   given <- check_given(object, k, keep, drop)
   if (missing(rows)) refuse("{.arg rows} is missing. It must hold row numbers.")
   if (inherits(rows, "detpick_selection")) rows <- rows$rows
   sets <- lapply(if (is.list(rows)) rows else list(rows), check_positions, object$n, arg = "rows")
-  law <- dpp_law(object, given)
   used <- object$features$rows
-  vapply(sets, function(set) {
-    if (!is.null(used)) set <- match(set, used)
-    possible <- !anyNA(set) && length(set) == (given$k %||% length(set)) &&
+  if (!is.null(used)) sets <- lapply(sets, match, used)
+  possible <- vapply(sets, function(set) {
+    !anyNA(set) && length(set) == (given$k %||% length(set)) &&
       all(given$keep %in% set) && !any(given$drop %in% set)
-    if (possible) min(law$log_prob(set), 0) else -Inf
-  }, 0)
+  }, NA)
+  logs <- ask_law(core_dpp_log_probs, object, given, sets[possible], control = control)
+  replace(ifelse(possible, 0, -Inf), possible, pmin(logs, 0))
 }
 
 #' Check the conditions on a draw
 #' @inheritParams dpp_sample
-#' @return A list of `k`, `keep`, `drop` and `size`, in the positions of the rows in use.
+#' @return A list of `k`, `keep` and `drop`, in the positions of the rows in use. Tests set its
+#'   `route`: a number of the core's `Route`, and optionally the landmarks and the pool size.
 #' @noRd
 check_given <- function(object, k, keep, drop) {
   if (!inherits(object, "detpick_dpp")) {
@@ -147,35 +155,24 @@ check_given <- function(object, k, keep, drop) {
       refuse_impossible("{.arg keep} has {length(keep)} rows, but {.arg k} is {k}.")
     }
   }
-  list(k = k, keep = keep, drop = drop, size = if (!is.null(k)) k - length(keep))
+  list(k = k, keep = keep, drop = drop, route = NULL)
 }
 
-#' The law of a process under conditions
+#' Put a request to the law of a process under conditions
 #' @inheritParams dpp_sample
+#' @inheritParams call_core
 #' @param given A list from `check_given()`.
 #' @noRd
-dpp_law <- function(object, given) {
-  features <- object$features
-  decomposition <- object$decomposition
-  if (is.null(decomposition)) {
-    return(kernel_law(features, given))
-  }
-  if (length(given$drop) > 0 && is.null(decomposition$prior)) {
-    decomposition <- if (features$kernel == "marginal") {
-      drop_from_marginal(decomposition, given$drop)
-    } else {
-      decompose_kernel(features, given$drop)
-    }
-  }
-  decomposed_law(decomposition, given, features)
+ask_law <- function(binding, object, given, ...) {
+  call_dpp(binding, object, given, ..., features = object$features, given = given)
 }
 
 #' Draws, in the input's positions
-#' @inheritParams dpp_law
+#' @inheritParams ask_law
 #' @param count An integer.
 #' @noRd
-draw_rows <- function(object, count, given) {
-  draws <- dpp_law(object, given)$draw(count)
+draw_rows <- function(object, count, given, control) {
+  draws <- ask_law(core_dpp_draws, object, given, count, control = control, random = TRUE)
   used <- object$features$rows
   if (is.null(used)) draws else lapply(draws, function(rows) used[rows])
 }

@@ -26,6 +26,8 @@
 #'   larger than the kernel's rank.
 #' @param na_action A string. `"fail"` refuses rows with a missing or infinite value, and `"omit"`
 #'   never draws them. Positions still refer to `x` as given.
+#' @param control A [pick_control()] list, for the threads, the progress bar and the time limit.
+#'   Only a finished result is exact, so here the time limit gives an error.
 #'
 #' @section Cost and limits:
 #' For \eqn{n} rows and \eqn{d} features, the linear and cosine kernels are decomposed here, in time
@@ -58,42 +60,23 @@
 #' mtcars[dpp_sample(cars, k = 4), ]
 #' @export
 dpp <- function(x, model = NULL, ..., kernel = "linear", quality = NULL, bandwidth = NULL,
-                ridge = 0, na_action = "fail") {
+                ridge = 0, na_action = "fail", control = pick_control()) {
   check_no_dots(...)
+  control <- start_control(control)
   x <- as_table(x)
   features <- kernel_features(
     x, model, kernel, quality, bandwidth, ridge, na_action,
-    kernels = c("linear", "cosine", "rbf", "precomputed", "marginal")
+    kernels = c("linear", "cosine", "rbf", "precomputed", "marginal"), control = control
   )
-  marginal <- features$kernel == "marginal"
-  if (marginal && (!is.null(quality) || features$ridge > 0)) {
+  if (features$kernel == "marginal" && (!is.null(quality) || features$ridge > 0)) {
     refuse("{.arg quality} and {.arg ridge} do not apply to a marginal kernel.")
   }
-  if (marginal) {
-    return(marginal_dpp(features, x))
+  decomposition <- call_dpp(core_dpp, features, control = control)
+  if (is.matrix(decomposition)) {
+    features[c("matrix", "kernel")] <- list(decomposition, "precomputed")
+    decomposition <- NULL
   }
-  eager <- has_features(features) || nrow(features$matrix) <= 200
-  new_dpp(features, if (eager) decompose_kernel(features), x)
-}
-
-#' The process of a marginal kernel K
-#'
-#' A large one becomes L = (I - K)^-1 - I, which needs no eigendecomposition.
-#' @inheritParams new_dpp
-#' @noRd
-marginal_dpp <- function(features, x) {
-  n <- nrow(features$matrix)
-  spectrum <- decompose_kernel(features, low_rank_only = n > 500)
-  root <- if (is.null(spectrum)) {
-    tryCatch(chol(diag(n) - features$matrix), error = function(not_definite) NULL)
-  }
-  ensemble <- if (!is.null(root)) chol2inv(root) - diag(n)
-  # A small L would lose its digits to the I, and a large one to eigenvalues of K near 1.
-  if (is.null(root) || sum(diag(ensemble)) < 20 || sum(diag(ensemble)) > 1e6) {
-    return(new_dpp(features, spectrum %||% decompose_kernel(features), x))
-  }
-  features[c("matrix", "kernel")] <- list(ensemble, "precomputed")
-  new_dpp(features, NULL, x)
+  new_dpp(features, decomposition, x)
 }
 
 #' Regularized determinantal point processes
@@ -123,8 +106,10 @@ marginal_dpp <- function(features, x) {
 #' dpp_sample(process)
 #' dpp_sample(process, k = 5, keep = 1)
 #' @export
-dpp_regularized <- function(x, prior, p, model = NULL, ..., na_action = "fail") {
+dpp_regularized <- function(x, prior, p, model = NULL, ..., na_action = "fail",
+                            control = pick_control()) {
   check_no_dots(...)
+  control <- start_control(control)
   x <- as_table(x)
   if (missing(prior)) refuse("{.arg prior} is missing. Use 0 for none.")
   if (missing(p)) refuse("{.arg p} is missing. Give one probability per row, or one for all.")
@@ -132,11 +117,13 @@ dpp_regularized <- function(x, prior, p, model = NULL, ..., na_action = "fail") 
   p <- check_probabilities(p, nrow(x), built$rows)
   columns <- built$encoding$columns
   check_size(length(columns), length(columns), "The information matrix")
-  process <- regularized_process(built$matrix, NULL, prior_rows(prior, columns), stats::qlogis(p))
-  if (length(process$state$aliased) > 0) {
+  prior <- prior_rows(prior, columns)
+  process <- call_dpp(core_dpp_regularized, built$matrix, prior, p, control = control)
+  if (is.integer(process)) {
+    aliased <- if (length(process) > 0) columns[process] else columns
     refuse(c(
       "No set of rows has positive probability: {.arg prior} and the rows with {.arg p} above 0 do
-       not determine column {.field {first_few(columns[process$state$aliased])}}.",
+       not determine column {.field {first_few(aliased)}}.",
       i = "Remove it, or give it a positive prior precision."
     ), "detpick_probability_zero")
   }
@@ -171,7 +158,7 @@ check_probabilities <- function(p, n, rows) {
 
 #' Make a process
 #' @param features A list from `kernel_features()`, or one like it with kernel "regularized".
-#' @param decomposition A list from `decompose_kernel()`, or `NULL` to leave that for later.
+#' @param decomposition A list from the core, or `NULL` to leave that for later.
 #' @param x The user's table.
 #' @noRd
 new_dpp <- function(features, decomposition, x) {
@@ -189,11 +176,6 @@ new_dpp <- function(features, decomposition, x) {
     "detpick_dpp"
   )
 }
-
-#' Is the kernel an inner product of the feature rows?
-#' @inheritParams new_dpp
-#' @noRd
-has_features <- function(features) features$kernel %in% c("linear", "cosine")
 
 #' Did the user give the kernel itself?
 #' @inheritParams new_dpp

@@ -20,51 +20,44 @@
 #' effective_dimension(scale(mtcars), prior = 5)
 #' effective_dimension(scale(mtcars), prior = 5, k = c(2, 8, 32))
 #' @export
-effective_dimension <- function(x, prior, k = NULL, model = NULL, ..., na_action = "fail") {
+effective_dimension <- function(x, prior, k = NULL, model = NULL, ..., na_action = "fail",
+                                control = pick_control()) {
   check_no_dots(...)
+  control <- start_control(control)
   if (missing(prior)) refuse("{.arg prior} is missing. Use 0 for none.")
   if (!is.null(k) && !(is.numeric(k) && all(is.finite(k) & k > 0))) {
     refuse("{.arg k} must hold positive numbers, not {describe_value(k)}.")
   }
-  whole <- (if (in_pieces(x)) pieces_information else table_information)(x, model, na_action)
+  whole <- if (in_pieces(x)) {
+    pieces_information(x, model, na_action, control)
+  } else {
+    table_information(x, model, na_action)
+  }
   prior <- prior_rows(prior, whole$columns)
-  vapply(as.double(k %||% whole$n) / whole$n, dimension_at, 0, whole$rows, prior)
+  shares <- as.double(k %||% whole$n) / whole$n
+  call_dpp(core_effective_dimensions, whole$rows, prior, shares, control = control)
 }
 
 #' The information in a table
 #' @inheritParams effective_dimension
-#' @return A list: a few `rows` with the model matrix's cross product, its `columns`, and its `n`.
+#' @return A list: `rows` with the model matrix's cross product, its `columns`, and its `n`.
 #' @noRd
 table_information <- function(x, model, na_action) {
   built <- model_matrix(as_table(x), model, na_action)
   x <- built$matrix
   check_size(ncol(x), ncol(x), "The information matrix")
-  list(rows = information_rows(x), columns = built$encoding$columns, n = nrow(x))
+  list(rows = x, columns = built$encoding$columns, n = nrow(x))
 }
 
 #' As `table_information()`, for all the data behind a coreset or shards
 #' @inheritParams effective_dimension
 #' @noRd
-pieces_information <- function(x, model, na_action) {
-  if (inherits(x, "detpick_shards")) x <- coreset(x, 1, model, prior = 1, na_action = na_action)
+pieces_information <- function(x, model, na_action, control) {
+  if (inherits(x, "detpick_shards")) {
+    x <- coreset(x, 1, model, prior = 1, na_action = na_action, control = control)
+  }
   check_covered(x, "design", 1, list(model = model), "model")
   encoding <- x$encoding$model
   rows <- unname(moment_rows(x$moments, encoding))
   list(rows = rows, columns = encoding$columns, n = x$n - x$omitted)
-}
-
-#' At most as many rows as columns, with the same cross product as x
-#' @param x A matrix of doubles.
-#' @noRd
-information_rows <- function(x) {
-  if (nrow(x) <= ncol(x)) unname(x) else row_spectrum(x, NULL)$coordinates
-}
-
-#' The summed leverage of some rows, given a share of their weight, beside the prior's rows
-#' @param share A positive number.
-#' @param rows,prior Numeric matrices.
-#' @noRd
-dimension_at <- function(share, rows, prior) {
-  root <- information_qr(sqrt(share) * rows, prior)
-  sum(qr.Q(root)[seq_len(nrow(rows)), seq_len(root$rank)]^2)
 }

@@ -12,7 +12,8 @@ dpp(
   quality = NULL,
   bandwidth = NULL,
   ridge = 0,
-  na_action = "fail"
+  na_action = "fail",
+  control = pick_control()
 )
 }
 \arguments{
@@ -46,6 +47,9 @@ larger than the kernel's rank.}
 
 \item{na_action}{A string. \code{"fail"} refuses rows with a missing or infinite value, and \code{"omit"}
 never draws them. Positions still refer to \code{x} as given.}
+
+\item{control}{A \code{\link[=pick_control]{pick_control()}} list, for the threads, the progress bar and the time limit.
+Only a finished result is exact, so here the time limit gives an error.}
 }
 \value{
 A list of class \code{detpick_dpp}, for \code{\link[=dpp_sample]{dpp_sample()}}, \link[=dpp_sample]{simulate()},

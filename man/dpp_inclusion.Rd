@@ -5,9 +5,24 @@
 \alias{dpp_log_prob}
 \title{Probabilities under a determinantal point process}
 \usage{
-dpp_inclusion(object, k = NULL, keep = NULL, drop = NULL)
+dpp_inclusion(
+  object,
+  k = NULL,
+  keep = NULL,
+  drop = NULL,
+  ...,
+  control = pick_control()
+)
 
-dpp_log_prob(object, rows, k = NULL, keep = NULL, drop = NULL)
+dpp_log_prob(
+  object,
+  rows,
+  k = NULL,
+  keep = NULL,
+  drop = NULL,
+  ...,
+  control = pick_control()
+)
 }
 \arguments{
 \item{object}{A process from \code{\link[=dpp]{dpp()}} or \code{\link[=dpp_regularized]{dpp_regularized()}}.}
@@ -18,6 +33,11 @@ scale.}
 
 \item{keep, drop}{Integer or logical vectors: condition on these rows being in the draw, or out of
 it. Conditions of probability zero are an error.}
+
+\item{...}{Must be empty. Options are given by name.}
+
+\item{control}{A \code{\link[=pick_control]{pick_control()}} list, for the threads, the progress bar and the time limit.
+Only a finished result is exact, so here the time limit gives an error.}
 
 \item{rows}{An integer or logical vector, one set of rows. Or a list of such sets, as from
 \link[=dpp_sample]{simulate()}.}

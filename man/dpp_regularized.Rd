@@ -4,7 +4,15 @@
 \alias{dpp_regularized}
 \title{Regularized determinantal point processes}
 \usage{
-dpp_regularized(x, prior, p, model = NULL, ..., na_action = "fail")
+dpp_regularized(
+  x,
+  prior,
+  p,
+  model = NULL,
+  ...,
+  na_action = "fail",
+  control = pick_control()
+)
 }
 \arguments{
 \item{x}{A data frame or a numeric matrix, encoded as for \code{\link[=pick_design]{pick_design()}}.}
@@ -23,6 +31,9 @@ R's own contrasts.}
 
 \item{na_action}{A string. \code{"fail"} refuses rows with a missing or infinite value, and \code{"omit"}
 never draws them. Positions still refer to \code{x} as given.}
+
+\item{control}{A \code{\link[=pick_control]{pick_control()}} list, for the threads, the progress bar and the time limit.
+Only a finished result is exact, so here the time limit gives an error.}
 }
 \value{
 A list of class \code{detpick_dpp}, as for \code{\link[=dpp]{dpp()}}.

@@ -7,7 +7,14 @@
 \alias{tidy.detpick_draws}
 \title{Draw from a determinantal point process}
 \usage{
-dpp_sample(object, k = NULL, keep = NULL, drop = NULL)
+dpp_sample(
+  object,
+  k = NULL,
+  keep = NULL,
+  drop = NULL,
+  ...,
+  control = pick_control()
+)
 
 \method{simulate}{detpick_dpp}(
   object,
@@ -16,7 +23,8 @@ dpp_sample(object, k = NULL, keep = NULL, drop = NULL)
   k = NULL,
   keep = NULL,
   drop = NULL,
-  ...
+  ...,
+  control = pick_control()
 )
 
 \method{as.data.frame}{detpick_draws}(x, row.names = NULL, optional = FALSE, ...)
@@ -33,11 +41,14 @@ scale.}
 \item{keep, drop}{Integer or logical vectors: condition on these rows being in the draw, or out of
 it. Conditions of probability zero are an error.}
 
+\item{...}{Must be empty. Options are given by name.}
+
+\item{control}{A \code{\link[=pick_control]{pick_control()}} list, for the threads, the progress bar and the time limit.
+Only a finished result is exact, so here the time limit gives an error.}
+
 \item{nsim}{A whole number of draws.}
 
 \item{seed}{\code{NULL}, or a number for \code{\link[=set.seed]{set.seed()}}. R's generator is then left as it was found.}
-
-\item{...}{Must be empty.}
 
 \item{x}{A result of \code{simulate()}.}
 
@@ -46,7 +57,7 @@ it. Conditions of probability zero are an error.}
 \value{
 \code{dpp_sample()} gives a sorted integer vector of row positions. \code{simulate()} gives a list
 of them, of class \code{detpick_draws}. Its \code{as.data.frame()} and \code{tidy()} have one row per pick,
-with the columns \code{.draw} and \code{.row}.
+with the columns \code{.draw} and \code{.row}. Its \code{"seed"} attribute is as \code{\link[stats:simulate]{stats::simulate()}} describes.
 }
 \description{
 \code{dpp_sample()} makes one exact draw. \code{simulate()} makes many, and shares the preparation among

@@ -4,7 +4,15 @@
 \alias{effective_dimension}
 \title{The effective dimension of a Bayesian linear model}
 \usage{
-effective_dimension(x, prior, k = NULL, model = NULL, ..., na_action = "fail")
+effective_dimension(
+  x,
+  prior,
+  k = NULL,
+  model = NULL,
+  ...,
+  na_action = "fail",
+  control = pick_control()
+)
 }
 \arguments{
 \item{x}{A data frame or a numeric matrix, encoded as for \code{\link[=pick_design]{pick_design()}}. Also \code{\link[=shards]{shards()}}, or a
@@ -22,6 +30,9 @@ R's own contrasts.}
 
 \item{na_action}{A string. \code{"fail"} refuses rows with a missing or infinite value, and \code{"omit"}
 skips them.}
+
+\item{control}{A \code{\link[=pick_control]{pick_control()}} list, for the threads, the progress bar and the time limit.
+Only a finished result is exact, so here the time limit gives an error.}
 }
 \value{
 A number, or one for each \code{k}.

@@ -364,127 +364,93 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_gram_and_norms
-Rcpp::List core_gram_and_norms(const Rcpp::List& rows, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_gram_and_norms(SEXP rowsSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_gram_and_norms(rows, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_orthonormalize
-Rcpp::List core_orthonormalize(const Rcpp::List& rows, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_orthonormalize(SEXP rowsSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_orthonormalize(rows, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_transformed_norms
-Rcpp::NumericVector core_transformed_norms(const Rcpp::List& rows, SEXP transform, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_transformed_norms(SEXP rowsSEXP, SEXP transformSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type transform(transformSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_transformed_norms(rows, transform, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_transformed_rows
-Rcpp::NumericMatrix core_transformed_rows(const Rcpp::List& rows, SEXP transform, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_transformed_rows(SEXP rowsSEXP, SEXP transformSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type transform(transformSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_transformed_rows(rows, transform, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_eigenvector_choice
-Rcpp::List core_eigenvector_choice(SEXP log_odds, SEXP size);
-RcppExport SEXP _detpick_core_eigenvector_choice(SEXP log_oddsSEXP, SEXP sizeSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type log_odds(log_oddsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type size(sizeSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_eigenvector_choice(log_odds, size));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_sample_spectral
-Rcpp::List core_sample_spectral(const Rcpp::List& law, int count, double max_bytes, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_sample_spectral(SEXP lawSEXP, SEXP countSEXP, SEXP max_bytesSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type law(lawSEXP);
-    Rcpp::traits::input_parameter< int >::type count(countSEXP);
-    Rcpp::traits::input_parameter< double >::type max_bytes(max_bytesSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_sample_spectral(law, count, max_bytes, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_low_rank_factor
-SEXP core_low_rank_factor(const Rcpp::List& features, const Rcpp::List& given, int max_rank, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_low_rank_factor(SEXP featuresSEXP, SEXP givenSEXP, SEXP max_rankSEXP, SEXP settingsSEXP) {
+// core_dpp
+SEXP core_dpp(const Rcpp::List& features, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_dpp(SEXP featuresSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type given(givenSEXP);
-    Rcpp::traits::input_parameter< int >::type max_rank(max_rankSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_low_rank_factor(features, given, max_rank, settings));
+    rcpp_result_gen = Rcpp::wrap(core_dpp(features, settings));
     return rcpp_result_gen;
 END_RCPP
 }
-// core_sample_dense
-SEXP core_sample_dense(const Rcpp::List& features, const Rcpp::List& given, int count, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_sample_dense(SEXP featuresSEXP, SEXP givenSEXP, SEXP countSEXP, SEXP settingsSEXP) {
+// core_dpp_regularized
+SEXP core_dpp_regularized(SEXP x, SEXP prior, SEXP p, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_dpp_regularized(SEXP xSEXP, SEXP priorSEXP, SEXP pSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type prior(priorSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type p(pSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_dpp_regularized(x, prior, p, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_dpp_draws
+SEXP core_dpp_draws(const Rcpp::List& process, const Rcpp::List& given, int count, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_dpp_draws(SEXP processSEXP, SEXP givenSEXP, SEXP countSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type process(processSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type given(givenSEXP);
     Rcpp::traits::input_parameter< int >::type count(countSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_sample_dense(features, given, count, settings));
+    rcpp_result_gen = Rcpp::wrap(core_dpp_draws(process, given, count, settings));
     return rcpp_result_gen;
 END_RCPP
 }
-// core_sample_intermediate
-SEXP core_sample_intermediate(const Rcpp::List& features, const Rcpp::List& given, int count, int landmarks, int pool, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_sample_intermediate(SEXP featuresSEXP, SEXP givenSEXP, SEXP countSEXP, SEXP landmarksSEXP, SEXP poolSEXP, SEXP settingsSEXP) {
+// core_dpp_inclusion
+SEXP core_dpp_inclusion(const Rcpp::List& process, const Rcpp::List& given, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_dpp_inclusion(SEXP processSEXP, SEXP givenSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type process(processSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type given(givenSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_dpp_inclusion(process, given, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_dpp_log_probs
+SEXP core_dpp_log_probs(const Rcpp::List& process, const Rcpp::List& given, const Rcpp::List& sets, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_dpp_log_probs(SEXP processSEXP, SEXP givenSEXP, SEXP setsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type process(processSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type given(givenSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type sets(setsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_dpp_log_probs(process, given, sets, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_dpp_designs
+SEXP core_dpp_designs(SEXP x, SEXP prior, SEXP weights, int k, int count, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_dpp_designs(SEXP xSEXP, SEXP priorSEXP, SEXP weightsSEXP, SEXP kSEXP, SEXP countSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type prior(priorSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< int >::type k(kSEXP);
     Rcpp::traits::input_parameter< int >::type count(countSEXP);
-    Rcpp::traits::input_parameter< int >::type landmarks(landmarksSEXP);
-    Rcpp::traits::input_parameter< int >::type pool(poolSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_sample_intermediate(features, given, count, landmarks, pool, settings));
+    rcpp_result_gen = Rcpp::wrap(core_dpp_designs(x, prior, weights, k, count, settings));
     return rcpp_result_gen;
 END_RCPP
 }
-// core_dense_summary
-SEXP core_dense_summary(const Rcpp::List& features, const Rcpp::List& given, bool inclusion, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_dense_summary(SEXP featuresSEXP, SEXP givenSEXP, SEXP inclusionSEXP, SEXP settingsSEXP) {
+// core_effective_dimensions
+Rcpp::NumericVector core_effective_dimensions(SEXP x, SEXP prior, SEXP shares, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_effective_dimensions(SEXP xSEXP, SEXP priorSEXP, SEXP sharesSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type given(givenSEXP);
-    Rcpp::traits::input_parameter< bool >::type inclusion(inclusionSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type prior(priorSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type shares(sharesSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_dense_summary(features, given, inclusion, settings));
+    rcpp_result_gen = Rcpp::wrap(core_effective_dimensions(x, prior, shares, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -591,16 +557,13 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_vector_path", (DL_FUNC) &_detpick_core_vector_path, 0},
     {"_detpick_core_limit_lanes", (DL_FUNC) &_detpick_core_limit_lanes, 1},
     {"_detpick_core_linalg", (DL_FUNC) &_detpick_core_linalg, 3},
-    {"_detpick_core_gram_and_norms", (DL_FUNC) &_detpick_core_gram_and_norms, 2},
-    {"_detpick_core_orthonormalize", (DL_FUNC) &_detpick_core_orthonormalize, 2},
-    {"_detpick_core_transformed_norms", (DL_FUNC) &_detpick_core_transformed_norms, 3},
-    {"_detpick_core_transformed_rows", (DL_FUNC) &_detpick_core_transformed_rows, 3},
-    {"_detpick_core_eigenvector_choice", (DL_FUNC) &_detpick_core_eigenvector_choice, 2},
-    {"_detpick_core_sample_spectral", (DL_FUNC) &_detpick_core_sample_spectral, 4},
-    {"_detpick_core_low_rank_factor", (DL_FUNC) &_detpick_core_low_rank_factor, 4},
-    {"_detpick_core_sample_dense", (DL_FUNC) &_detpick_core_sample_dense, 4},
-    {"_detpick_core_sample_intermediate", (DL_FUNC) &_detpick_core_sample_intermediate, 6},
-    {"_detpick_core_dense_summary", (DL_FUNC) &_detpick_core_dense_summary, 4},
+    {"_detpick_core_dpp", (DL_FUNC) &_detpick_core_dpp, 2},
+    {"_detpick_core_dpp_regularized", (DL_FUNC) &_detpick_core_dpp_regularized, 4},
+    {"_detpick_core_dpp_draws", (DL_FUNC) &_detpick_core_dpp_draws, 4},
+    {"_detpick_core_dpp_inclusion", (DL_FUNC) &_detpick_core_dpp_inclusion, 3},
+    {"_detpick_core_dpp_log_probs", (DL_FUNC) &_detpick_core_dpp_log_probs, 4},
+    {"_detpick_core_dpp_designs", (DL_FUNC) &_detpick_core_dpp_designs, 6},
+    {"_detpick_core_effective_dimensions", (DL_FUNC) &_detpick_core_effective_dimensions, 4},
     {"_detpick_core_pick_variables", (DL_FUNC) &_detpick_core_pick_variables, 6},
     {"_detpick_core_linear_predictor", (DL_FUNC) &_detpick_core_linear_predictor, 3},
     {"_detpick_core_draw_intervals", (DL_FUNC) &_detpick_core_draw_intervals, 7},

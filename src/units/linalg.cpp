@@ -2,6 +2,7 @@
 #include "core/linalg/column_basis.cpp"
 #include "core/linalg/decompositions.cpp"
 #include "core/linalg/kernel_matrix.cpp"
+#include "core/linalg/lapack.cpp"
 #include "core/linalg/large_symmetric.cpp"
 #include "core/linalg/products.cpp"
 #include "core/linalg/tall.cpp"

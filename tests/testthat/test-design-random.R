@@ -36,9 +36,8 @@ test_that("each method draws from its stated law", {
   control <- pick_control()
   problem <- design_problem(x, 4L, list(prior = 0.5), control)
   repeated <- function(draw) replicate(1500, sort(draw()), simplify = FALSE)
-  process <- design_process(problem, 1:9)
   expect_frequencies(
-    repeated(dpp_sampler(process, 4L, control)),
+    dpp_picks(problem, 1:9, 4L, control, count = 1500L),
     enumerate_law(9, regularized_weight(x, diag(0.5, 3), rep(0.5, 9)), 4)
   )
   weights <- c(1, 1, 0.5, 0.5, 0.2, 0.2, 0.2, 0.2, 0.2)
@@ -46,11 +45,11 @@ test_that("each method draws from its stated law", {
     enumerate_law(9, regularized_weight(x, diag(0.5, 3), t * weights), k)
   }
   t <- uniroot(function(t) sum(law_inclusion(law_at(t))) - 4, c(0.01, 1))$root
-  expect_frequencies(repeated(dpp_sampler(process, 4L, control, weights)), law_at(t, 4))
+  expect_frequencies(dpp_picks(problem, 1:9, 4L, control, weights, 1500L), law_at(t, 4))
 
-  bare <- design_process(design_problem(x, 3L, list(), control), 1:9)
+  bare <- design_problem(x, 3L, list(), control)
   volume <- enumerate_law(9, function(set) det(x[set, ])^2 * prod(weights[set]), 3)
-  expect_frequencies(repeated(dpp_sampler(bare, 3L, control, weights)), volume)
+  expect_frequencies(dpp_picks(bare, 1:9, 3L, control, weights, 1500L), volume)
 
   problem$picks <- 1L
   lengths <- sqrt(rowSums(x^2))

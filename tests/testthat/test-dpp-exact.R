@@ -32,7 +32,7 @@ test_that("proposals by length, by leverage and from formed rows follow the law"
     for (limit in c(4e9, 100)) {
       withr::with_options(list(detpick.max_bytes = limit), {
         for (keep in list(NULL, 4L)) {
-          draws <- draw_rows(process, 20000L, check_given(process, 2, keep, NULL))
+          draws <- draw_rows(process, 20000L, check_given(process, 2, keep, NULL), pick_control())
           expect_frequencies(draws, enumerate_law(26, minor_weight(tcrossprod(tall)), 2, keep))
         }
       })
@@ -68,7 +68,7 @@ test_that("the Cholesky route follows the law", {
   for (case in list(list(), list(k = 3), list(k = 7), list(k = 4, keep = 2, drop = 5))) {
     given <- check_given(process, case[["k"]], case$keep, case$drop)
     law <- enumerate_law(7, weight, case[["k"]], case$keep, case$drop)
-    expect_frequencies(draw_by("dense", process$features, given, 10000L), law)
+    expect_frequencies(draw_by("dense", process, given, 10000L), law)
   }
   process$decomposition <- NULL
   expect_every_condition(process, weight)
@@ -86,12 +86,12 @@ test_that("the intermediate route follows the law, however poor its landmarks", 
       kernel = "rbf", bandwidth = 0.5, quality = quality[rows], ridge = ridge
     )
     given <- check_given(process, k, keep, drop)
-    draws <- draw_by("intermediate", process$features, given, 10000L, shape)
+    draws <- draw_by("intermediate", process, given, 10000L, shape)
     weight <- minor_weight(kernel + diag(ridge * quality^2))
     expect_frequencies(draws, enumerate_law(n, weight, k, keep, drop))
   }
   check(8, 3, c(2, 4))
-  check(8, 3, pool_shape(3))
+  check(8, 3, NULL)
   check(9, 4, c(3, 6), keep = 2, drop = 7, ridge = 0.1)
   # Pools of this size are mostly accepted, which takes the Bernoulli factory's walk.
   check(30, 2, c(3, 60), ridge = 0.2)
@@ -119,7 +119,7 @@ test_that("a k-DPP's law does not change with the kernel's scale", {
     expect_law(process, minor_weight(kernel), 3)
     expect_law(dpp(x * sqrt(scale)), minor_weight(tcrossprod(x)), 3)
     for (route in c("dense", "intermediate")) {
-      draws <- draw_by(route, process$features, check_given(process, 3, NULL, NULL), 4000L)
+      draws <- draw_by(route, process, check_given(process, 3, NULL, NULL), 4000L)
       expect_frequencies(draws, enumerate_law(7, minor_weight(kernel), 3))
     }
   }

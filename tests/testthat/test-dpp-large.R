@@ -26,7 +26,7 @@ test_that("all routes agree with the spectrum on a kernel of 260 rows", {
   expect_equal(dpp_inclusion(process, 12), chance)
   given <- check_given(process, 12, NULL, NULL)
   for (route in c("dense", "intermediate")) {
-    expect_inclusion(draw_by(route, process$features, given, 600L), chance)
+    expect_inclusion(draw_by(route, process, given, 600L), chance)
   }
   marginal <- diag(kernel %*% solve(kernel + diag(260)))
   expect_equal(dpp_inclusion(process), marginal)
@@ -50,7 +50,7 @@ test_that("the k-DPP works at k = 150, at any scale", {
     }
   }
   given <- check_given(stored, 150, NULL, NULL)
-  expect_inclusion(draw_by("dense", stored$features, given, 5L), chance)
+  expect_inclusion(draw_by("dense", stored, given, 5L), chance)
 })
 
 test_that("a kernel of low rank is found to be so, and a ridge lifts the limit", {
@@ -85,7 +85,7 @@ test_that("isolated rows that the landmarks miss are still drawn", {
   set.seed(5)
   x <- rbind(matrix(runif(2 * 20000), ncol = 2), cbind(10 * 1:3, -9))
   process <- dpp(x, kernel = "rbf", bandwidth = 0.7)
-  draws <- draw_by("intermediate", process$features, check_given(process, 16, NULL, NULL), 100L)
+  draws <- draw_by("intermediate", process, check_given(process, 16, NULL, NULL), 100L)
   share <- mean(tabulate(unlist(draws))[20001:20003]) / 100
   expect_equal(share, mean(dpp_inclusion(process, 16)[20001:20003]), tolerance = 0.3)
 })

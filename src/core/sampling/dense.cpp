@@ -17,23 +17,52 @@ struct SizeMoments {
   double mean, variance;
 };
 
-// As if the dust were shared by the eigenvalues that the sketch lacks.
+// As if the tail were shared by the eigenvalues that the sketch lacks.
 SizeMoments size_moments(const SpectrumSketch& sketch, Index n, double scale) {
   const Eigen::ArrayXd odds = scale * sketch.values.array();
   const double others = std::max<Index>(n - odds.size(), 1);
-  const double small = scale * sketch.dust / others;
+  const double small = scale * sketch.tail / others;
   return {(odds / (1 + odds)).sum() + others * small / (1 + small),
           (odds / (1 + odds).square()).sum() + others * small / ((1 + small) * (1 + small))};
 }
 
 double scale_for_mean(const SpectrumSketch& sketch, Index n, double mean) {
-  double low = mean / (sketch.values.sum() + sketch.dust);
+  double low = mean / (sketch.values.sum() + sketch.tail);
   double high = low * 1e20;
   for (int step = 0; step < 16; ++step) {
     const double middle = std::sqrt(low) * std::sqrt(high);
     (size_moments(sketch, n, middle).mean < mean ? low : high) = middle;
   }
   return high;
+}
+
+constexpr Index kStrip = 192;
+
+// Calls body(top, rows) for each strip of rows of an upper triangular matrix's inverse, from the
+// diagonal on.
+void for_inverse_strips(const Matrix& upper, Context& context,
+                        const std::function<void(Index, Matrix&)>& body) {
+  const Index n = upper.rows();
+  const Index strips = (n + kStrip - 1) / kStrip;
+  std::vector<Matrix> corners(strips);
+  for (Index s = 0; s < strips; ++s) {
+    const Index width = std::min(kStrip, n - s * kStrip);
+    corners[s] = invert_upper(
+        Matrix(upper.block(s * kStrip, s * kStrip, width, width).triangularView<Eigen::Upper>()));
+  }
+  context.parallel_for(strips, [&](Index s, int /*worker*/) {
+    const Index top = s * kStrip;
+    Matrix rows(corners[s].rows(), n - top);
+    rows.leftCols(rows.rows()) = corners[s];
+    for (Index t = s + 1; t < strips; ++t) {
+      context.report("Inverting the factor", 1 - std::pow(1 - static_cast<double>(top) / n, 3));
+      const Index done = t * kStrip - top;
+      const Index width = corners[t].rows();
+      multiply(product(rows.leftCols(done), upper.block(top, top + done, done, width)), corners[t],
+               rows.middleCols(done, width), {-1, false, false, true});
+    }
+    body(top, rows);
+  });
 }
 
 }  // namespace
@@ -73,7 +102,7 @@ std::optional<DenseDpp> DenseDpp::for_size(const Subkernel& kernel, Index size, 
   for (int round = 1;; ++round) {
     if (!(scale * sketch.values[0] <= kLargestScaledEigenvalue)) return {};
     std::optional<DenseDpp> dpp = factor(kernel, scale, context);
-    if (!dpp || scale * sketch.dust < 1 || round == kMostRounds) return dpp;
+    if (!dpp || scale * sketch.tail < 1 || round == kMostRounds) return dpp;
     // Much of the spectrum was guessed, so see how large draws really are.
     double mean = 0;
     for (int i = 0; i < kPilotDraws; ++i) {
@@ -136,34 +165,31 @@ Indices DenseDpp::draw(Index size, Random& random, Context& context) const {
   throw Failure("Draws of that size are too rare to sample.");
 }
 
-// The diagonal of I - (C C')^-1, with C^-1 found a strip of rows at a time.
+// The diagonal of I - (C C')^-1.
 Vector DenseDpp::inclusion(Context& context) const {
-  constexpr Index kStrip = 192;
-  const Index n = upper_.rows();
-  const Index strips = (n + kStrip - 1) / kStrip;
-  std::vector<Matrix> corners(strips);
-  for (Index s = 0; s < strips; ++s) {
-    const Index width = std::min(kStrip, n - s * kStrip);
-    corners[s] = invert_upper(
-        Matrix(upper_.block(s * kStrip, s * kStrip, width, width).triangularView<Eigen::Upper>()));
-  }
   Vector chance = excess_.array() / (1 + excess_.array());
-  context.parallel_for(strips, [&](Index s, int /*worker*/) {
-    const Index top = s * kStrip;
-    const Index height = corners[s].rows();
-    Matrix rows(height, n - top);
-    rows.leftCols(height) = corners[s];
-    for (Index t = s + 1; t < strips; ++t) {
-      context.check();
-      const Index done = t * kStrip - top;
-      const Index width = corners[t].rows();
-      multiply(product(rows.leftCols(done), upper_.block(top, top + done, done, width)), corners[t],
-               rows.middleCols(done, width), {-1, false, false, true});
-    }
+  for_inverse_strips(upper_, context, [&](Index top, Matrix& rows) {
     rows.diagonal().setZero();
-    for (Index j = 0; j < rows.cols(); ++j) chance.segment(top, height) -= rows.col(j).cwiseAbs2();
+    for (Index j = 0; j < rows.cols(); ++j)
+      chance.segment(top, rows.rows()) -= rows.col(j).cwiseAbs2();
   });
   return chance.cwiseMax(0);
+}
+
+Matrix cholesky_inverse(const Matrix& lower, Context& context) {
+  const Index n = lower.rows();
+  Matrix root = Matrix::Zero(n, n);
+  for_inverse_strips(lower.transpose(), context, [&](Index top, Matrix& rows) {
+    root.block(top, top, rows.rows(), rows.cols()) = rows;
+  });
+  Matrix inverse(n, n);
+  context.parallel_for((n + kStrip - 1) / kStrip, [&](Index s, int /*worker*/) {
+    const Index top = s * kStrip;
+    const Index end = std::min(top + kStrip, n);
+    inverse.block(0, top, end, end - top) = product_transposed(
+        root.block(0, top, end, n - top), root.block(top, top, end - top, n - top));
+  });
+  return inverse.selfadjointView<Eigen::Upper>();
 }
 
 }  // namespace detpick

@@ -31,6 +31,9 @@ class DenseDpp {
   Vector excess_;  // C_ii^2 - 1, computed without the 1
 };
 
+// (L L')^-1, for the L in the lower triangle.
+Matrix cholesky_inverse(const Matrix& lower, Context& context);
+
 }  // namespace detpick
 
 #endif

@@ -1,19 +1,26 @@
 #ifndef DETPICK_SAMPLING_EIGENBASIS_H
 #define DETPICK_SAMPLING_EIGENBASIS_H
 
-#include "core/linalg/types.h"
 #include "core/runtime/context.h"
+#include "core/sampling/shared.h"
 
 namespace detpick {
 
 // The features F = diag(scale) * x. `scale` is empty for all ones.
 struct ScaledRows {
-  MatrixMap x;
-  VectorMap scale;
+  Shared<Matrix> x;
+  Shared<Vector> scale;
 
   double scale_at(Index i) const { return scale.size() > 0 ? scale[i] : 1; }
+  Matrix rows(const Indices& at) const;
   // Rows first, ..., first + count - 1 of F * transform.
   Matrix times(const MatrixView& transform, Index first, Index count) const;
+  // The rows times `weights`, which may be empty for all ones.
+  ScaledRows weighted(Vector weights) const {
+    if (weights.size() == 0) return *this;
+    if (scale.size() > 0) weights.array() *= scale.array();
+    return {x, std::move(weights)};
+  }
 };
 
 // The orthonormal eigenvectors U = F * transform of a kernel, or U = x if `transform` is empty.
@@ -22,26 +29,38 @@ struct ScaledRows {
 //   |U[i, J]|^2 <= (mass[i] - mass[i - 1]) * max(reach[J]).
 struct Eigenbasis {
   ScaledRows features;
-  MatrixMap transform;
-  VectorMap mass;
-  VectorMap reach;
+  Shared<Matrix> transform;
+  Shared<Vector> mass;
+  Shared<Vector> reach;
 
   bool is_formed() const { return transform.size() == 0; }
+  Index rank() const { return is_formed() ? features.x.cols() : transform.cols(); }
+  Matrix rows(const Indices& at) const;
+  Matrix times(const MatrixView& right, Context& context) const;
+  // The diagonal of U diag(weights) U'.
+  Vector leverage(const VectorView& weights, Context& context) const;
+  // The basis U * rotation, for a rotation with orthonormal columns.
+  Eigenbasis rotated(const MatrixView& rotation, Context& context) const;
 };
 
-// F'F, and the squared row norms of F from the same pass.
-Matrix gram_and_norms(const ScaledRows& features, Vector& norms, Context& context);
+inline Eigenbasis formed_basis(Matrix vectors) { return {{std::move(vectors), {}}, {}, {}, {}}; }
 
-// The squared row norms of F * transform.
-Vector transformed_norms(const ScaledRows& features, const MatrixView& transform, Context& context);
+// The kernel U diag(sigma^2) U', with sigma positive and decreasing.
+struct KernelSpectrum {
+  Eigenbasis basis;
+  Vector sigma;
+  bool from_kernel = false;  // from its entries, which hold half the digits that features do
 
-// F = U * coordinates with U = F * transform orthonormal, without squaring the condition number.
-// The rank that it finds does not depend on the columns' units.
-struct Orthonormalized {
-  Matrix transform;
-  Matrix coordinates;
+  // Keeps the eigenvectors whose sigma is above `floor`.
+  void truncate(double floor);
 };
-Orthonormalized orthonormalize(const ScaledRows& features, Context& context);
+
+// The spectrum of F F' and, if asked, the coordinates C of F = U C.
+KernelSpectrum row_spectrum(const ScaledRows& features, Context& context,
+                            Matrix* coordinates = nullptr);
+
+// At most as many rows as columns, with the same cross product as x.
+Matrix reduced_rows(const MatrixMap& x, Context& context);
 
 }  // namespace detpick
 

@@ -19,7 +19,7 @@ double add_logs(double& total, double term) {
 
 }  // namespace
 
-EigenvectorChoice::EigenvectorChoice(const VectorView& log_odds, Index size, double dust)
+EigenvectorChoice::EigenvectorChoice(const VectorView& log_odds, Index size, double tail)
     : count_(log_odds.size()), wanted_(size) {
   for (Index j = 0; j < count_; ++j) {
     if (log_odds[j] > -kInfinity) (log_odds[j] == kInfinity ? certain_ : open_).push_back(j);
@@ -35,8 +35,8 @@ EigenvectorChoice::EigenvectorChoice(const VectorView& log_odds, Index size, dou
   }
   wanted_ -= size_of(certain_);
   if (wanted_ < 0) throw Failure("No draw has so few rows.");
-  Vector logs = Vector::Zero(wanted_ + 1);  // log e_l of the dust and the eigenvalues so far
-  for (Index l = 1; l <= wanted_; ++l) logs[l] = logs[l - 1] + std::log(dust / l);
+  Vector logs = Vector::Zero(wanted_ + 1);  // log e_l of the tail and the eigenvalues so far
+  for (Index l = 1; l <= wanted_; ++l) logs[l] = logs[l - 1] + std::log(tail / l);
   take_.setZero(wanted_ + 1, size_of(open_));
   for (Index j = 0; j < take_.cols(); ++j) {
     for (Index l = wanted_; l > 0; --l) {

@@ -1,21 +1,18 @@
 #ifndef DETPICK_SAMPLING_EIGENVECTOR_CHOICE_H
 #define DETPICK_SAMPLING_EIGENVECTOR_CHOICE_H
 
-#include "core/linalg/types.h"
-#include "core/runtime/random.h"
+#include "core/sampling/law.h"
 
 namespace detpick {
-
-constexpr Index kAnySize = -1;
 
 // A DPP is a mixture of projection DPPs. This is the mixture's law: each eigenvector is in with
 // odds equal to its eigenvalue, independently or given that `size` of them are in. The elementary
 // symmetric polynomials e_k behind it are kept as logarithms, so no scale or size overflows.
 class EigenvectorChoice {
  public:
-  // `log_odds` may hold either infinity. `dust` is the sum of further, infinitely many and
+  // `log_odds` may hold either infinity. `tail` is the sum of further, infinitely many and
   // infinitely small eigenvalues: they count toward the size, but are never returned.
-  EigenvectorChoice(const VectorView& log_odds, Index size, double dust = 0);
+  EigenvectorChoice(const VectorView& log_odds, Index size, double tail = 0);
 
   Indices draw(Random& random) const;
   Vector inclusion() const;
@@ -28,7 +25,7 @@ class EigenvectorChoice {
   Index count_;
   Indices certain_;
   Indices open_;
-  Index wanted_;  // how many of the open ones and the dust, or kAnySize
+  Index wanted_;  // how many of the open ones and the tail, or kAnySize
   Matrix take_;   // (l, j): the chance of open_[j], when l are wanted from it and those before it
   double log_total_ = 0;
   double slope_at_zero_ = 0;

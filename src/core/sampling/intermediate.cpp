@@ -7,6 +7,7 @@
 #include "core/linalg/decompositions.h"
 #include "core/linalg/products.h"
 #include "core/linalg/tall.h"
+#include "core/linalg/tridiagonal.h"
 #include "core/runtime/failure.h"
 #include "core/sampling/eigenvector_choice.h"
 #include "core/sampling/linear_coin.h"
@@ -26,15 +27,14 @@ IntermediateSampler::IntermediateSampler(const Subkernel& kernel, Index size, In
     : kernel_(&kernel), size_(size), pool_(pool), mass_(running_sum(kernel.diagonal())) {}
 
 std::optional<IntermediateSampler> IntermediateSampler::prepare(const Subkernel& kernel, Index size,
-                                                                Index draws, Shape shape,
+                                                                Index draws, PoolShape shape,
                                                                 Random& random, Context& context) {
   constexpr int kRounds = 4;
   constexpr double kLargestLoss = 5;
   if (!(kernel.diagonal().sum() > 0)) return {};
   IntermediateSampler sampler(kernel, size, shape.pool);
   const double ideal = -0.5 * size * size / shape.pool;
-  // Both costs are rough nanoseconds.
-  const double pool_cost = std::pow(shape.pool, 2) * (4 + 0.007 * shape.pool) + 1e5;
+  const double pool_cost = cost::cholesky(shape.pool, 4) + 1e5;
   // Landmarks can miss outliers and small clusters. Those rows then have a large l_i, so the next
   // round's landmarks find them.
   for (int round = 1; round <= kRounds; ++round) {
@@ -43,8 +43,7 @@ std::optional<IntermediateSampler> IntermediateSampler::prepare(const Subkernel&
     const double log_rate = pilot.log_total() - sampler.log_total_;
     const double loss = ideal - log_rate;
     shape.landmarks += shape.landmarks / 2;
-    const double fit_cost = std::pow(shape.landmarks, 2) *
-                            (0.025 * kernel.size() + 0.3 * shape.pool + 2.0 * shape.landmarks);
+    const double fit_cost = cost::landmarks(kernel.size(), shape, 0);
     const bool settled =
         loss < 0.8 || round == kRounds || draws * pool_cost * std::exp(-log_rate) < 2 * fit_cost;
     if (settled && loss < kLargestLoss) return sampler;
@@ -74,7 +73,7 @@ bool IntermediateSampler::fit(Index landmarks, Random& random, Context& context)
   const LowRank low = partial_cholesky(sample, landmarks, context);
   const Index rank = size_of(low.pivots);
   if (rank == 0) return false;
-  const Spectrum spectrum = symmetric_eigen(tall_gram(low.factor, context));
+  const Spectrum spectrum = large_symmetric_eigen(tall_gram(low.factor, context), true, context);
   const Vector values = spectrum.values.cwiseMax(kEpsilon * spectrum.values[0]);
   const EigenvectorChoice choice(values.array().log().matrix(), size_, low.remainder);
   scale_ = choice.slope_at_zero();

@@ -1,6 +1,7 @@
 #ifndef DETPICK_SAMPLING_INTERMEDIATE_H
 #define DETPICK_SAMPLING_INTERMEDIATE_H
 
+#include "core/sampling/costs.h"
 #include "core/sampling/dense.h"
 
 // Exact k-DPP draws that evaluate only a sliver of the kernel. This is the intermediate sampling of
@@ -26,15 +27,10 @@ namespace detpick {
 
 class IntermediateSampler {
  public:
-  struct Shape {
-    Index landmarks;
-    Index pool;
-  };
-
   // Nothing if the size is too near the kernel's numerical rank, or pools are too rarely accepted.
   // The kernel must outlive the sampler. More `draws` repay more landmarks.
   static std::optional<IntermediateSampler> prepare(const Subkernel& kernel, Index size,
-                                                    Index draws, Shape shape, Random& random,
+                                                    Index draws, PoolShape shape, Random& random,
                                                     Context& context);
 
   // Positions in the whole kernel.

@@ -82,7 +82,7 @@ LowRank partial_cholesky(const Subkernel& kernel, Index max_rank, Context& conte
 
 SpectrumSketch sketch_spectrum(const Subkernel& kernel, Index rank, Context& context) {
   const LowRank low = partial_cholesky(kernel, rank, context);
-  return {symmetric_eigenvalues(tall_gram(low.factor, context), context).cwiseMax(0),
+  return {large_symmetric_eigen(tall_gram(low.factor, context), false, context).values.cwiseMax(0),
           low.remainder};
 }
 

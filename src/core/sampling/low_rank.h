@@ -18,11 +18,11 @@ struct LowRank {
 // come from a fixed stream, so the result depends on the kernel alone.
 LowRank partial_cholesky(const Subkernel& kernel, Index max_rank, Context& context);
 
-// The eigenvalues of F F', and as `dust` the trace of the rest. The kernel's own eigenvalues
-// majorize these with the dust spread infinitely thin.
+// The eigenvalues of F F', and as `tail` the trace of the rest. The kernel's own eigenvalues
+// majorize these with the tail spread infinitely thin.
 struct SpectrumSketch {
   Vector values;
-  double dust = 0;
+  double tail = 0;
 };
 SpectrumSketch sketch_spectrum(const Subkernel& kernel, Index rank, Context& context);
 

@@ -1,28 +1,19 @@
 #ifndef DETPICK_SAMPLING_SPECTRAL_H
 #define DETPICK_SAMPLING_SPECTRAL_H
 
-#include "core/sampling/draws.h"
 #include "core/sampling/eigenbasis.h"
-
-// Draws from a DPP whose eigendecomposition is known.
+#include "core/sampling/law.h"
 
 namespace detpick {
 
-struct SpectralRequest {
-  Index count;
-  Index size;        // or kAnySize
-  double max_bytes;  // for tables that only save time
-};
+// The law of a DPP whose eigendecomposition is known: of the kernel L, in which the dropped rows
+// must already be zero, or of the marginal kernel K.
+std::unique_ptr<Law> spectral_law(KernelSpectrum spectrum, bool marginal, const Conditions& given,
+                                  const Limits& limits, Context& context);
 
-// The basis is already conditioned on `keep`, which is added to each draw and not counted in the
-// size.
-Draws sample_spectral(const Eigenbasis& basis, const VectorView& log_odds, const Indices& keep,
-                      const SpectralRequest& request, Context& context);
-
-// The regularized DPP: the union of that DPP with independent picks of probability `p`. A fixed
-// size is met by rejection, so the caller must first bring the expected size near it.
-Draws sample_regularized(const Eigenbasis& basis, const VectorView& log_odds, const VectorView& p,
-                         const SpectralRequest& request, Context& context);
+// log det(rows * rows'), or minus infinity if at length one they are within `tolerance` of
+// dependent.
+double log_volume(Matrix rows, double tolerance);
 
 }  // namespace detpick
 

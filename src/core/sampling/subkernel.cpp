@@ -37,14 +37,14 @@ std::optional<Subkernel> Subkernel::condition(const KernelMatrix& kernel, const 
     if (!settled[i]) rest.rows_.push_back(i);
   }
   rest.diagonal_ = gather_rows(kernel.diagonal(context), rest.rows_);
-  rest.shadow_.resize(rest.size(), size_of(keep));
+  rest.kept_factor_.resize(rest.size(), size_of(keep));
   if (keep.empty()) return rest;
   const Matrix inverse = invert_upper(lower.transpose());
   for_row_blocks(rest.size(), size_of(keep), context, [&](Index first, Index count, int) {
     multiply(kernel.block(rest.origins(range_of(first, count)), kept), inverse,
-             rest.shadow_.middleRows(first, count));
+             rest.kept_factor_.middleRows(first, count));
   });
-  rest.diagonal_ = (rest.diagonal_ - squared_row_norms(rest.shadow_, context)).cwiseMax(0);
+  rest.diagonal_ = (rest.diagonal_ - squared_row_norms(rest.kept_factor_, context)).cwiseMax(0);
   return rest;
 }
 
@@ -53,7 +53,7 @@ Subkernel Subkernel::subset(const Indices& positions, const VectorView& weights)
   part.rows_ = origins(positions);
   part.weights_ = weights;
   if (weights_.size() > 0) part.weights_.array() *= gather_rows(weights_, positions).array();
-  part.shadow_ = gather_rows(shadow_, positions);
+  part.kept_factor_ = gather_rows(kept_factor_, positions);
   part.diagonal_ = gather_rows(diagonal_, positions).cwiseProduct(weights.cwiseAbs2());
   return part;
 }
@@ -63,15 +63,24 @@ Indices Subkernel::origins(Indices positions) const {
   return positions;
 }
 
+Matrix Subkernel::padded(Matrix rows) const {
+  if (size() == kernel_->size()) return rows;
+  Matrix whole = Matrix::Zero(kernel_->size(), rows.cols());
+  for (Index j = 0; j < rows.cols(); ++j) {
+    for (Index i = 0; i < size(); ++i) whole(rows_[i], j) = rows(i, j);
+  }
+  return whole;
+}
+
 Subkernel::Columns Subkernel::columns(const Indices& positions) const {
   return {kernel_->columns(origins(positions)),
           weights_.size() > 0 ? Vector(gather_rows(weights_, positions)) : Vector(),
-          gather_rows(shadow_, positions)};
+          gather_rows(kept_factor_, positions)};
 }
 
 Matrix Subkernel::block(const Indices& positions, const Columns& columns) const {
   Matrix out = kernel_->block(origins(positions), columns.source);
-  multiply(gather_rows(shadow_, positions), columns.shadow, out, {-1, true, true, false});
+  multiply(gather_rows(kept_factor_, positions), columns.kept_factor, out, {-1, true, true, false});
   if (weights_.size() == 0) return out;
   const Vector weights = gather_rows(weights_, positions);
   for (Index j = 0; j < out.cols(); ++j) out.col(j).array() *= weights.array() * columns.weights[j];
@@ -86,7 +95,7 @@ Matrix Subkernel::lower_triangle(double scale, Context& context) const {
   constexpr Index kWidth = 128;
   Matrix lower(size(), size());
   // Entries this far below the largest change nothing, and their products would be subnormal.
-  const double negligible = 1e-40 * diagonal_.maxCoeff();
+  const double negligible = size() > 0 ? 1e-40 * diagonal_.maxCoeff() : 0;
   context.parallel_for((size() + kWidth - 1) / kWidth, [&](Index task, int /*worker*/) {
     const Index first = task * kWidth;
     const Index width = std::min(kWidth, size() - first);

@@ -18,7 +18,7 @@ class Subkernel {
   struct Columns {
     KernelMatrix::Columns source;
     Vector weights;
-    Matrix shadow;
+    Matrix kept_factor;
   };
 
   // The rows in neither list. Nothing if L[keep, keep] is too near singular to condition on.
@@ -31,6 +31,8 @@ class Subkernel {
   const Vector& diagonal() const { return diagonal_; }
   // The same rows as positions in the whole kernel.
   Indices origins(Indices positions) const;
+  // One row per row of the whole kernel, zero for those left out. Its own must be in order.
+  Matrix padded(Matrix rows) const;
 
   Columns columns(const Indices& positions) const;
   Matrix block(const Indices& positions, const Columns& columns) const;
@@ -43,8 +45,8 @@ class Subkernel {
 
   const KernelMatrix* kernel_;
   Indices rows_;
-  Vector weights_;  // empty for all ones
-  Matrix shadow_;   // S, with S S' the term that conditioning subtracts
+  Vector weights_;      // empty for all ones
+  Matrix kept_factor_;  // S, with S S' the term that conditioning subtracts
   Vector diagonal_;
 };
 

@@ -1,0 +1,26 @@
+#ifndef DETPICK_LINALG_LAPACK_H
+#define DETPICK_LINALG_LAPACK_H
+
+#include "core/linalg/decompositions.h"
+
+// Factorizations from the LAPACK that comes with R. Call them on the main thread only.
+
+namespace detpick {
+
+// a[, pivots] = Q R, with R's diagonal decreasing in size. `q` has the first `q_columns` of Q.
+struct PivotedQr {
+  Matrix q, r;
+};
+PivotedQr pivoted_qr(Matrix a, Index q_columns);
+
+// Singular values and left vectors that stay accurate when rows or columns differ in scale.
+Spectrum graded_svd(const MatrixView& a);
+
+Spectrum tridiagonal_eigen(Vector diagonal, Vector below);
+
+// Overwrites `a` with its inverse, and returns the log of its determinant.
+std::complex<double> invert_complex(Eigen::MatrixXcd& a);
+
+}  // namespace detpick
+
+#endif
