@@ -32,14 +32,27 @@ pick_control <- function(effort = 1, time_limit = Inf, threads = getOption("detp
   )
 }
 
+# The control of the verb that is running, for the passes that its helpers make over the data.
+running <- new.env(parent = emptyenv())
+
 #' Check a `control` argument and start its clock, so that the time limit covers the whole call
 #' @param control The value given.
+#' @param frame The verb's environment. Until it returns, `current_control()` follows `control`.
 #' @noRd
-start_control <- function(control) {
+start_control <- function(control, frame = parent.frame()) {
   if (!inherits(control, "detpick_control")) {
     refuse("{.arg control} must come from {.fn pick_control}, not {describe_value(control)}.")
   }
   control$started <- control$started %||% proc.time()[["elapsed"]]
+  rlang::local_bindings(control = control, .env = running, .frame = frame)
+  control
+}
+
+#' The threads and progress setting of the running verb, for work that must finish in any case
+#' @noRd
+current_control <- function() {
+  control <- running$control %||% pick_control()
+  control$time_limit <- Inf
   control
 }
 
@@ -51,8 +64,7 @@ start_control <- function(control) {
 #' @param control A [pick_control()] list.
 #' @param random A flag: draw a seed from R? Deterministic work leaves R's generator alone.
 #' @noRd
-call_core <- function(binding, ..., control = pick_control(), random = FALSE) {
-  control <- start_control(control)
+call_core <- function(binding, ..., control = current_control(), random = FALSE) {
   frame <- environment()
   bar <- NULL
   poll <- function(stage, fraction) {
@@ -65,10 +77,11 @@ call_core <- function(binding, ..., control = pick_control(), random = FALSE) {
     )
     cli::cli_progress_update(set = round(1000 * fraction), status = stage, id = bar, .envir = frame)
   }
+  now <- proc.time()[["elapsed"]]
   settings <- list(
     threads = control$threads,
     effort = control$effort,
-    time_limit = control$time_limit - (proc.time()[["elapsed"]] - control$started),
+    time_limit = control$time_limit - (now - control$started %||% now),
     seed = if (random) sum(floor(stats::runif(2) * 2^26) * c(1, 2^26)) else 0,
     poll = poll
   )

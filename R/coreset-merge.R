@@ -84,12 +84,17 @@ model_constants <- function(model) {
 #' @noRd
 learned_parts <- function(encoding) {
   model <- encoding$model
-  calls <- Filter(is.call, as.list(attr(model$terms, "predvars"))[-1])
+  calls <- unname(Filter(is.call, model_calls(model)))
+  # A factor's codes, and a duration's units, give its numbers their meaning.
+  coded <- names(model$uses)[!model$uses %in% label_functions]
+  types <- Filter(function(type) type$kind %in% c("durations", "times"), model$types)
+  types[coded] <- model$types[coded]
   scaling <- encoding$scaling
   scaled <- scaling$centres != 0 | scaling$scales != 1
-  in_order <- function(values) values[order(as.character(names(values)))]
+  in_order <- function(values) if (length(values) > 0) values[order(names(values))]
   list(
     `bases for the model's terms` = sort(vapply(calls, deparse1, "", control = "digits17")),
+    `units or levels` = in_order(lapply(Filter(length, types), unlist)),
     `ranges for coding` = in_order(model$ranges),
     `centres and scales` = in_order(stats::setNames(
       Map(c, scaling$centres, scaling$scales), model$columns[scaling$columns]

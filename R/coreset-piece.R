@@ -24,9 +24,8 @@ encode_piece <- function(x, settings, encoding = NULL) {
     } else {
       encode_table(encoding$model, x, settings$na_action)
     }
-    weigh <- row_weigher(settings$family, settings$coefficients, built$encoding$columns)
     piece <- list(
-      matrix = weigh(built$matrix, "x", built$rows), points = built$matrix, rows = built$rows,
+      matrix = weighted_rows(built, settings, "x"), points = built$matrix, rows = built$rows,
       kernel = "linear", ridge = 0, quality = NULL, encoding = list(model = built$encoding)
     )
   }
@@ -263,32 +262,4 @@ moment_rows <- function(moments, encoding) {
   rows <- moments$mix %*% encode_rows(encoding, moments$table, "x")
   dimnames(rows) <- list(NULL, encoding$columns)
   rows
-}
-
-#' Refuse a term, such as `rank(x)`, whose value in one row depends on the other rows
-#' @inheritParams take_extract
-#' @param examples An integer vector of positions in `x` that show every level.
-#' @noRd
-check_row_wise <- function(x, piece, examples) {
-  encoding <- piece$encoding$model
-  if (!any(vapply(as.list(attr(encoding$terms, "variables"))[-1], is.call, NA))) {
-    return(invisible())
-  }
-  data <- model_columns(encoding, x)
-  if (!is.null(piece$rows)) data <- take_rows(data, piece$rows)
-  at <- c(among_used_rows(examples, piece$rows, "x"), nrow(data), nrow(data))
-  whole <- take_rows(model_frame(encoding, data, "x"), at)
-  alone <- model_frame(encoding, take_rows(data, at), "x")
-  same <- mapply(function(a, b) isTRUE(all.equal(as.vector(a), as.vector(b))), whole, alone)
-  if (!all(same)) refuse_not_row_wise(names(whole)[!same][[1]])
-}
-
-#' The error for an expression that would mean something else in each piece
-#' @param label A string, the expression.
-#' @noRd
-refuse_not_row_wise <- function(label) {
-  refuse(c(
-    "{.code {label}} in one row depends on the other rows, so it would differ between pieces.",
-    i = "Write its constants out, as in {.code cut(x, c(0, 5, 10))}, or store it as a column."
-  ))
 }

@@ -27,7 +27,7 @@ coded_model <- function(runs, model, orthogonal = TRUE) {
   }
   frame <- model_frame(encoding, data, "design")
   incomplete_rows(frame, "never", "design")
-  encoding <- learn_encoding(encoding, frame, "coded")
+  encoding <- learn_columns(encoding, frame, "coded")
   if (orthogonal) encoding$contrasts <- lapply(encoding$contrasts, orthogonal_contrasts)
   check_size(nrow(frame), ncol(encode_frame(encoding, take_rows(frame, 1L), "design")), "The model")
   rows <- encode_frame(encoding, frame, "design")

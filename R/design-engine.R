@@ -59,9 +59,7 @@ design_fields <- function(problem, found, x) {
   # The bound ignores that a whole plot has one setting, and is then too loose to mean anything.
   log_bound <- if (length(problem$blocks$setting) > 0) NA_real_ else found$log_bound
   spec <- problem$spec
-  if (!is.null(spec$model)) {
-    environment(spec$model) <- environment(problem$encoding$terms) %||% globalenv()
-  }
+  spec <- lapply(spec, portable_formula, column_names(x))
   if (!is.null(spec$family)) spec$family <- check_family(spec$family)
   spec$quotas <- NULL
   list(

@@ -1,42 +1,55 @@
 # Locally optimal designs for generalized linear models.
 
-#' A function that scales model rows by the square root of their working weight
-#' @param family `NULL`, or a family as [stats::glm()] takes it.
-#' @param coefficients A numeric vector, one guess per column.
-#' @param columns A character vector, the model's column names.
-#' @return A function of a matrix, its argument's name and, optionally, what to call its rows.
+#' Model rows times the square root of their working weight
+#' @param built A list from `model_matrix()` or `encode_table()`.
+#' @param spec A list with `family`, which is `NULL` or as [stats::glm()] takes it, and
+#'   `coefficients`, a numeric vector with one guess per column.
+#' @param arg A string, the rows' argument name.
 #' @noRd
-row_weigher <- function(family, coefficients, columns) {
-  if (is.null(family)) {
-    if (!is.null(coefficients)) {
+weighted_rows <- function(built, spec, arg) {
+  if (is.null(spec$family)) {
+    if (!is.null(spec$coefficients)) {
       refuse("{.arg coefficients} matter only with a {.arg family}, such as {.code binomial()}.")
     }
-    return(function(rows, arg, positions = NULL) rows)
+    return(built$matrix)
   }
-  family <- check_family(family)
-  if (is.null(coefficients) && family$family == "gaussian" && family$link == "identity") {
-    coefficients <- numeric(length(columns))
+  family <- check_family(spec$family)
+  if (is.null(spec$coefficients) && family$family == "gaussian" && family$link == "identity") {
+    return(built$matrix)
   }
-  coefficients <- check_coefficients(coefficients, columns)
-  function(rows, arg, positions = NULL) {
-    predictor <- drop(rows %*% coefficients)
-    weight <- suppressWarnings(
-      family$mu.eta(predictor)^2 / family$variance(family$linkinv(predictor))
-    )
-    valid <- is.finite(weight) & weight >= 0
-    if (all(valid) && !is_valid_predictor(family, predictor)) {
-      valid <- vapply(predictor, is_valid_predictor, NA, family = family)
-    }
-    if (!all(valid)) {
-      refuse(c(
-        "{.arg coefficients} give an impossible mean for the {family$family} family in
-         {cli::qty(sum(!valid))}row{?s} {first_few(positions[!valid] %||% which(!valid))} of
-         {.arg {arg}}.",
-        i = "The linear predictor there is {first_few(signif(predictor[!valid], 3), 3)}."
-      ))
-    }
-    rows * sqrt(weight)
+  predictor <- drop(built$matrix %*% check_coefficients(spec$coefficients, built$encoding$columns))
+  predictor <- predictor + built$offset %||% 0
+  weight <- suppressWarnings(
+    family$mu.eta(predictor)^2 / family$variance(family$linkinv(predictor))
+  )
+  valid <- is.finite(weight) & weight >= 0
+  if (all(valid) && !is_valid_predictor(family, predictor)) {
+    valid <- vapply(predictor, is_valid_predictor, NA, family = family)
   }
+  if (!all(valid)) {
+    refuse(c(
+      "{.arg coefficients} give an impossible mean for the {family$family} family in
+       {cli::qty(sum(!valid))}row{?s} {first_few(built$rows[!valid] %||% which(!valid))} of
+       {.arg {arg}}.",
+      i = "The linear predictor there is {first_few(signif(predictor[!valid], 3), 3)}."
+    ))
+  }
+  built$matrix * sqrt(weight)
+}
+
+#' The information rows of complete runs: `weighted_rows()` under a fixed encoding
+#' @inheritParams encode_table
+#' @param runs A data frame or a matrix.
+#' @inheritParams weighted_rows
+#' @noRd
+encode_runs <- function(encoding, runs, spec, arg) {
+  # An offset changes no information unless there is a family.
+  built <- if (is.null(spec$family)) {
+    list(matrix = encode_rows(encoding, runs, arg))
+  } else {
+    encode_table(encoding, runs, "never", arg)
+  }
+  weighted_rows(built, spec, arg)
 }
 
 #' Does a family accept these values of the linear predictor?
@@ -58,11 +71,13 @@ check_family <- function(family) {
     refuse("{.arg family} must be a family such as {.code binomial()}, not
             {describe_value(family)}.")
   }
-  found
+  # A family's functions can hold on to the environment of the call that made it.
+  portable_function(found)
 }
 
 #' Check guessed coefficients, and put them in the model's order
-#' @inheritParams row_weigher
+#' @param coefficients A numeric vector, one guess per column.
+#' @param columns A character vector, the model's column names.
 #' @noRd
 check_coefficients <- function(coefficients, columns) {
   if (!is.numeric(coefficients) || length(coefficients) != length(columns)) {

@@ -28,10 +28,9 @@ design_problem <- function(x, k, spec, control, fractional = FALSE, built = NULL
   if (length(keep) > k) refuse("{.arg keep} has {length(keep)} rows, but {.arg k} is {k}.")
   kept <- among_used_rows(keep, built$rows, "keep")
   blocks <- check_blocks(spec, x, k, built$rows)
-  weigh <- row_weigher(spec$family, spec$coefficients, encoding$columns)
-  candidates <- weigh(built$matrix, "x", built$rows)
+  candidates <- weighted_rows(built, spec, "x")
   existing <- if (NROW(spec$existing) > 0) {
-    weigh(encode_rows(encoding, runs_table(spec$existing), "existing"), "existing")
+    encode_runs(encoding, runs_table(spec$existing), spec, "existing")
   }
   problem <- list(
     matrix = candidates, rows = built$rows, encoding = encoding, spec = spec, k = k, keep = keep,

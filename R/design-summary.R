@@ -72,7 +72,8 @@ own_summary <- function(design) {
       term = design$encoding$columns[information$columns], std_error = errors
     )),
     # Columns far from zero are moved when that leaves the criterion as it is.
-    origins = if (!design$spec$coded) vapply(design$encoding$ranges, mean, 0),
+    origins = design$encoding$origins %||%
+      if (!design$spec$coded) vapply(design$encoding$ranges, mean, 0),
     variance = unlist(variance_over(design, design, information)[-1]),
     points = space_noun(design, count = TRUE)
   )

@@ -63,10 +63,9 @@ points_in_model <- function(points, encoding) {
 factor_information <- function(design) {
   spec <- design$spec
   encoding <- design$encoding
-  weigh <- row_weigher(spec$family, spec$coefficients, encoding$columns)
-  runs <- weigh(encode_rows(encoding, own_runs(design), "design"), "design")
+  runs <- encode_runs(encoding, own_runs(design), spec, "design")
   earlier <- earlier_runs(design)
-  existing <- if (!is.null(earlier)) weigh(encode_rows(encoding, earlier, "existing"), "existing")
+  existing <- if (!is.null(earlier)) encode_runs(encoding, earlier, spec, "existing")
   rows <- rbind(runs * sqrt(own_weights(design)), existing)
   rows <- decorrelate(rows, own_strata(design, NROW(earlier)))
   rows <- rbind(rows, prior_rows(spec$prior, encoding$columns))

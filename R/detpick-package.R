@@ -17,7 +17,7 @@ generics::glance
 generics::augment
 
 # Raise it, and add a migration, when the fields of a saved result change.
-format_version <- 1L
+format_version <- 2L
 
 #' Class a result and stamp it with the format version
 #' @param fields A named list.

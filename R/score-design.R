@@ -117,8 +117,7 @@ score_runs <- function(runs, problem, control) {
   if (isTRUE(encoding$as_is) && is.data.frame(runs)) {
     runs <- runs[!names(runs) %in% c(".row", ".block", ".shard")]
   }
-  weigh <- row_weigher(problem$spec$family, problem$spec$coefficients, encoding$columns)
-  rows <- weigh(encode_rows(encoding, runs, "design"), "design")
+  rows <- encode_runs(encoding, runs, problem$spec, "design")
   if (length(problem$basis$aliased) > 0 && !is_estimable(rows, problem$basis)) {
     refuse(c(
       "{.arg design} has runs that vary {.field {encoding$columns[problem$basis$aliased]}} in a way

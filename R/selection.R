@@ -8,8 +8,7 @@
 #' @param tags A named list of columns to add to the chosen rows.
 #' @noRd
 new_selection <- function(x, rows, fields, class, tags = list(.row = rows)) {
-  data <- take_rows(x, rows)
-  data <- new_frame(c(.subset(data, !names(data) %in% names(tags)), tags), length(rows))
+  data <- with_columns(take_rows(x, rows), tags)
   new_result(
     c(list(rows = rows), fields, list(n = nrow(x), data = data)),
     c(class, "detpick_selection")

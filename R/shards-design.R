@@ -29,7 +29,6 @@ first_pool <- function(survey, keep, control) {
 seed_shard <- function(x, settings, before, encoding, wanted, share) {
   control <- pick_control(progress = FALSE)
   piece <- as_candidates(encode_piece(x, settings, encoding))
-  check_row_wise(x, piece, example_rows(x, encoding$model, settings$na_action))
   piece <- steady_piece(x, piece, settings)
   d <- ncol(piece$matrix)
   # The layer need only span, since later passes bring the rows that are better.

@@ -1,25 +1,20 @@
 # poly() over shards, with no column gathered. Its basis depends on the first 2 * degree moments
 # alone, and degree + 1 weighted points reproduce those of a whole shard (Gauss quadrature).
 
-#' The argument and degree of `poly()` in one variable, or `NULL` for any other call
-#' @inheritParams freeze_summaries
+#' The argument and degree of `poly()` in one row-wise variable, or `NULL` for any other call
+#' @param call A call.
+#' @param formula A list from `read_formula()`.
 #' @noRd
-plain_poly <- function(call, data, env) {
-  if (!identical(try_term(call[[1]], list(), env), stats::poly)) {
+plain_poly <- function(call, formula) {
+  if (!identical(evaluate_call(call[[1]], formula, list()), stats::poly)) {
     return(NULL)
   }
   args <- as.list(match.call(stats::poly, call))[-1]
-  if (length(args) != 2 || !names(args)[[2]] %in% c("", "degree")) {
-    return(NULL)
-  }
-  data <- take_rows(data, rep_len(seq_len(nrow(data)), 211))
-  degree <- try_term(args[[2]], data, env)
-  values <- try_term(args[[1]], data, env)
-  plain <- all(
-    rlang::is_scalar_integerish(degree), is.numeric(values), is.null(dim(values)),
-    identical(freeze_summaries(call, data, env), call)
-  )
-  if (plain && degree >= 1) list(argument = args[[1]], degree = degree)
+  plain <- length(args) == 2 && names(args)[[2]] %in% c("", "degree") &&
+    !by_row(args[[2]], list(columns = formula$variables)) && !learn_call(args[[1]], formula)$learns &&
+    is.null(unlist(lapply(formula$types[all.vars(args[[1]])], `[[`, "width")))
+  degree <- if (plain) evaluate_call(args[[2]], formula, list())
+  if (is_degree(degree)) list(argument = args[[1]], degree = degree)
 }
 
 #' The recurrence of the first monic polynomials that are orthogonal on weighted points

@@ -133,13 +133,11 @@ survey_rows <- function(x, settings, encoding) {
   data <- model_columns(formula, x)
   # Fewer rows may look like ids by chance. They are judged with the other shards' examples.
   if (nrow(x) > 2000) check_columns(data, formula)
-  open <- if (is.null(encoding)) open_terms(formula, data)
-  formula <- with_term_calls(formula, blank_calls(open, formula))
+  evaluating(check_row_wise(formula), "x")
+  open <- if (is.null(encoding)) learning_terms(formula)
+  formula <- with_calls(formula, blank_calls(open, formula))
   usable <- usable_frame(formula, data, settings$na_action)
-  at <- level_examples(usable$frame)
-  for (column in if (settings$coded) Filter(is_quantity, usable$data)) {
-    at <- union(at, c(which.min(column), which.max(column)))
-  }
+  at <- example_positions(formula, usable, settings$coded && is.null(encoding))
   list(
     usable = nrow(usable$frame), examples = slice_table(x, usable$rows[at] %||% at),
     variables = formula$variables, open = open
@@ -151,24 +149,11 @@ survey_rows <- function(x, settings, encoding) {
 #' @noRd
 check_local_formulas <- function(x, settings) {
   formulas <- Filter(rlang::is_formula, lapply(settings$quotas, `[[`, "by"))
-  calls <- lapply(formulas, function(by) as.list(attr(stats::terms(by), "variables"))[-1])
-  if (rlang::is_formula(settings$quality)) {
-    formulas <- c(formulas, settings$quality)
-    calls <- c(calls, list(list(settings$quality[[2]])))
+  quality <- settings$quality
+  if (rlang::is_formula(quality)) {
+    formulas <- c(formulas, rlang::new_formula(NULL, call("I", quality[[2]]), environment(quality)))
   }
-  for (j in seq_along(formulas)) {
-    env <- environment(formulas[[j]])
-    for (call in Filter(is.call, calls[[j]])) {
-      data <- model_columns(list(variables = intersect(all.vars(call), column_names(x))), x)
-      whole <- try_term(call, data, env)
-      at <- c(nrow(x), nrow(x))
-      alone <- try_term(call, take_rows(data, at), env) %||% whole[at]
-      same <- isTRUE(all.equal(as.vector(whole[at]), as.vector(alone)))
-      frozen <- freeze_summaries(call, take_rows(data, rep_len(seq_len(nrow(x)), 53)), env)
-      mentions <- function(expression) sum(all.names(expression) %in% names(data))
-      if (!same || mentions(frozen) < mentions(call)) refuse_not_row_wise(deparse1(call))
-    }
-  }
+  for (formula in formulas) evaluating(check_row_wise(read_model(formula, x), FALSE), "x")
 }
 
 #' The encoding of all the shards

@@ -113,7 +113,7 @@ test_that("choosing from stock returns the original rows, and survives saving", 
   path <- withr::local_tempfile()
   saveRDS(design, path)
   expect_identical(capture.output(print(readRDS(path))), capture.output(print(design)))
-  expect_identical(readRDS(path)$format_version, 1L)
+  expect_identical(readRDS(path)$format_version, 2L)
 })
 
 test_that("units and origins change nothing that is free of them", {

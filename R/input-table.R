@@ -1,4 +1,4 @@
-# Checks of the user's columns, before they are encoded as numbers.
+# Tables: the two forms that they take, their rows, and their missing values.
 
 #' Bring `x` to one of two forms: a data frame or a matrix of doubles
 #'
@@ -22,6 +22,7 @@ as_table <- function(x, arg = "x") {
     if (!(is.numeric(x) || is.logical(x)) || length(dim(x)) > 2) {
       refuse("{.arg {arg}} must be a data frame or a numeric matrix, not {describe_value(x)}.")
     }
+    if (is.object(x)) x <- plain_column(x, arg)
     if (!is.matrix(x)) x <- matrix(x)
     if (!is.double(x)) storage.mode(x) <- "double"
   }
@@ -40,20 +41,38 @@ column_names <- function(x) {
   given
 }
 
-#' Rows of a table as a plain data frame, with their original columns and types
+#' Rows of a table as a plain data frame, with their original columns, types and row names
 #' @param x A matrix or data frame.
 #' @param rows An integer vector of positions.
 #' @noRd
 take_rows <- function(x, rows) {
   if (is.data.frame(x)) {
     take <- function(column) {
+      # Without its package's methods, a subset would lose the class and leave raw bits.
+      if (inherits(column, "integer64")) rlang::check_installed("bit64", "to read 64-bit integers.")
       if (is.null(dim(column))) column[rows] else column[rows, , drop = FALSE]
     }
-    return(new_frame(lapply(x, take), length(rows)))
+    return(new_frame(lapply(x, take), length(rows), row_names(x)[rows]))
   }
   taken <- unname(x[rows, , drop = FALSE])
   columns <- lapply(seq_len(ncol(x)), function(j) taken[, j])
-  new_frame(stats::setNames(columns, column_names(x)), length(rows))
+  new_frame(stats::setNames(columns, column_names(x)), length(rows), row_names(x)[rows])
+}
+
+#' A table's own row names, or `NULL` if they only count its rows
+#' @param x A matrix or data frame.
+#' @noRd
+row_names <- function(x) {
+  if (!is.data.frame(x)) rownames(x) else if (.row_names_info(x) > 0) attr(x, "row.names")
+}
+
+#' A data frame with some columns added at its end, in place of any with their names
+#' @param x A data frame.
+#' @param columns A named list. An entry that is `NULL` only removes its column.
+#' @noRd
+with_columns <- function(x, columns) {
+  kept <- .subset(x, !names(x) %in% names(columns))
+  new_frame(c(kept, Filter(Negate(is.null), columns)), nrow(x), row_names(x))
 }
 
 #' Some rows of a table, which stays a matrix if it is one
@@ -74,10 +93,13 @@ spread_rows <- function(n, count) {
 #' A data frame from a list, with names and columns left as they are
 #' @param columns A named list.
 #' @param n A count of rows.
+#' @param row_names An optional vector. Repeats are numbered, as base R numbers them.
 #' @noRd
-new_frame <- function(columns, n = NROW(columns[[1]])) {
+new_frame <- function(columns, n = NROW(columns[[1]]), row_names = NULL) {
+  if (anyNA(row_names) || anyDuplicated(row_names)) row_names <- make.unique(paste0(row_names))
   attributes(columns) <- list(
-    names = as.character(names(columns)), class = "data.frame", row.names = .set_row_names(n)
+    names = as.character(names(columns)), class = "data.frame",
+    row.names = row_names %||% .set_row_names(n)
   )
   columns
 }
@@ -114,7 +136,7 @@ incomplete_rows <- function(x, na_action, arg = "x", positions = NULL) {
 #' @param column A vector or a matrix.
 #' @noRd
 missing_in_column <- function(column) {
-  numeric <- is.double(column)
+  numeric <- is.double(column) && !inherits(column, "integer64")
   if (if (numeric) is.finite(sum(unclass(column))) else !anyNA(column)) {
     return(integer())
   }
@@ -122,7 +144,27 @@ missing_in_column <- function(column) {
   unique((unname(cells) - 1L) %% NROW(column) + 1L)
 }
 
-#' Is this column encoded by its levels?
-#' @param column A vector.
+#' The positions that remain, or `NULL` if all do
+#' @param n A count of rows.
+#' @param omitted An integer vector.
 #' @noRd
-is_categorical <- function(column) is.factor(column) || is.character(column) || is.logical(column)
+rows_left <- function(n, omitted) {
+  if (length(omitted) == n) refuse("Every row has a missing or infinite value.", "detpick_no_rows")
+  if (length(omitted) > 0) seq_len(n)[-omitted]
+}
+
+#' Translate input positions to rows of a model matrix that omits some
+#' @param positions An integer vector of input positions.
+#' @param rows The `rows` from `model_matrix()`: an integer vector or `NULL`.
+#' @param arg A string, the argument's name.
+#' @noRd
+among_used_rows <- function(positions, rows, arg) {
+  if (is.null(rows)) {
+    return(positions)
+  }
+  at <- match(positions, rows)
+  if (anyNA(at)) {
+    refuse("{.arg {arg}} names row {first_few(positions[is.na(at)])}, which has missing values.")
+  }
+  at
+}

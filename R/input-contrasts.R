@@ -1,29 +1,20 @@
 # From a model frame to numbers: levels, contrasts and the matrix itself.
 
-#' Record the levels, contrasts and data-dependent terms of a model frame
-#' @inheritParams model_frame
-#' @param frame A data frame from `model_frame()`.
+#' Record the levels and contrasts of a model frame, and name the model matrix's columns
+#' @inheritParams encode_frame
 #' @param coding A string, as for `model_matrix()`.
 #' @noRd
-learn_encoding <- function(encoding, frame, coding) {
-  if (!is.null(encoding$terms) && is.null(attr(encoding$terms, "predvars"))) {
-    encoding$terms <- attr(frame, "terms")
-  }
-  categorical <- Filter(is_categorical, as.list(frame))
+learn_columns <- function(encoding, frame, coding, arg = "x") {
+  categorical <- as.list(frame)[!are_bare_numbers(frame)]
+  categorical <- Filter(is_categorical, categorical)
   encoding$levels <- lapply(categorical, used_levels)
   for (levels in encoding$levels) {
     check_size(max(nrow(frame), length(levels)), length(levels), "The model matrix")
   }
-  encoding$contrasts <- Map(contrast_matrix, categorical, encoding$levels, coding)
+  # Encodings of format 1 have no types, and were coded by sum contrasts.
+  scheme <- if (coding == "coded" && is.null(encoding$types)) "sum" else coding
+  encoding$contrasts <- Map(contrast_matrix, categorical, encoding$levels, scheme)
   encoding$coding <- coding
-  encoding
-}
-
-#' As `learn_encoding()`, and then name the model matrix's columns
-#' @inheritParams encode_frame
-#' @noRd
-learn_columns <- function(encoding, frame, coding, arg = "x") {
-  encoding <- learn_encoding(encoding, frame, coding)
   layout <- encode_frame(encoding, take_rows(frame, 1L), arg)
   if (ncol(layout) == 0) refuse("{.arg model} has no terms.")
   encoding$columns <- colnames(layout)
@@ -54,22 +45,28 @@ used_levels <- function(column) {
 #' The matrix that turns a level into model columns
 #' @param column A factor, character or logical vector.
 #' @param levels A character vector, its levels in use.
-#' @param coding A string, as for `model_matrix()`.
+#' @param coding A string, as for `model_matrix()`, or "sum".
 #' @noRd
 contrast_matrix <- function(column, levels, coding) {
   # One level gives a constant column, which each method then reports in its own terms.
   if (coding == "indicator" || length(levels) == 1) {
     return(structure(diag(length(levels)), dimnames = list(levels, levels)))
   }
-  if (coding == "coded") {
+  if (coding == "sum") {
     return(stats::contr.sum(levels))
+  }
+  if (coding == "coded") {
+    # Orthonormal over the levels, so that none is favored, and two levels are -1 and 1.
+    helmert <- stats::contr.helmert(levels)
+    return(sweep(helmert, 2, sqrt(colMeans(helmert^2)), "/"))
   }
   template <- factor(levels, levels, exclude = NULL, ordered = is.ordered(column))
   stats::contrasts(if (identical(levels(column), levels)) column else template)
 }
 
 #' Turn a model frame into numbers
-#' @inheritParams learn_encoding
+#' @inheritParams model_calls
+#' @param frame A data frame from `model_frame()`.
 #' @param arg A string, the argument's name.
 #' @param rows An optional integer vector: what to call each row in a message.
 #' @noRd
@@ -77,7 +74,8 @@ encode_frame <- function(encoding, frame, arg, rows = NULL) {
   n <- nrow(frame)
   frame <- as.list(frame)
   factors <- match(names(encoding$levels), names(frame))
-  text <- setdiff(which(vapply(frame, is_categorical, NA)), factors)
+  other <- setdiff(which(!are_bare_numbers(frame)), factors)
+  text <- other[vapply(frame[other], is_categorical, NA)]
   if (length(text) > 0) {
     refuse("Column {.field {names(frame)[[text[[1]]]]}} of {.arg {arg}} must be numeric.")
   }
@@ -87,8 +85,14 @@ encode_frame <- function(encoding, frame, arg, rows = NULL) {
   if (is.null(encoding$terms)) {
     return(additive_matrix(frame, n))
   }
-  frame <- structure(new_frame(frame, n), terms = encoding$terms)
-  encoded <- stats::model.matrix(encoding$terms, frame)
+  # In a coded mixture the components are the intercept, so factors get their usual contrasts.
+  terms <- encoding$terms
+  implicit <- identical(encoding$coding, "coded") && spans_mixture(encoding)
+  if (implicit) attr(terms, "intercept") <- 1L
+  encoded <- stats::model.matrix(terms, structure(new_frame(frame, n), terms = terms))
+  if (implicit) {
+    encoded <- structure(encoded[, -1, drop = FALSE], assign = attr(encoded, "assign")[-1])
+  }
   dimnames(encoded) <- list(NULL, colnames(encoded))
   # Products of finite columns can overflow.
   incomplete_rows(encoded, "never", arg, rows)
@@ -102,11 +106,25 @@ encode_frame <- function(encoding, frame, arg, rows = NULL) {
 #' @param name,arg Strings, the column's and the argument's name.
 #' @noRd
 as_known_factor <- function(column, levels, contrasts, name, arg) {
-  codes <- if (is.factor(column)) {
-    match(levels(column), levels)[column]
-  } else {
-    match(as.character(column), levels)
+  codes <- level_codes(column, levels, name, arg)
+  # model.matrix() refuses a factor with one level only if it has to choose the contrasts itself.
+  structure(codes, levels = levels, class = "factor", contrasts = contrasts)
+}
+
+#' Each value's position among some levels, or an error if it has none
+#' @inheritParams as_known_factor
+#' @noRd
+level_codes <- function(column, levels, name, arg) {
+  labels <- if (is.factor(column)) levels(column) else unique(column)
+  known <- match(as.character(labels), levels)
+  if (anyNA(known)) {
+    # R writes 100000 as "1e+05" or not, depending on its type and on options().
+    as_number <- function(text) suppressWarnings(as.numeric(text))
+    same <- match(as_number(labels), as_number(levels), incomparables = NA)
+    respelled <- is.na(known) & grepl("e[-+]", paste(labels, levels[same]))
+    known[respelled] <- same[respelled]
   }
+  codes <- known[if (is.factor(column)) column else match(column, labels)]
   if (anyNA(codes)) {
     refuse(c(
       "Column {.field {name}} of {.arg {arg}} has the unknown level
@@ -114,8 +132,7 @@ as_known_factor <- function(column, levels, contrasts, name, arg) {
       i = "The model's levels are {first_few(levels, 10)}."
     ), "detpick_unknown_level")
   }
-  # model.matrix() refuses a factor with one level only if it has to choose the contrasts itself.
-  structure(codes, levels = levels, class = "factor", contrasts = contrasts)
+  codes
 }
 
 #' The model matrix of an intercept and main effects, at any width

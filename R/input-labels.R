@@ -1,20 +1,22 @@
 # Text that would become a factor by accident, or with the wrong levels.
 
-#' Refuse a column that cannot be a variable, or that is text by accident
-#' @param column A vector or a matrix.
+#' Refuse text by accident among the columns that a model takes as categories
+#' @param data A data frame from `model_columns()`.
+#' @param encoding A list from `read_formula()`.
+#' @noRd
+check_columns <- function(data, encoding) {
+  for (name in intersect(names(encoding$types), encoding$bare)) {
+    if (encoding$types[[name]]$kind != "labels") next
+    check_labels(.subset2(data, name), name, swept = !name %in% encoding$named)
+  }
+}
+
+#' Refuse one column of text that is not the labels it seems to be
+#' @param column A character vector or a factor.
 #' @param name A string, the column's name.
 #' @param swept A flag: did it enter through `.` and not by name?
 #' @noRd
-check_column <- function(column, name, swept) {
-  if (!typeof(column) %in% c("double", "integer", "logical", "character")) {
-    refuse(c(
-      "Column {.field {name}} is of type {typeof(column)}, which a model cannot use.",
-      i = "Convert it, or leave it out of {.arg model}."
-    ))
-  }
-  if (!is.character(column) && !is.factor(column)) {
-    return(invisible())
-  }
+check_labels <- function(column, name, swept) {
   distinct <- unique(column)
   distinct <- as.character(distinct[!is.na(distinct)])
   if (is.character(column)) check_dates_as_text(distinct, name)
@@ -29,35 +31,48 @@ check_column <- function(column, name, swept) {
   check_stray_spaces(distinct, name)
 }
 
-#' Refuse labels that are blank, or that differ from another only by the spaces around them
+#' Refuse labels that are blank, or that differ from another only in spaces, case or Unicode form
 #'
-#' `read.csv()` gives both for untidy cells, and each would silently be a level of its own.
+#' Typed cells have all of these, and each would silently be a level of its own.
 #' @param distinct A character vector of a column's distinct values.
-#' @inheritParams check_column
+#' @inheritParams check_labels
 #' @noRd
 check_stray_spaces <- function(distinct, name) {
-  trimmed <- gsub("^([ \t]|\u00a0)+|([ \t]|\u00a0)+$", "", enc2utf8(distinct), useBytes = TRUE)
-  if (!all(nzchar(trimmed))) {
+  text <- iconv(enc2utf8(distinct), "UTF-8", "UTF-8", sub = "byte")
+  fold <- function(...) {
+    folded <- utf8::utf8_normalize(text, map_compat = TRUE, remove_ignorable = TRUE, ...)
+    trimws(gsub("[ \t\r\n]+", " ", folded))
+  }
+  folded <- fold(map_case = TRUE)
+  if (!all(nzchar(folded))) {
     refuse(c(
       "Column {.field {name}} has blank values.",
       i = "Set them to {.val {NA}} if they are missing, or give that level a name."
     ), "detpick_blank_level")
   }
-  Encoding(trimmed) <- "bytes"
-  if (anyDuplicated(trimmed)) {
-    refuse(c(
-      "Column {.field {name}} has values that differ only by spaces:
-       {.val {distinct[trimmed == trimmed[[anyDuplicated(trimmed)]]]}}.",
-      i = "Remove the spaces with {.fn trimws}."
-    ), "detpick_stray_spaces")
+  if (!anyDuplicated(folded)) {
+    return(invisible())
   }
+  alike <- folded == folded[[anyDuplicated(folded)]]
+  cause <- if (!anyDuplicated(fold()[alike])) {
+    c("case", "tolower")
+  } else if (anyDuplicated(gsub("[ \t\r\n]", "", text[alike]))) {
+    c("spaces", "trimws")
+  } else {
+    c("Unicode form", "utf8::utf8_normalize")
+  }
+  refuse(c(
+    "Column {.field {name}} has values that differ only by {cause[[1]]}: {.val {distinct[alike]}}.",
+    i = "Make them the same, as {.fn {cause[[2]]}} may do. If they do differ, wrap the column in
+         {.fn factor} in the formula."
+  ), "detpick_stray_spaces")
 }
 
 #' Refuse text that is nearly all numbers
 #'
 #' A factor was declared on purpose, so it is refused only when `.` swept it in with many levels,
 #' some of which would have stopped a file reader from making numbers.
-#' @inheritParams check_column
+#' @inheritParams check_labels
 #' @param distinct A character vector of the column's distinct values.
 #' @noRd
 check_numbers_as_text <- function(column, distinct, name, swept) {

@@ -1,0 +1,195 @@
+# What a piece of R code refers to, read from its structure, and copies of formulas and functions
+# that carry just that. Otherwise a saved result would hold all of its caller's data.
+
+#' The names that some code takes from outside itself
+#' @param code A call, a name or a constant.
+#' @param own A character vector of the names that are already defined.
+#' @return A list of two character vectors: `values` and `functions`.
+#' @noRd
+free_names <- function(code, own = character()) {
+  mentioned <- all.names(code)
+  if (!any(c("$", "@", "::", ":::", "function", "{", "<-", "=") %in% mentioned)) {
+    # No recursion, because a sum of thousands of names nests too deeply for it.
+    values <- all.vars(code, unique = FALSE)
+    names <- unique(mentioned)
+    count <- function(among) tabulate(match(among, names), length(names))
+    functions <- names[count(mentioned) > count(values)]
+    return(list(values = setdiff(values, own), functions = setdiff(functions, own)))
+  }
+  found <- list(values = character(), functions = character())
+  parts <- inner_code(code)
+  if (rlang::is_call(code, "function")) own <- c(own, names(code[[2]]))
+  if (is.name(code[[1]])) found$functions <- setdiff(as.character(code[[1]]), own)
+  if (is_assignment(code) && is.call(code[[2]])) {
+    found$functions <- c(found$functions, paste0(free_names(code[[2]])$functions, "<-"))
+  }
+  for (part in parts) {
+    found <- Map(union, found, free_names(part, own))
+    if (is_assignment(part) && is.name(part[[2]]) && rlang::is_call(code, "{")) {
+      own <- c(own, as.character(part[[2]]))
+    }
+  }
+  found
+}
+
+#' The parts of a call that are evaluated
+#' @param call A call.
+#' @noRd
+inner_code <- function(call) {
+  parts <- as.list(call)
+  parts <- switch(if (is.name(call[[1]])) as.character(call[[1]]) else "",
+    "::" = ,
+    ":::" = list(),
+    "$" = ,
+    "@" = parts[2],
+    "function" = c(as.list(call[[2]]), parts[3]),
+    if (is_assignment(call) && is.name(call[[2]])) parts[3] else parts[-1]
+  )
+  if (is.call(call[[1]])) parts <- as.list(call)
+  parts[!vapply(parts, rlang::is_missing, NA)]
+}
+
+#' Is this code an assignment?
+#' @inheritParams free_names
+#' @noRd
+is_assignment <- function(code) rlang::is_call(code, c("<-", "="), n = 2)
+
+#' Is this function part of R or of a package, and so the same wherever it is loaded?
+#' @param fn A function.
+#' @noRd
+is_packaged <- function(fn) is.primitive(fn) || isS4(fn) || isNamespace(environment(fn))
+
+#' A formula that holds what it refers to, and nothing else
+#' @param model A formula. Anything else is returned as it is.
+#' @param columns A character vector of the table's column names. Where they are not known yet, a
+#'   large object is taken to be a column's namesake, and is left behind.
+#' @noRd
+portable_formula <- function(model, columns = NULL) {
+  if (!rlang::is_formula(model)) {
+    return(model)
+  }
+  source <- environment(model) %||% globalenv()
+  names <- free_names(as.call(as.list(model)))
+  names$values <- if (is.null(columns)) {
+    small <- function(value) is.function(value) || utils::object.size(value) < 1e6
+    Filter(function(name) small(get0(name, source)), names$values)
+  } else {
+    setdiff(names$values, enc2native(columns))
+  }
+  environment(model) <- copy_bindings(names, source, baseenv(), rlang::env(from = list()))
+  model
+}
+
+#' A function, or a list with functions in it, that holds what it refers to and nothing else
+#' @param value Any object.
+#' @param copies An environment with the lists `from` and `to` of the functions copied so far, which
+#'   lets them be recursive.
+#' @noRd
+portable_function <- function(value, copies = rlang::env(from = list())) {
+  if (is.list(value) && !is.data.frame(value)) {
+    return(rapply(value, portable_function, "function", how = "replace", copies = copies))
+  }
+  if (!is.function(value) || is_packaged(value)) {
+    return(value)
+  }
+  at <- Position(function(seen) identical(seen, value), copies$from)
+  if (!is.na(at)) {
+    return(copies$to[[at]])
+  }
+  names <- free_names(call("function", formals(value), body(value)))
+  # An enclosing function's dots cannot be copied.
+  if ("..." %in% names$values) {
+    return(value)
+  }
+  copy <- utils::removeSource(value)
+  environment(copy) <- new.env(FALSE)
+  copies$from <- c(copies$from, value)
+  copies$to <- c(copies$to, copy)
+  source <- environment(value)
+  home <- if (isNamespace(topenv(source))) topenv(source) else globalenv()
+  rlang::env_poke_parent(environment(copy), copy_bindings(names, source, home, copies))
+  copy
+}
+
+#' An environment with copies of some variables
+#' @param names A list from `free_names()`.
+#' @param source,parent Environments: where the names are looked up, and the result's ancestor.
+#' @inheritParams portable_function
+#' @noRd
+copy_bindings <- function(names, source, parent, copies) {
+  # A worker has the same packages, but a global environment of its own.
+  shared <- if (identical(parent, globalenv())) baseenv() else parent
+  # Functions and values are kept apart, since R lets one name stand for one of each.
+  for (mode in c("function", "any")) {
+    parent <- new.env(FALSE, parent)
+    for (name in if (mode == "any") names$values else names$functions) {
+      value <- tryCatch(mget(name, source, mode, inherits = TRUE), error = function(cause) NULL)
+      if (is.null(value) || identical(value[[1]], get0(name, shared, mode, ifnotfound = parent))) {
+        next
+      }
+      parent[[name]] <- portable_function(value[[1]], copies)
+    }
+  }
+  parent
+}
+
+#' A call to the user's own function, written out as one expression in its arguments
+#' @param call A call.
+#' @param fn The function that it calls.
+#' @return A call, or `NULL` if the body does more than assign names and give a value.
+#' @noRd
+inline_function <- function(call, fn) {
+  if ("..." %in% names(formals(fn))) {
+    return(NULL)
+  }
+  known <- as.list(match.call(fn, call))[-1]
+  defaults <- formals(fn)[setdiff(names(formals(fn)), names(known))]
+  defaults <- defaults[!vapply(defaults, rlang::is_missing, NA)]
+  steps <- c(
+    Map(function(name, code) call("<-", as.name(name), code), names(defaults), defaults),
+    if (rlang::is_call(body(fn), "{")) as.list(body(fn))[-1] else list(body(fn))
+  )
+  last <- steps[[length(steps)]]
+  if (rlang::is_call(last, "return", n = 1)) last <- last[[2]]
+  steps <- steps[-length(steps)]
+  plain <- function(step) is_assignment(step) && is.name(step[[2]])
+  hidden <- c("function", "~", "return", "<-", "=", "<<-", "for", "missing")
+  inner <- unlist(lapply(c(lapply(Filter(plain, steps), `[[`, 3), list(last)), all.names))
+  if (!all(vapply(steps, plain, NA)) || any(hidden %in% inner)) {
+    return(NULL)
+  }
+  for (step in steps) {
+    known[as.character(step[[2]])] <- list(resolve_names(step[[3]], known, environment(fn)))
+  }
+  resolve_names(last, known, environment(fn))
+}
+
+#' Code with every name replaced by what it stands for, so that it means the same anywhere
+#' @inheritParams free_names
+#' @param known A named list of code to put in place of some names.
+#' @param env The environment of the other names.
+#' @noRd
+resolve_names <- function(code, known, env) {
+  if (is.name(code) && !rlang::is_missing(code)) {
+    name <- as.character(code)
+    return(if (name %in% names(known)) known[[name]] else get(name, env))
+  }
+  if (!is.call(code) || rlang::is_call(code, c("::", ":::"))) {
+    return(code)
+  }
+  at <- if (rlang::is_call(code, c("$", "@"))) 2 else seq_along(code)[-1]
+  for (i in at) {
+    if (!rlang::is_missing(code[[i]])) code[i] <- list(resolve_names(code[[i]], known, env))
+  }
+  name <- if (is.name(code[[1]])) as.character(code[[1]])
+  if (is.null(name) || name %in% names(known)) {
+    code[[1]] <- resolve_names(code[[1]], known, env)
+    return(code)
+  }
+  fn <- get(name, env, mode = "function")
+  home <- if (is_packaged(fn)) environmentName(topenv(environment(fn) %||% baseenv()))
+  if (!identical(home, "base")) {
+    code[[1]] <- if (is.null(home)) fn else call(":::", as.name(home), as.name(name))
+  }
+  code
+}
