@@ -70,6 +70,7 @@ check_quality <- function(quality, x, na_action) {
       error = function(cause) refuse("{.arg quality} cannot be evaluated.", parent = cause)
     )
   }
+  if (is.numeric(quality)) quality <- plain_column(quality, "quality")
   if (!is.numeric(quality) || length(quality) != nrow(x)) {
     refuse("{.arg quality} must hold one number for each of the {format_count(nrow(x))} rows, not
             {describe_value(quality)}.")
@@ -112,18 +113,14 @@ model_without <- function(quality, x) {
 #' @noRd
 feature_rows <- function(x, model, scores, na_action, like) {
   if (is.null(like)) {
-    plain <- if (is.data.frame(x) && !anyNA(scores)) plain_features(x, model)
-    if (!is.null(plain)) {
-      return(plain)
-    }
-    built <- model_matrix(x, model, na_action, "indicator")
+    built <- model_matrix(x, model, na_action, "indicator", in_place = TRUE)
   } else {
-    built <- encode_table(like$model, x, na_action)
+    built <- encode_table(like$model, x, na_action, in_place = TRUE)
   }
   if (anyNA(scores)) {
     rows <- built$rows %||% seq_along(scores)
     scored <- rows_left(length(rows), which(is.na(scores[rows]))) %||% seq_along(rows)
-    built$matrix <- built$matrix[scored, , drop = FALSE]
+    built$matrix <- slice_table(built$matrix, scored)
     built$rows <- rows[scored]
   }
   scaling <- NULL
@@ -133,31 +130,6 @@ feature_rows <- function(x, model, scores, na_action, like) {
   }
   built$encoding <- list(model = built$encoding, scaling = scaling)
   built
-}
-
-#' As `feature_rows()` for a sum of complete numeric columns, with one copy in place of two
-#' @inheritParams kernel_features
-#' @return `NULL` for any other model.
-#' @noRd
-plain_features <- function(x, model) {
-  formula <- read_formula(model %||% ~., x)
-  columns <- .subset(x, formula$variables)
-  plain <- function(column) is.numeric(column) && !is.object(column) && is.null(dim(column))
-  if (!is.null(formula$terms) || length(columns) == 0 || !all(vapply(columns, plain, NA))) {
-    return(NULL)
-  }
-  check_size(nrow(x), length(columns), "The model matrix")
-  first <- new_frame(lapply(columns, function(column) 0), 1L)
-  encoding <- model_matrix(first, coding = "indicator")$encoding
-  encoding$named <- formula$named
-  columns <- c(list(1), lapply(columns, as.double))
-  scaling <- learn_scaling(columns, encoding)
-  if (all(is.finite(scaling$centres))) {
-    list(
-      matrix = core_standardize(columns, scaling$columns, scaling$centres, scaling$scales),
-      encoding = list(model = encoding, scaling = scaling)
-    )
-  }
 }
 
 #' Which model columns are features, and their centres and scales

@@ -98,7 +98,7 @@ encode_table <- function(encoding, x, na_action, arg = "x", in_place = FALSE) {
 encode_usable <- function(encoding, usable, arg, in_place) {
   frame <- usable$frame
   n <- nrow(frame)
-  if (in_place && is.null(encoding$terms) && all(are_bare_numbers(frame))) {
+  if (in_place && is.null(encoding$terms) && !length(encoding$levels) && all(are_bare_numbers(frame))) {
     matrix <- new_frame(c(list("(Intercept)" = rep(1, n)), lapply(frame, as.double)), n)
   } else {
     check_size(n, length(encoding$columns), "The model matrix")

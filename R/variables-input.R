@@ -92,9 +92,7 @@ regression_input <- function(x, y, model = NULL, na_action = "fail", response = 
   }
   rows <- rows_left(n, absent)
   if (!is.null(rows)) x <- slice_table(x, rows)
-  formula <- if (!is_model_matrix(x, model, "default")) read_model(model, x, arg)
-  input <- if (is.data.frame(x)) columns_in_place(x, formula)
-  input <- input %||% model_matrix(x, model, na_action, arg = arg, formula = formula)
+  input <- model_matrix(x, model, na_action, arg = arg, in_place = TRUE)
   if (identical(attr(input$encoding$terms, "intercept"), 0L)) {
     refuse(c("The model always has an intercept.", i = "Remove {.code - 1} or {.code + 0}."))
   }
@@ -102,31 +100,6 @@ regression_input <- function(x, y, model = NULL, na_action = "fail", response = 
   input$y <- if (is.null(input$rows)) y else y[input$rows]
   input$n <- n
   input
-}
-
-#' As `model_matrix()`, but with a data frame's own columns standing for the matrix
-#'
-#' Copying them would double the memory in use, and take longer than the fit.
-#' @param x A data frame.
-#' @param formula A list from `read_model()`.
-#' @return `NULL` unless the model is a sum of complete columns of plain numbers.
-#' @noRd
-columns_in_place <- function(x, formula) {
-  columns <- .subset(x, formula$variables)
-  plain <- vapply(columns, is.numeric, NA) & lengths(lapply(columns, attributes)) == 0
-  if (!is.null(formula$terms) || length(columns) == 0 || !all(plain)) {
-    return(NULL)
-  }
-  table <- new_frame(c(list("(Intercept)" = rep(1, nrow(x))), lapply(columns, as.double)))
-  # One missing or infinite value spoils the sum of them all.
-  if (!is.finite(sum(call_core(core_linear_predictor, table, rep(1, ncol(table)))))) {
-    return(NULL)
-  }
-  encoding <- model_matrix(take_rows(table[2], 1L))$encoding
-  encoding[names(formula)] <- formula
-  encoding$columns <- names(table)
-  encoding$assign <- seq_along(table) - 1L
-  list(matrix = table, encoding = encoding)
 }
 
 #' Refuse too few rows for the coefficients that are in every model

@@ -73,7 +73,7 @@ test_that("a diverse subset of a union is no worse than that of one piece", {
 
 test_that("a term that depends on the other rows is refused", {
   refused(coreset(plots, 6, ~ rank(depth)), "rank\\(depth\\)")
-  refused(coreset(plots, 6, ~ cut(depth, 3)), "other rows")
+  refused(coreset(plots, 6, ~ ave(depth, slope > 0)), "other rows")
 })
 
 test_that("coresets for different problems do not merge", {
