@@ -34,7 +34,7 @@ test_that("repeats are made when allowed, and recommended when not", {
   design <- pick_design(doses, 12, model, replace = TRUE)
   expect_equal(as.data.frame(design)$dose, rep(c(0, 4, 8), each = 4))
   expect_output(print(design), "Repeats +allowed")
-  expect_output(print(design), "is proved optimal")
+  expect_output(print(design), "it is optimal")
   distinct <- pick_design(doses, 12, model)
   expect_output(print(distinct), "not allowed; replace = TRUE would be at least [0-9]+% better")
   expect_lte(distinct$gain_from_repeats, distinct$value / design$value - 1 + 1e-9)
