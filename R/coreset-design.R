@@ -23,7 +23,8 @@ design_from_pieces <- function(x, k, spec, method, control) {
     found
   })
   pool <- solved$pool
-  design <- restore_origin(new_design(solved$problem, solved$found, pool$table, method), pool)
+  design <- new_design(solved$problem, solved$found, pool$table, method)
+  design <- restore_origin(design, pool, control)
   design$spec["keep"] <- list(spec$keep)
   design
 }
@@ -40,7 +41,7 @@ weights_from_pieces <- function(x, k, spec, tolerance, control) {
   pool <- solved$pool
   result <- new_weights(solved$problem, solved$found, pool$table, tolerance)
   result$weights <- replace(numeric(pool$n), pool$rows, result$weights)
-  restore_origin(result, pool)
+  restore_origin(result, pool, control)
 }
 
 #' A function that scores some runs against a coreset or shards, under each criterion's arguments
@@ -241,11 +242,16 @@ refuse_uncovered <- function(what, argument) {
 #' @param result A design, weights or a diverse subset.
 #' @inheritParams solve_pool
 #' @noRd
-restore_origin <- function(result, pool, control = NULL) {
+restore_origin <- function(result, pool, control) {
   at <- result$data$.row
   rows <- whole_number(pool$rows[at])
   if (!is.null(result[["rows"]])) result$rows <- rows
-  data <- tag_rows(take_rows(pool$table, at), rows, pool)
+  chosen <- subset_extract(pool, at)
+  if (!is.null(pool$survey)) {
+    chosen$table <- whole_rows(chosen, pool$survey, control)
+    pool$sizes <- shard_sizes(pool$survey)
+  }
+  data <- tag_rows(take_rows(chosen$table, seq_along(at)), rows, pool)
   data$.weight <- result$data[[".weight"]]
   result[c("data", "n", "omitted")] <- list(data, pool$n, pool$omitted)
   if (inherits(pool, "detpick_coreset")) {

@@ -9,7 +9,8 @@ diverse_from_pieces <- function(x, k, given, keep, method, control) {
   if (inherits(x, "detpick_coreset")) {
     check_covered(x, "diverse", k, given, c("model", "quotas", diverse_only))
     problem <- pool_diverse_problem(x, x$settings, k, keep)
-    return(diverse_result(x, problem, solve_on_union(x, problem, method, control), method))
+    found <- solve_on_union(x, problem, method, control)
+    return(diverse_result(x, problem, found, method, control))
   }
   survey <- survey_shards(x, coreset_settings(c(given, k = k, purpose = "diverse")), NULL, control)
   encoding <- survey$encoding
@@ -71,8 +72,8 @@ solve_on_union <- function(pool, problem, method, control) {
 #' @inheritParams solve_pool
 #' @inheritParams new_diverse
 #' @noRd
-diverse_result <- function(pool, problem, found, method) {
-  restore_origin(new_diverse(problem, found, problem$table, method), pool)
+diverse_result <- function(pool, problem, found, method, control) {
+  restore_origin(new_diverse(problem, found, problem$table, method), pool, control)
 }
 
 #' Solve on the union of the shards' coresets, and then let the shards offer swaps
@@ -82,6 +83,7 @@ diverse_result <- function(pool, problem, found, method) {
 swap_over_shards <- function(survey, keep, method, control) {
   k <- survey$settings$k
   pool <- coreset_of_shards(survey, control, keep)
+  pool$survey <- survey
   problem <- pool_diverse_problem(pool, survey$settings, k, keep)
   found <- solve_on_union(pool, problem, method, control)
   start_value <- found$start_value
@@ -110,7 +112,7 @@ swap_over_shards <- function(survey, keep, method, control) {
     if (sum(found$gains) <= before + 1e-6) break
   }
   found$start_value <- start_value
-  result <- diverse_result(pool, problem, found, method)
+  result <- diverse_result(pool, problem, found, method, control)
   if (settled) result$compared_with <- NULL
   result
 }
@@ -160,5 +162,6 @@ span_shards <- function(survey, keep, method, control) {
   found$rows <- solved$found$rows[found$rows]
   found$stop <- solved$found$stopped
   found$efficiency <- exp(solved$found$log_bound - solved$found$log_value)
-  diverse_result(pool, pool_diverse_problem(pool, settings, settings$k, keep), found, method)
+  problem <- pool_diverse_problem(pool, settings, settings$k, keep)
+  diverse_result(pool, problem, found, method, control)
 }

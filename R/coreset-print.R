@@ -93,7 +93,7 @@ tag_rows <- function(data, rows, origin) {
   before <- cumsum(c(0, origin$sizes))
   shard <- shard_of(rows, origin$sizes)
   tags <- c(if (origin$sharded) list(.shard = shard), list(.row = as.integer(rows - before[shard])))
-  new_frame(c(.subset(data, !names(data) %in% names(tags)), tags), length(rows))
+  with_columns(data, tags)
 }
 
 #' @rdname print.detpick_coreset

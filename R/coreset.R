@@ -75,7 +75,10 @@ coreset <- function(x, k, model = NULL, ..., purpose = c("design", "diverse"), c
   if (is.null(like)) check_count(k)
   settings <- if (is.null(like)) coreset_settings(given) else inherit_settings(given, like)
   if (!missing(x) && inherits(x, "detpick_shards")) {
-    return(coreset_of_shards(survey_shards(x, settings, like, control), control))
+    survey <- survey_shards(x, settings, like, control)
+    kept <- coreset_of_shards(survey, control)
+    kept[c("table", "sizes")] <- list(whole_rows(kept, survey, control), shard_sizes(survey))
+    return(kept)
   }
   if (is.null(like)) {
     return(new_coreset(reduce_piece(as_table(x), settings, NULL, control), settings))
@@ -164,6 +167,9 @@ with_levels <- function(encoding, examples) {
     return(list(encoding = encoding, examples = examples))
   }
   frame <- model_frame(old, model_columns(old, examples), "x")
+  for (name in intersect(names(old$levels), old$bare)) {
+    check_stray_spaces(used_levels(frame[[name]]), name)
+  }
   encoding$model <- learn_columns(old, frame, old$coding)
   if (!is.null(encoding$scaling)) {
     encoding$scaling <- extend_scaling(encoding$scaling, old, encoding$model)

@@ -11,8 +11,9 @@ survey_shards <- function(shards, settings, like, control) {
   if (settings$kernel == "precomputed") {
     refuse("A precomputed kernel has no entries between shards. Give the features instead.")
   }
-  each <- rep(list(list()), length(shards$sources))
-  args <- list(settings = portable_settings(settings), encoding = like$encoding$model)
+  shards <- open_shards(shards, portable_settings(settings))
+  each <- rep(list(list()), length(shards$parts))
+  args <- list(settings = shards$settings, encoding = like$encoding$model)
   seen <- map_shards(shards, survey_shard, each, args, "Reading shards", control)
   field <- function(name) lapply(seen, `[[`, name)
   survey <- list(
@@ -22,7 +23,7 @@ survey_shards <- function(shards, settings, like, control) {
   typed <- unique(c(unlist(field("variables")), grouping_columns(settings$quotas)))
   tables <- c(field("examples"), if (!is.null(like)) list(like$table))
   mismatch <- rlang::catch_cnd(
-    check_same_columns(tables, typed, c(shard_labels(shards), "`like`")), "detpick_mismatch"
+    check_same_columns(tables, typed, c(shards$labels, "`like`")), "detpick_mismatch"
   )
   if (!is.null(mismatch)) {
     shards <- with_text_columns(shards, tables) %||% stop(mismatch)
@@ -51,7 +52,7 @@ with_text_columns <- function(shards, tables) {
   named <- function(is) unlist(lapply(tables, function(table) names(Filter(is, table))))
   typed <- named(function(column) !column_kind(column) %in% c("text", NA))
   mixed <- setdiff(intersect(named(is.character), typed), shards$text)
-  files <- is.null(shards$read) && any(vapply(shards$sources, is.character, NA))
+  files <- "text" %in% unlist(lapply(shards$parts, `[[`, "format"))
   if (files && length(mixed) > 0) replace(shards, "text", list(c(shards$text, mixed)))
 }
 
@@ -72,7 +73,33 @@ survey_origin <- function(survey) {
 #' @param repeats A flag: may a row be named twice?
 #' @noRd
 shard_positions <- function(keep, survey, repeats = FALSE) {
+  if (length(keep) > 0) check_ordered(survey$shards, "keep")
   check_positions(keep, sum(survey$sizes + 0), repeats, arg = "keep")
+}
+
+#' Refuse positions in a table whose rows have no order
+#' @inheritParams map_shards
+#' @param arg A string, the argument that has them.
+#' @noRd
+check_ordered <- function(shards, arg) {
+  if (inherits(shards, "detpick_query") && is.null(shards$key)) {
+    refuse(c(
+      "{.arg {arg}} refers to rows by position, but those of {shards$label} have no order.",
+      i = if (arg == "keep") {
+        "Give {.fn shards} a {.arg key}, a column that tells all rows apart."
+      } else {
+        "Name a column instead, as in {.code ~ site}."
+      }
+    ))
+  }
+}
+
+#' The number of rows in each shard, whose parts are of these sizes
+#' @inheritParams check_surveyed
+#' @noRd
+shard_sizes <- function(survey) {
+  shard <- vapply(survey$shards$parts, `[[`, 0L, "shard")
+  whole_number(as.vector(rowsum(survey$sizes + 0, shard)))
 }
 
 #' The names that quotas take their groups from
@@ -92,6 +119,8 @@ check_surveyed <- function(survey) {
   if (n == 0) refuse("Every shard of {.arg x} is empty.")
   if (all(survey$usable == 0)) refuse("Every row has a missing or infinite value.")
   vectors <- c(lapply(survey$settings$quotas, `[[`, "by"), list(survey$settings$quality))
+  given <- vapply(vectors, is_per_row, NA)
+  if (any(given)) check_ordered(survey$shards, if (given[[length(given)]]) "quality" else "quotas")
   wrong <- Filter(function(value) is_per_row(value) && length(value) != n, vectors)
   if (length(wrong) > 0) {
     refuse(c(
@@ -118,7 +147,7 @@ survey_shard <- function(x, own, settings, encoding) {
   check_local_formulas(x, settings)
   found <- tryCatch(survey_rows(x, settings, encoding), detpick_no_rows = function(cause) list())
   seen[names(found)] <- found
-  c(seen, list(fingerprint = fingerprint(x)))
+  c(seen, list(fingerprint = fingerprint(x, settings)))
 }
 
 #' @rdname survey_shard

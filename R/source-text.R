@@ -4,9 +4,10 @@
 #' Read a delimited text file
 #' @param path A string.
 #' @param text A character vector of columns that are text in other files, and so in this one.
-#' @return A data frame.
+#' @param choose A function of the columns' names, which says with a logical vector which to read.
+#' @return A data frame, in which the other columns are blank.
 #' @noRd
-read_delimited <- function(path, text = NULL) {
+read_delimited <- function(path, text, choose) {
   rlang::check_installed("data.table", "to read text files.")
   if (grepl("\\.(gz|bz2|xz)$", path, ignore.case = TRUE)) {
     plain <- tempfile()
@@ -14,20 +15,25 @@ read_delimited <- function(path, text = NULL) {
     path <- without_warnings(decompress(path, plain))
   }
   layout <- text_layout(path)
-  x <- read_cells(path, layout, seq_along(layout$names), text)
-  unnamed <- !nzchar(names(x))
+  unnamed <- !nzchar(layout$names)
+  names <- replace(layout$names, unnamed, paste0("V", which(unnamed)))
+  read <- choose(names) | unnamed
+  x <- with_blanks(read_cells(path, layout, which(read), text), names, read)
+  blank <- blank_rows(x[read])
+  if (length(blank) > 0 && !all(read)) {
+    blank <- intersect(blank, blank_rows(read_cells(path, layout, which(!read), NULL)))
+  }
   # A separator at the end of each line makes a column with no name and no values.
-  empty <- unnamed & vapply(x, function(column) all(is.na(column)), NA)
-  empty <- empty & (nrow(x) > 0 | seq_along(empty) > 1)
+  empty <- unnamed & (nrow(x) > 0 | seq_along(unnamed) > 1)
+  empty[empty] <- vapply(x[empty], function(column) all(is.na(column)), NA)
   if (any(unnamed[max(0, which(!empty))]) && sum(!empty) > 1) {
     refuse(c(
       "The first line does not name every column. It may be a title above the header.",
       i = "Remove it, or give {.code read = function(path) read.csv(path, skip = 1)}."
     ))
   }
-  x <- new_frame(.subset(stats::setNames(x, column_names(x)), !empty), nrow(x))
-  blank <- blank_rows(x)
-  if (length(blank) > 0) take_rows(x, seq_len(nrow(x))[-blank]) else x
+  x <- new_frame(.subset(x, !empty), nrow(x))
+  if (length(blank) > 0) new_frame(lapply(x, `[`, -blank)) else x
 }
 
 #' The rows with no value at all. Spreadsheets save them as bare separators.
@@ -77,7 +83,7 @@ fread_exactly <- function(..., sep, zeros = TRUE) {
     sep = sep, dec = ".", quote = "\"", header = FALSE, na.strings = c("NA", ""), fill = FALSE,
     blank.lines.skip = TRUE, strip.white = TRUE, keepLeadingZeros = zeros, logical01 = FALSE,
     integer64 = "double", tz = "UTC", encoding = "UTF-8", data.table = FALSE, verbose = FALSE,
-    showProgress = FALSE, nThread = pick_control()$threads
+    showProgress = FALSE, nThread = current_control()$threads
   ))
 }
 
@@ -89,7 +95,6 @@ fread_exactly <- function(..., sep, zeros = TRUE) {
 #'   `filled`, that there is such a row.
 #' @noRd
 text_layout <- function(path) {
-  if (!file.exists(path)) refuse("The file does not exist.")
   # fread() judges the first 100 rows.
   lines <- readLines(path, 200, warn = FALSE, encoding = "UTF-8")
   if (!all(validUTF8(lines))) refuse_encoding("The start of the file")
@@ -175,6 +180,7 @@ typed_text <- function(text, numbers) {
   }
   distinct <- unique(text[!is.na(text)])
   values <- if (length(distinct) > 0 && all(grepl(iso, distinct, perl = TRUE))) {
+    rlang::check_installed("data.table", "to read dates.")
     fread_exactly(text = c(distinct, ""), sep = ",", zeros = FALSE)[[1]]
   } else if (numbers && !any(grepl("^(\\+|0\\d|\\d+[eE]\\d+$)", distinct, perl = TRUE))) {
     suppressWarnings(as.numeric(distinct))

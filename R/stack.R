@@ -110,9 +110,8 @@ stack_tables <- function(tables) {
   named <- any(vapply(tables, .row_names_info, 0L) > 0)
   tables <- unname(Map(.subset, tables, at))
   columns <- lapply(seq_along(first), function(j) stack_column(lapply(tables, .subset2, j)))
-  stacked <- new_frame(stats::setNames(columns, names(tables[[1]])))
-  if (named) row.names(stacked) <- make.unique(as.character(unlist(labels)))
-  stacked
+  names(columns) <- names(tables[[1]])
+  new_frame(columns, row_names = if (named) unlist(labels, use.names = FALSE))
 }
 
 #' The type that each of some columns has once the tables are stacked, where they differ in it

@@ -10,6 +10,16 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// core_fingerprint
+double core_fingerprint(SEXP columns);
+RcppExport SEXP _detpick_core_fingerprint(SEXP columnsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type columns(columnsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_fingerprint(columns));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_peel
 SEXP core_peel(const Rcpp::List& features, SEXP tree, int picks, const Rcpp::List& layers, bool rescaled, const Rcpp::List& settings);
 RcppExport SEXP _detpick_core_peel(SEXP featuresSEXP, SEXP treeSEXP, SEXP picksSEXP, SEXP layersSEXP, SEXP rescaledSEXP, SEXP settingsSEXP) {
@@ -528,6 +538,7 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_detpick_core_fingerprint", (DL_FUNC) &_detpick_core_fingerprint, 1},
     {"_detpick_core_peel", (DL_FUNC) &_detpick_core_peel, 6},
     {"_detpick_core_swap_ratios", (DL_FUNC) &_detpick_core_swap_ratios, 4},
     {"_detpick_core_row_scores", (DL_FUNC) &_detpick_core_row_scores, 3},

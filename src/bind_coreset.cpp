@@ -1,3 +1,8 @@
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstring>
+
 #include "bind_design.h"
 #include "bind_kernel.h"
 #include "core/coreset/certificate.h"
@@ -17,7 +22,63 @@ Rcpp::List slope_to_list(const Slope& slope) {
   return out;
 }
 
+// Folds bytes into a hash, in lanes that the processor can work on at once. Each step is one to
+// one, so a change in a single word always shows.
+std::uint64_t fold_bytes(std::uint64_t hash, const void* data, std::size_t size) {
+  constexpr std::size_t kLanes = 8;
+  constexpr std::size_t kWord = sizeof(std::uint64_t);
+  const auto step = [](std::uint64_t state, std::uint64_t word) {
+    state = (state ^ word) * 0x9e3779b97f4a7c15ULL;
+    return (state << 29) | (state >> 35);
+  };
+  const auto* bytes = static_cast<const char*>(data);
+  std::size_t at = 0;
+  std::uint64_t word = 0;
+  if (size >= kLanes * kWord) {
+    std::array<std::uint64_t, kLanes> lanes{};
+    for (; at + kLanes * kWord <= size; at += kLanes * kWord) {
+#pragma GCC unroll 8
+      for (std::size_t lane = 0; lane < kLanes; ++lane) {
+        std::memcpy(&word, bytes + at + lane * kWord, kWord);
+        lanes[lane] = step(lanes[lane], word);
+      }
+    }
+    for (const std::uint64_t lane : lanes) hash = step(hash, lane);
+  }
+  for (; at < size; at += kWord) {
+    word = 0;
+    std::memcpy(&word, bytes + at, std::min(kWord, size - at));
+    hash = step(hash, word);
+  }
+  return step(hash, size);
+}
+
+std::uint64_t fold_values(std::uint64_t hash, SEXP x) {
+  const R_xlen_t n = Rf_isVector(x) ? Rf_xlength(x) : 0;
+  const auto count = static_cast<std::size_t>(n);
+  if (n == 0) return hash;
+  if (TYPEOF(x) == REALSXP) return fold_bytes(hash, REAL_RO(x), count * sizeof(double));
+  if (TYPEOF(x) == INTSXP) return fold_bytes(hash, INTEGER_RO(x), count * sizeof(int));
+  if (TYPEOF(x) == LGLSXP) return fold_bytes(hash, LOGICAL_RO(x), count * sizeof(int));
+  for (R_xlen_t i = 0; TYPEOF(x) == STRSXP && i < n; ++i) {
+    SEXP text = STRING_ELT(x, i);
+    hash = fold_bytes(hash, CHAR(text), text == NA_STRING ? 1 : LENGTH(text));
+  }
+  for (R_xlen_t i = 0; TYPEOF(x) == VECSXP && i < n; ++i) {
+    hash = fold_values(hash, VECTOR_ELT(x, i));
+  }
+  return hash;
+}
+
 }  // namespace
+
+// A hash of the values in a list of vectors. Unlike one of their serialization, it does not depend
+// on how R stores them, nor on a worker's version of R.
+// [[Rcpp::export(rng = false)]]
+double core_fingerprint(SEXP columns) {
+  const std::uint64_t hash = fold_values(1, columns);
+  return static_cast<double>((hash ^ (hash << 32)) >> 11);
+}
 
 // Gives NULL if the features must first be rescaled.
 // [[Rcpp::export(rng = false)]]
