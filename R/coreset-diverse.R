@@ -3,7 +3,7 @@
 #' [pick_diverse()] on a coreset or shards
 #' @param given A named list of the arguments that were given.
 #' @param keep The argument as given.
-#' @inheritParams design_from_pieces
+#' @inheritParams find_design
 #' @noRd
 diverse_from_pieces <- function(x, k, given, keep, method, control) {
   if (inherits(x, "detpick_coreset")) {
@@ -82,57 +82,45 @@ diverse_result <- function(pool, problem, found, method, control) {
 #' @noRd
 swap_over_shards <- function(survey, keep, method, control) {
   k <- survey$settings$k
-  pool <- coreset_of_shards(survey, control, keep)
-  pool$survey <- survey
+  pool <- c(coreset_of_shards(survey, control, keep), list(survey = survey))
   problem <- pool_diverse_problem(pool, survey$settings, k, keep)
   found <- solve_on_union(pool, problem, method, control)
   start_value <- found$start_value
-  settled <- length(pool$rows) == pool$n - pool$omitted | length(problem$kept) == k
-  rounds <- if (all(method == "exchange", found$rank == k, !settled)) 6 else 0
-  for (round in seq_len(rounds)) {
+  settled <- has_every_row(pool) || length(problem$kept) == k
+  for (pass in seq_len(if (all(method == "exchange", found$rank == k, !settled)) 6 else 0)) {
     if (past_time_limit(control)) break
     features <- problem$features
-    parts <- visit_shards(
-      survey, offer_swaps,
-      encoding = pool$encoding, share = (4000 + 4 * k) / pool$n, fixed = length(problem$kept),
-      picks = list(
-        matrix = features$matrix[found$rows, , drop = FALSE], quality = features$quality[found$rows]
-      ),
-      stage = "Swapping over shards", control = control
-    )
-    settled <- max(unlist(lapply(parts, `[[`, "best"))) <= 1 + 1e-6
-    if (settled) break
     picked <- pool$rows[found$rows]
-    grown <- stack_extracts(c(list(pool), parts), survey$settings$quotas)
-    pool[names(grown)] <- grown
+    pool <- grow_pool(pool, list(list(
+      score = swap_ratios_into, floor = 0, fixed = length(problem$kept),
+      count = max(k, ceiling((4000 + 4 * k) * max(survey$sizes) / pool$n)),
+      matrix = features$matrix[found$rows, , drop = FALSE], quality = features$quality[found$rows]
+    )), pool$encoding, control)
     problem <- pool_diverse_problem(pool, survey$settings, k, keep)
-    problem$start <- setdiff(match(picked, pool$rows), problem$kept)
+    found$rows <- match(picked, pool$rows)
+    settled <- pool$best <= 1 + 1e-6
+    if (settled) break
+    problem$start <- setdiff(found$rows, problem$kept)
     before <- sum(found$gains)
     found <- solve_diverse(problem, method, control)
     if (sum(found$gains) <= before + 1e-6) break
   }
   found$start_value <- start_value
   result <- diverse_result(pool, problem, found, method, control)
-  if (settled) result$compared_with <- NULL
+  if (!settled) result$compared_with <- pool_comparison(pool)
   result
 }
 
-#' A shard's rows that have the best swaps into a selection
-#' @inheritParams reduce_shard
-#' @param picks A list of the selection's features, `matrix`, and `quality`.
-#' @param fixed A count: how many of the first picks must stay.
-#' @param share A number, the part of its rows that a shard offers.
-#' @return An extract, with `best`, the largest factor by which a swap multiplies the determinant.
+#' The largest factor by which swapping each row into a selection multiplies its determinant
+#' @param piece A list from `encode_piece()`.
+#' @param picks A list: the selection's `matrix` and `quality`, and how many of its first rows are
+#'   `fixed`.
 #' @noRd
-offer_swaps <- function(x, settings, before, encoding, picks, fixed, share) {
-  piece <- both <- encode_piece(x, settings, encoding)
-  both$matrix <- rbind(picks$matrix, piece$matrix)
-  both["quality"] <- list(c(picks$quality, piece$quality))
-  k <- settings$k
-  ratios <- call_core(core_swap_ratios, rescale_features(both), k, fixed)[-seq_len(k)]
-  count <- max(k, ceiling(share * length(ratios)))
-  at <- core_leading_rows(ratios, 0, piece_tree(piece, settings, ceiling(count / k)), count)
-  c(shard_extract(x, piece, settings, at, before), list(best = max(ratios[at], 0)))
+swap_ratios_into <- function(piece, picks) {
+  piece$matrix <- rbind(picks$matrix, piece$matrix)
+  piece["quality"] <- list(c(picks$quality, piece$quality))
+  k <- nrow(picks$matrix)
+  call_core(core_swap_ratios, rescale_features(piece), k, picks$fixed)[-seq_len(k)]
 }
 
 #' Pick more rows than there are features, as a D-optimal design over the shards

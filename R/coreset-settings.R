@@ -36,6 +36,13 @@ coreset_settings <- function(given) {
   if (length(misplaced) > 0) {
     refuse("{.arg {misplaced}} {?does/do} not apply when the purpose is {.val {purpose}}.")
   }
+  guess <- settings$coefficients
+  check_pieces_cover(c(
+    if (length(dim(guess)) == 2 && min(dim(guess)) > 1) "draws of `coefficients`",
+    if (is.null(settings$family) && any(names(guess) %in% all.vars(settings$model))) {
+      "a nonlinear `model`"
+    }
+  ))
   settings$purpose <- purpose
   settings$k <- check_count(settings$k, arg = "k")
   settings$zeta <- check_number(settings$zeta, 1, arg = "zeta")

@@ -25,7 +25,7 @@ coreset_of_shards <- function(survey, control, keep = NULL) {
 #' @param wanted A numeric vector of positions in the stacked shards.
 #' @noRd
 reduce_shard <- function(x, settings, before, encoding, wanted) {
-  reduced <- reduce_piece(x, settings, encoding, pick_control(progress = FALSE), wanted - before)
+  reduced <- reduce_piece(x, settings, encoding, current_control(), wanted - before)
   reduced[c("encoding", "examples")] <- NULL
   reduced
 }

@@ -1,4 +1,24 @@
-# Designs from shards: solve on a pool of rows, let the shards add what would help, and repeat.
+# Designs from shards. The dual solution of the relaxation on a pool tells each shard which of its
+# rows could help, and once the pool has those it proves a bound for all the rows.
+
+# The most passes of one refinement. Only ties among very many rows come near it.
+most_passes <- 30
+# How far, in log value, a design's bound may fall short of its pool's: 0.01% of efficiency.
+bound_slack <- 1e-4
+# A design this near its bound, in log value, has few runs that the relaxation does not favor. One
+# that is further off is shown to the shards, which may hold good swaps for it.
+polish_gap <- 0.02
+
+# nolint start: object_name_linter, object_length_linter.
+#' @export
+open_pool.detpick_shards <- function(x, k, spec, control) {
+  given <- spec[intersect(names(spec), coreset_arguments)]
+  survey <- survey_shards(x, coreset_settings(c(given, k = k, purpose = "design")), NULL, control)
+  # A bad prior is better refused before the long passes.
+  prior_rows(spec$prior, survey$encoding$model$columns)
+  first_pool(survey, spec$keep, control)
+}
+# nolint end
 
 #' The first pool: a coreset of one layer from each shard, and its rows of highest leverage
 #' @param keep The argument as given.
@@ -14,11 +34,10 @@ first_pool <- function(survey, keep, control) {
     encoding = survey$encoding, wanted = c(keep, spread_rows(n, 2000)),
     share = 4 * k / sum(survey$usable + 0), stage = "Reducing shards", control = control
   )
-  c(stack_extracts(parts, survey$settings$quotas), list(
+  survey$usable <- vapply(parts, function(part) part$used %||% 0L, 0L)
+  c(stack_extracts(parts, survey$settings$quotas), survey_origin(survey), list(
     encoding = survey$encoding,
-    moments = stack_moments(lapply(parts, `[[`, "moments"), survey$encoding$model),
-    sizes = survey$sizes, n = whole_number(n), sharded = TRUE, survey = survey,
-    omitted = whole_number(n - sum(unlist(lapply(parts, `[[`, "used")) + 0))
+    moments = stack_moments(lapply(parts, `[[`, "moments"), survey$encoding$model)
   ))
 }
 
@@ -27,7 +46,7 @@ first_pool <- function(survey, keep, control) {
 #' @param share A number: the part of its rows that a shard sends, unless quotas need more.
 #' @noRd
 seed_shard <- function(x, settings, before, encoding, wanted, share) {
-  control <- pick_control(progress = FALSE)
+  control <- current_control()
   piece <- as_candidates(encode_piece(x, settings, encoding))
   piece <- steady_piece(x, piece, settings)
   d <- ncol(piece$matrix)
@@ -44,16 +63,6 @@ seed_shard <- function(x, settings, before, encoding, wanted, share) {
   at <- c(layer$rows, leaders, used_positions(c(wanted - before, moments$rows), piece))
   extract <- shard_extract(x, piece, settings, at, before)
   c(extract, list(moments = moments, used = nrow(piece$matrix)))
-}
-
-#' As `take_extract()`, with positions in the stacked shards
-#' @inheritParams take_extract
-#' @param before A count of the rows in earlier shards.
-#' @noRd
-shard_extract <- function(x, piece, settings, at, before) {
-  extract <- take_extract(x, piece, settings, as.integer(unique(at)))
-  extract$rows <- extract$rows + before
-  extract
 }
 
 #' A piece whose matrix holds the rows of the information: features times their quality
@@ -73,160 +82,119 @@ as_candidates <- function(piece) {
 #' @return A list of the last `pool`, its `problem`, and `found`, whose bound holds for all rows.
 #' @noRd
 refine_over_shards <- function(pool, pose, solve, tolerance, control) {
-  state <- list(pool = pool, problem = pose(pool), bound = -Inf)
-  found <- solve(state$problem)
-  if (length(pool$rows) == pool$n - pool$omitted) {
-    return(c(state, list(found = found)))
+  problem <- pose(pool)
+  if (has_every_row(pool)) {
+    return(list(pool = pool, problem = problem, found = solve(problem)))
   }
-  for (round in 1:30) {
-    state <- consult_shards(state, found, pose, negligible_gap(found, tolerance) / 2, control)
-    found <- state$found
-    if (!state$grew || found$log_value - state$bound <= (tolerance %||% 1e-5)) break
-    if (past_time_limit(control)) {
-      state$found$stopped <- found$stopped <- "time_limit"
-      break
+  slack <- min(tolerance / 4, bound_slack)
+  bound <- -Inf
+  # The best result that every shard has seen, with positions in the stacked shards.
+  seen <- NULL
+  for (pass in 0:(most_passes + 1)) {
+    dual <- call_core(core_relaxed_dual, problem, slack / 2)
+    late <- pass > 0 && past_time_limit(control)
+    last <- late || pass >= most_passes || pass > 0 && !pool$grew
+    found <- NULL
+    if (last || dual_bound(dual, problem) - bound <= slack || length(dual$gradient) == 0) {
+      found <- solve(problem)
+      found$rows <- pool$rows[found$rows]
+      if (is_final(found, seen, bound, problem, tolerance, last)) break
     }
-    found <- solve(state$problem)
-    if (is_settled(found, state, tolerance)) break
+    slope <- if (!is.null(found)) design_slope(found, pool, problem)
+    # A design's encoding may have moved its columns' origins.
+    design <- pool$survey$settings$purpose == "design"
+    encoding <- if (design) list(model = problem$encoding) else pool$encoding
+    pool <- grow_pool(pool, slope_questions(list(dual, slope), problem), encoding, control)
+    problem <- suppressWarnings(pose(pool, problem$encoding), classes = "detpick_dropped_columns")
+    bound <- max(bound, dual_bound(dual, problem))
+    if (is_open_ended(problem) && length(slope$variance) > 0) {
+      points <- problem$targets %||% problem$matrix
+      found$log_value <- log(max(call_core(core_row_scores, points, slope$variance)))
+    }
+    seen <- better_of(found, seen)
   }
-  if (is_open_ended(state$problem)) found <- state$found
-  state$found <- with_bound(better_of(found, state), state$bound)
-  state
+  found <- if (is_open_ended(problem)) seen else better_of(found, seen)
+  found$rows <- match(found$rows, pool$rows)
+  # Runs that are only being scored may lie outside the candidates, and beat the bound.
+  found$log_bound <- if (is.null(found$runs)) min(bound, found$log_value) else bound
+  proved <- found$log_value - bound <= 1e-5
+  if (found$stopped == "optimal" && !proved) found$stopped <- "searched"
+  if (late && !proved) found$stopped <- "time_limit"
+  list(pool = pool, problem = problem, found = found)
 }
 
-#' One pass: the shards see a result, and their answers join the pool
-#' @param state A list: `pool`, its `problem`, `bound` (the log of the best bound over all rows) and
-#'   `found` (the best result that the shards have seen).
-#' @inheritParams refine_over_shards
-#' @inheritParams ask_shards
-#' @return The next state, with the flag `grew`.
+#' Would it be wasted to show a result to the shards?
+#' @param found,seen Lists from the solver: the newest result, and the best that the shards have
+#'   seen, or `NULL`.
+#' @param bound A number, the log of the bound over all rows.
+#' @param last A flag: is there no time or use for another pass?
+#' @inheritParams slope_questions
+#' @inheritParams solve_pool
 #' @noRd
-consult_shards <- function(state, found, pose, gap, control) {
-  old <- state$pool
-  asked <- ask_shards(old, state$problem, found, gap, control)
-  pool <- replace(old, names(asked$extract), asked$extract)
-  problem <- suppressWarnings(
-    pose(pool, state$problem$encoding),
-    classes = "detpick_dropped_columns"
-  )
-  if (is_open_ended(problem)) found$log_value <- worst_variance(found, asked$slope, problem)
-  found <- better_of(found, state)
-  found$rows <- match(old$rows[found$rows], pool$rows)
-  list(
-    pool = pool, problem = problem, found = found, grew = length(pool$rows) > length(old$rows),
-    bound = max(state$bound, dual_bound(asked$dual, problem))
-  )
+is_final <- function(found, seen, bound, problem, tolerance, last) {
+  gap <- found$log_value - bound
+  small <- if (is.null(tolerance)) max(bound_slack, polish_gap * gap) else tolerance / 4
+  stalled <- !is.null(seen) && (last || !isTRUE(seen$log_value - found$log_value > small))
+  stalled || !is_open_ended(problem) && (last || !is.null(tolerance) || gap <= polish_gap)
 }
 
-#' A result, unless the state already has a better one
-#' @inheritParams consult_shards
+#' The better of two results, either of which may be `NULL`
+#' @inheritParams is_final
 #' @noRd
-better_of <- function(found, state) {
-  if (isTRUE(state$found$log_value < found$log_value)) state$found else found
+better_of <- function(found, seen) {
+  if (is.null(found) || isTRUE(seen$log_value < found$log_value)) seen else found
 }
 
 #' Is it G without a target, whose value on a pool is too low until every shard has seen the design?
-#' @inheritParams ask_shards
+#' @inheritParams slope_questions
 #' @noRd
 is_open_ended <- function(problem) problem$criterion == "G" && is.null(problem$spec$target)
 
-#' A result with the bound over all rows in place of its pool's
-#' @inheritParams ask_shards
-#' @param bound A number, the log of that bound.
+#' The factors that give a row's `gradient` and prediction `variance` under a result
+#' @inheritParams is_final
+#' @inheritParams grow_pool
 #' @noRd
-with_bound <- function(found, bound) {
-  # Runs that are only being scored may lie outside the candidates, and beat the bound.
-  found$log_bound <- if (is.null(found$runs)) min(bound, found$log_value) else bound
-  if (found$stopped == "optimal" && found$log_value - bound > 1e-5) found$stopped <- "searched"
-  found
-}
-
-#' Has the time limit passed?
-#' @inheritParams map_shards
-#' @noRd
-past_time_limit <- function(control) {
-  proc.time()[["elapsed"]] - control$started >= control$time_limit
-}
-
-#' A gap between logs that is small beside what the result's certificate leaves open
-#' @inheritParams ask_shards
-#' @inheritParams solve_pool
-#' @noRd
-negligible_gap <- function(found, tolerance) {
-  tolerance %||% max(1e-5, 0.02 * (found$log_value - found$log_bound))
-}
-
-#' Would another pass be wasted? Weights go on until they meet their tolerance.
-#' @inheritParams consult_shards
-#' @inheritParams solve_pool
-#' @noRd
-is_settled <- function(found, state, tolerance) {
-  if (!is.null(tolerance) && is.null(found$runs)) {
-    return(FALSE)
-  }
-  slack <- negligible_gap(found, tolerance)
-  gain <- state$found$log_value - found$log_value
-  found$log_bound - state$bound <= slack && gain <= max(slack, 1e-4)
-}
-
-#' Send the shards the slopes at the relaxed optimum and at a design, and collect their best rows
-#' @inheritParams solve_pool
-#' @param problem A list from `pool_problem()`.
-#' @param found A list from the solver.
-#' @param gap A number, the accuracy of the relaxed optimum.
-#' @return A list: `extract`, the pool's rows and the new ones; `dual`; and the design's `slope`.
-#' @noRd
-ask_shards <- function(pool, problem, found, gap, control) {
-  dual <- call_core(core_relaxed_dual, problem, gap, control = control)
-  runs <- found$runs %||% problem$matrix[found$rows, , drop = FALSE]
+design_slope <- function(found, pool, problem) {
+  runs <- found$runs %||% problem$matrix[match(found$rows, pool$rows), , drop = FALSE]
   if (length(found$weights) > 0) runs <- runs * sqrt(found$weights)
   # The runs include the kept rows.
-  alone <- replace(problem, "fixed", list(problem$background))
-  slope <- call_core(core_design_slope, alone, runs, control = control)
-  count <- 2 * problem$k + 20 * ncol(runs)
-  questions <- lapply(Filter(length, list(dual$gradient, slope$gradient)), function(factor) {
-    gradients <- call_core(core_row_scores, problem$matrix, factor, control = control)
+  call_core(core_design_slope, replace(problem, "fixed", list(problem$background)), runs)
+}
+
+#' The questions for `grow_pool()` that find the steepest rows, and for G the least certain ones
+#' @param slopes A list of lists as from `design_slope()`, or `NULL`s.
+#' @param problem A list from `pool_problem()`.
+#' @noRd
+slope_questions <- function(slopes, problem) {
+  factors <- function(name) Filter(length, lapply(slopes, `[[`, name))
+  count <- 2 * problem$k + 20 * ncol(problem$matrix)
+  steep <- lapply(factors("gradient"), function(factor) {
+    gradients <- call_core(core_row_scores, problem$matrix, factor)
     # Rows below the steepest selection cannot change the bound. Those just below help a search.
     near <- -sort(-gradients)[[min(count, length(gradients))]]
     floor <- min(near, core_steepest_gradients(problem, gradients))
-    list(factor = factor, floor = floor * (1 - 1e-9))
+    list(score = row_gradients, factor = factor, floor = floor * (1 - 1e-9), count = count)
   })
-  design <- pool$survey$settings$purpose == "design"
-  # A design's encoding may have moved its columns' origins.
-  encoding <- if (design) list(model = problem$encoding) else pool$encoding
-  parts <- visit_shards(
-    pool$survey, answer_slopes,
-    encoding = encoding, questions = questions, count = count,
-    variances = if (is_open_ended(problem)) Filter(length, list(dual$variance, slope$variance)),
-    stage = "Refining over shards", control = control
-  )
-  extract <- stack_extracts(c(list(pool), parts), pool$survey$settings$quotas)
-  list(extract = extract, dual = dual, slope = slope)
+  c(steep, lapply(if (is_open_ended(problem)) factors("variance"), function(factor) {
+    list(score = row_variances, factor = factor, floor = 0, count = count, unlimited = TRUE)
+  }))
 }
 
-#' A shard's rows with the largest gradients
-#' @inheritParams reduce_shard
-#' @param questions A list of lists. A row's gradient is the squared length of the row times
-#'   `factor`, and rows below `floor` are not wanted.
-#' @param count A count, the most rows for one question.
-#' @param variances A list of such factors for prediction variances, which quotas do not limit.
+#' The scores of those questions
+#' @param piece A list from `encode_piece()`.
+#' @param question A list with the `factor`.
 #' @noRd
-answer_slopes <- function(x, settings, before, encoding, questions, count, variances) {
-  piece <- as_candidates(encode_piece(x, settings, encoding))
-  tree <- piece_tree(piece, settings, ceiling(count / settings$k))
-  steep <- lapply(questions, function(question) {
-    gradients <- call_core(core_row_scores, piece$matrix, question$factor)
-    core_leading_rows(gradients, question$floor, tree, count)
-  })
-  uncertain <- lapply(variances, function(factor) {
-    core_leading_rows(call_core(core_row_scores, piece$points, factor), 0, NULL, ncol(factor) + 10)
-  })
-  shard_extract(x, piece, settings, unlist(c(steep, uncertain)), before)
+row_gradients <- function(piece, question) {
+  call_core(core_row_scores, as_candidates(piece)$matrix, question$factor)
 }
+
+#' @rdname row_gradients
+#' @noRd
+row_variances <- function(piece, question) call_core(core_row_scores, piece$points, question$factor)
 
 #' The log of the bound that a dual solution proves, once the pool has every shard's steepest rows
 #' @param dual A list from `core_relaxed_dual()`.
-#' @inheritParams ask_shards
+#' @inheritParams slope_questions
 #' @noRd
 dual_bound <- function(dual, problem) {
   if (length(dual$gradient) == 0) {
@@ -235,15 +203,4 @@ dual_bound <- function(dual, problem) {
   gradients <- call_core(core_row_scores, problem$matrix, dual$gradient)
   total <- dual$from_fixed + sum(core_steepest_gradients(problem, gradients))
   dual$intercept - dual$power * log(total)
-}
-
-#' The log of a design's largest prediction variance, once the pool has every shard's worst rows
-#' @param slope A list from `core_design_slope()`.
-#' @inheritParams ask_shards
-#' @noRd
-worst_variance <- function(found, slope, problem) {
-  if (length(slope$variance) == 0) {
-    return(found$log_value)
-  }
-  log(max(call_core(core_row_scores, problem$targets %||% problem$matrix, slope$variance)))
 }

@@ -39,6 +39,7 @@ map_shards <- function(shards, task, each, args, stage, control) {
 #' @noRd
 run_jobs <- function(jobs, pass, read) {
   rlang::local_options(!!!pass$options)
+  start_control(pick_control(progress = FALSE))
   current <- NULL
   tryCatch(
     lapply(jobs, function(job) {

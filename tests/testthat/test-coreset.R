@@ -103,7 +103,7 @@ test_that("a request that the coreset does not cover is refused", {
   uncovered(pick_design(kept, 8, criterion = "E"), "criterion E")
   uncovered(pick_design(kept, 8, ~depth), "model")
   uncovered(pick_design(kept, 8, quotas = quota(~soil, at_most = 2)), "quotas")
-  uncovered(pick_design(kept, 8, blocks = c(4, 4)), "Blocked")
+  uncovered(pick_design(kept, 8, blocks = c(4, 4)), "blocks")
   uncovered(pick_design(kept, 8, keep = setdiff(1:600, kept$rows)[[1]]), "not in the coreset")
   uncovered(pick_diverse(kept, 8), "diverse")
   uncovered(pick_design(coreset(plots, 8, ~depth, replace = TRUE), 8, replace = FALSE), "repeats")
