@@ -4,109 +4,12 @@
 #include <cmath>
 #include <utility>
 
+#include "core/linalg/distances.h"
 #include "core/linalg/products.h"
 #include "core/linalg/shared_indices.h"
-#include "core/linalg/simd_wide.h"
 #include "core/linalg/tall.h"
 
 namespace detpick {
-namespace {
-
-// x = exp(x) for x <= 0, to about one unit in the last place. Results below 1e-100 are zero, so
-// that products of entries never reach the slow subnormal range.
-template <int Lanes>
-DETPICK_INLINE void exp_of_negative(Pack<Lanes>& x) {
-  using Bits = Pack<Lanes, std::uint64_t>;
-  constexpr double kRounder = 0x1.8p52;  // adding it leaves the nearest integer in the low bits
-  constexpr double kLog2E = 1.4426950408889634;
-  constexpr double kLn2High = 6.93147180369123816490e-01;
-  constexpr double kLn2Low = 1.90821492927058770002e-10;
-  constexpr double kTaylor[] = {
-      1. / 479001600, 1. / 39916800, 1. / 3628800, 1. / 362880, 1. / 40320, 1. / 5040, 1. / 720,
-      1. / 120,       1. / 24,       1. / 6,       1. / 2,      1.,         1.};
-  const Bits large = (Bits)(x > -230.0);
-  const Pack<Lanes> shifted = x * kLog2E + kRounder;
-  const Pack<Lanes> power = shifted - kRounder;
-  const Pack<Lanes> rest = x - power * kLn2High - power * kLn2Low;
-  Pack<Lanes> sum = {};
-  DETPICK_UNROLL
-  for (const double term : kTaylor) sum = sum * rest + term;
-  x = (Pack<Lanes>)(((Bits)sum + ((Bits)shifted << 52U)) & large);
-}
-
-struct RbfJob {
-  const MatrixView& left;
-  const Matrix& right;
-  double unit;  // a power of two near 1 / bandwidth: exact, and squares cannot overflow
-  double rate;  // -1 / (2 (bandwidth * unit)^2)
-  double* panel;
-  MatrixSpan& out;
-};
-
-// Sums squared differences. |x|^2 + |y|^2 - 2 x'y would cancel far from the origin.
-struct RbfBlock {
-  static constexpr Index kPanelRows = 64;
-
-  template <int Lanes, Index Packs, Index Cols>
-  static DETPICK_INLINE void tiles(const RbfJob& job, Index first, Index rows, Index j) {
-    const Index depth = job.left.cols();
-    const Index stride = job.right.rows();
-    const double* right = job.right.data() + j;
-    for (Index i = 0; i < rows; i += Packs * Lanes) {
-      Pack<Lanes> sum[Cols][Packs] = {};
-      for (Index l = 0; l < depth; ++l) {
-        DETPICK_UNROLL
-        for (Index c = 0; c < Cols; ++c) {
-          const double y = right[l * stride + c] * job.unit;
-          DETPICK_UNROLL
-          for (Index p = 0; p < Packs; ++p) {
-            Pack<Lanes> gap;
-            load(gap, job.panel + l * kPanelRows + i + p * Lanes);
-            gap -= y;
-            sum[c][p] += gap * gap;
-          }
-        }
-      }
-      DETPICK_UNROLL
-      for (Index c = 0; c < Cols; ++c) {
-        double* to = job.out.data() + (j + c) * job.out.outerStride() + first + i;
-        double edge[Packs * Lanes];
-        const bool whole = i + Packs * Lanes <= rows;
-        DETPICK_UNROLL
-        for (Index p = 0; p < Packs; ++p) {
-          sum[c][p] *= job.rate;
-          exp_of_negative<Lanes>(sum[c][p]);
-          store(sum[c][p], (whole ? to : edge) + p * Lanes);
-        }
-        if (!whole) std::copy_n(edge, rows - i, to);
-      }
-    }
-  }
-
-  template <int Lanes>
-  static DETPICK_INLINE void run(const RbfJob& job) {
-    for (Index first = 0; first < job.left.rows(); first += kPanelRows) {
-      const Index rows = std::min(kPanelRows, job.left.rows() - first);
-      for (Index l = 0; l < job.left.cols(); ++l) {
-        const double* from = job.left.data() + l * job.left.outerStride() + first;
-        double* to = job.panel + l * kPanelRows;
-        Index i = 0;
-        for (; i + Lanes <= rows; i += Lanes) {
-          Pack<Lanes> values;
-          load(values, from + i);
-          values *= job.unit;
-          store(values, to + i);
-        }
-        for (; i < rows; ++i) to[i] = from[i] * job.unit;
-      }
-      Index j = 0;
-      for (; j + 2 <= job.right.rows(); j += 2) tiles<Lanes, 4, 2>(job, first, rows, j);
-      if (j < job.right.rows()) tiles<Lanes, 4, 1>(job, first, rows, j);
-    }
-  }
-};
-
-}  // namespace
 
 Vector squared_row_norms(const MatrixView& x, Context& context) {
   Vector norms = Vector::Zero(x.rows());
@@ -157,13 +60,7 @@ void KernelMatrix::similarities(const MatrixView& points, const Columns& columns
     multiply(points, columns.points, out, {1, false, true, false});
     return;
   }
-  if (spec_.type == KernelType::kRbf) {
-    const double unit = std::ldexp(1.0, -std::ilogb(spec_.bandwidth));
-    const double width = spec_.bandwidth * unit;
-    Vector panel = Vector::Zero(RbfBlock::kPanelRows * points.cols());
-    run_wide<RbfBlock>(points.rows(), RbfJob{points, columns.points, unit, -0.5 / (width * width),
-                                             panel.data(), out});
-  }
+  if (spec_.type == KernelType::kRbf) rbf_similarities(points, columns.points, spec_.bandwidth, out);
   if (row_scale_.size() == 0) return;
   for (Index j = 0; j < out.cols(); ++j) out.col(j) *= row_scale_[columns.indices[j]];
 }
