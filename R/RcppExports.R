@@ -93,6 +93,14 @@ core_standardize <- function(x, columns, centres, scales) {
     .Call(`_detpick_core_standardize`, x, columns, centres, scales)
 }
 
+core_reference_size <- function(k) {
+    .Call(`_detpick_core_reference_size`, k)
+}
+
+core_pick_sample <- function(x, indicator, typical, population, picks, tree, keep, settings) {
+    .Call(`_detpick_core_pick_sample`, x, indicator, typical, population, picks, tree, keep, settings)
+}
+
 core_glm_deviances <- function(model, responses, thresholds, settings) {
     .Call(`_detpick_core_glm_deviances`, model, responses, thresholds, settings)
 }

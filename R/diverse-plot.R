@@ -10,29 +10,42 @@
 #' plot(pick_diverse(faithful, 15, kernel = "rbf"))
 #' @export
 plot.detpick_diverse <- function(x, which = c("map", "gains"), ...) {
-  which <- vapply(as.list(which), check_choice, "", c("map", "gains"), arg = "which")
+  plot_panels(x, which, list(map = plot_diverse_map, gains = plot_diverse_gains), ...)
+}
+
+#' Draw some of a result's panels side by side
+#' @param panels A named list of functions of `x` and `...`.
+#' @inheritParams plot.detpick_diverse
+#' @noRd
+plot_panels <- function(x, which, panels, ...) {
+  which <- vapply(as.list(which), check_choice, "", names(panels), arg = "which")
   if (length(which) > 1) {
     old <- graphics::par(mfrow = c(1, length(which)))
     on.exit(graphics::par(old))
   }
-  for (panel in which) {
-    if (panel == "map") plot_diverse_map(x, ...) else plot_diverse_gains(x, ...)
-  }
+  for (panel in panels[which]) panel(x, ...)
   invisible(x)
+}
+
+#' The picks, and then as many other rows as a result can carry for its map
+#' @param rows,picks Integer vectors of positions.
+#' @param columns A count, the numbers kept for each row.
+#' @noRd
+landmark_rows <- function(rows, picks, columns) {
+  count <- min(2000, max(30, 20000 %/% columns))
+  c(picks, setdiff(rows[spread_rows(length(rows), count)], picks))
 }
 
 #' The features of the picks, and below them those of a sample of the other rows
 #'
-#' It is kept small, since every result carries it. A stored kernel's features are the similarities
-#' to the first picks.
+#' A stored kernel's features are the similarities to the first picks.
 #' @param features A list from `kernel_features()`.
 #' @param picks An integer vector of positions among its rows.
 #' @noRd
 map_landmarks <- function(features, picks) {
   x <- features$matrix
   columns <- if (features$kernel == "precomputed") utils::head(picks, 50) else seq_len(ncol(x))
-  count <- min(2000, max(30, 20000 %/% length(columns)))
-  points <- x[c(picks, setdiff(spread_rows(nrow(x), count), picks)), columns, drop = FALSE]
+  points <- x[landmark_rows(seq_len(nrow(x)), picks, length(columns)), columns, drop = FALSE]
   encoding <- features$encoding
   if (!is.null(encoding$scaling)) {
     colnames(points) <- paste(encoding$model$columns[encoding$scaling$columns], "(standardized)")
@@ -44,14 +57,25 @@ map_landmarks <- function(features, picks) {
 #' @inheritParams plot.detpick_diverse
 #' @noRd
 plot_diverse_map <- function(x, ...) {
-  points <- x$landmarks / max(abs(x$landmarks), .Machine$double.xmin)
-  if (x$kernel == "cosine") points <- points / pmax(sqrt(rowSums(points^2)), 1e-300)
-  labels <- paste("Component", 1:2)
+  points <- x$landmarks
+  if (x$kernel == "cosine" && ncol(points) > 2) {
+    points <- points / max(abs(points), .Machine$double.xmin)
+    points <- points / pmax(sqrt(rowSums(points^2)), 1e-300)
+  }
+  plot_map(x, points, numbered = x$k <= 30, ...)
+}
+
+#' Plot the picks among other rows
+#' @param x A selection with `k`, `kept`, `n` and `omitted`.
+#' @param points A numeric matrix, the picks' features above those of other rows.
+#' @param numbered A flag: label the picks in order?
+#' @param ... Graphical parameters.
+#' @noRd
+plot_map <- function(x, points, numbered, ...) {
+  labels <- c(colnames(points) %||% paste("Feature", seq_len(ncol(points))), "")
   if (ncol(points) > 2) {
-    points <- stats::prcomp(points, rank. = 2)$x
-  } else {
-    labels <- c(colnames(points) %||% paste("Feature", seq_len(ncol(points))), "")
-    points <- x$landmarks
+    labels <- paste("Component", 1:2)
+    points <- stats::prcomp(points / max(abs(points), .Machine$double.xmin), rank. = 2)$x
   }
   points <- cbind(points, 0)[, 1:2, drop = FALSE]
   picks <- points[seq_len(x$k), , drop = FALSE]
@@ -60,12 +84,12 @@ plot_diverse_map <- function(x, ...) {
     main = "Picks among the other rows"
   ), ...)
   key <- c(
-    if (x$k <= 30) "Numbered in order", if (x$kept > 0) "Triangles are kept",
+    if (numbered) "Numbered in order", if (x$kept > 0) "Triangles are kept",
     if (nrow(points) < x$n - x$omitted) "Grey is a sample"
   )
   graphics::mtext(paste(key, collapse = ". "), line = 0.4, cex = 0.8)
-  graphics::points(picks, pch = pick_symbols(x), col = "#0072B2", cex = 1.2)
-  if (x$k <= 30) graphics::text(picks, labels = seq_len(x$k), pos = 3, cex = 0.7, xpd = NA)
+  graphics::points(picks, pch = pick_symbols(x), col = "#0072B2", cex = if (x$k > 100) 0.7 else 1.2)
+  if (numbered) graphics::text(picks, labels = seq_len(x$k), pos = 3, cex = 0.7, xpd = NA)
 }
 
 #' @rdname plot_diverse_map

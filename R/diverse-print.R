@@ -14,9 +14,14 @@
 #' @export
 print.detpick_diverse <- function(x, ...) {
   print_fields(diverse_title(x), diverse_lines(x))
-  print_head(x$data[order(!names(x$data) %in% c(".shard", ".row"))])
+  print_picks(x$data)
   invisible(x)
 }
+
+#' Print the first picks, with their positions first
+#' @param data A data frame, a selection's rows.
+#' @noRd
+print_picks <- function(data) print_head(data[order(!names(data) %in% c(".shard", ".row"))])
 
 #' @rdname print.detpick_diverse
 #' @export
@@ -32,9 +37,15 @@ summary.detpick_diverse <- function(object, ...) {
 }
 
 #' @export
-print.detpick_diverse_summary <- function(x, ...) {
+print.detpick_diverse_summary <- function(x, ...) print_summary(x, c("picks", "groups"))
+
+#' Print a summary's lines and the start of its tables
+#' @param x A list with `title` and `lines`.
+#' @param tables A character vector, the names of its data frames.
+#' @noRd
+print_summary <- function(x, tables) {
   print_fields(x$title, x$lines)
-  for (part in intersect(c("picks", "groups"), names(x)[lengths(x) > 0])) {
+  for (part in intersect(tables, names(x)[lengths(x) > 0])) {
     cat("\n")
     print(utils::head(x[[part]], 12), digits = 4, row.names = FALSE)
     hidden <- nrow(x[[part]]) - 12
@@ -82,9 +93,7 @@ diverse_lines <- function(x) {
   improved <- isTRUE(x$value > x$start_value + 1e-6)
   c(
     Kernel = paste(kernel, collapse = ", "),
-    Quotas = x$quotas,
-    Kept = if (x$kept > 0) counted(x$kept, "row"),
-    Omitted = if (x$omitted > 0) paste(counted(x$omitted, "row"), "with missing values"),
+    constraint_lines(x),
     Value = paste0(
       "log determinant ", number(x$value),
       if (x$rank < x$k) paste(" of X'X, since k is above the rank,", x$rank),
@@ -95,6 +104,17 @@ diverse_lines <- function(x) {
     },
     Goal = x$compared_with,
     Search = diverse_stop_line(x)
+  )
+}
+
+#' The lines on the rows that had to be picked, or could not be
+#' @param x A result of [pick_diverse()] or [pick_sample()].
+#' @noRd
+constraint_lines <- function(x) {
+  c(
+    Quotas = x$quotas,
+    Kept = if (x$kept > 0) counted(x$kept, "row"),
+    Omitted = if (x$omitted > 0) paste(counted(x$omitted, "row"), "with missing values")
   )
 }
 

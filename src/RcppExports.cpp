@@ -294,6 +294,33 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_reference_size
+int core_reference_size(int k);
+RcppExport SEXP _detpick_core_reference_size(SEXP kSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< int >::type k(kSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_reference_size(k));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_pick_sample
+Rcpp::List core_pick_sample(SEXP x, const std::vector<bool>& indicator, SEXP typical, double population, int picks, SEXP tree, SEXP keep, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_pick_sample(SEXP xSEXP, SEXP indicatorSEXP, SEXP typicalSEXP, SEXP populationSEXP, SEXP picksSEXP, SEXP treeSEXP, SEXP keepSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const std::vector<bool>& >::type indicator(indicatorSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type typical(typicalSEXP);
+    Rcpp::traits::input_parameter< double >::type population(populationSEXP);
+    Rcpp::traits::input_parameter< int >::type picks(picksSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type tree(treeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type keep(keepSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_pick_sample(x, indicator, typical, population, picks, tree, keep, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_glm_deviances
 Rcpp::NumericVector core_glm_deviances(const Rcpp::List& model, SEXP responses, SEXP thresholds, const Rcpp::List& settings);
 RcppExport SEXP _detpick_core_glm_deviances(SEXP modelSEXP, SEXP responsesSEXP, SEXP thresholdsSEXP, SEXP settingsSEXP) {
@@ -561,6 +588,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_is_semidefinite", (DL_FUNC) &_detpick_core_is_semidefinite, 3},
     {"_detpick_core_column_moments", (DL_FUNC) &_detpick_core_column_moments, 2},
     {"_detpick_core_standardize", (DL_FUNC) &_detpick_core_standardize, 4},
+    {"_detpick_core_reference_size", (DL_FUNC) &_detpick_core_reference_size, 1},
+    {"_detpick_core_pick_sample", (DL_FUNC) &_detpick_core_pick_sample, 8},
     {"_detpick_core_glm_deviances", (DL_FUNC) &_detpick_core_glm_deviances, 4},
     {"_detpick_core_quota_selections", (DL_FUNC) &_detpick_core_quota_selections, 5},
     {"_detpick_core_runs_value", (DL_FUNC) &_detpick_core_runs_value, 3},

@@ -3,6 +3,7 @@
 #include "bind_design.cpp"
 #include "bind_diversity.cpp"
 #include "bind_kernel.cpp"
+#include "bind_labelling.cpp"
 #include "bind_power.cpp"
 #include "bind_quotas.cpp"
 #include "bind_random_design.cpp"

@@ -109,8 +109,9 @@ void fill_distances(const MatrixView& left, const MatrixView& right, double leng
   const double unit = std::ldexp(1.0, -std::ilogb(length));
   const double width = length * unit;
   Vector panel = Vector::Zero(DistanceBlock::kPanelRows * left.cols());
-  run_wide<DistanceBlock>(left.rows(), DistanceJob{left, right, unit, (rbf ? -0.5 : 1) / (width * width), rbf,
-                                                   panel.data(), out});
+  run_wide<DistanceBlock>(
+      left.rows(),
+      DistanceJob{left, right, unit, (rbf ? -0.5 : 1) / (width * width), rbf, panel.data(), out});
 }
 
 }  // namespace

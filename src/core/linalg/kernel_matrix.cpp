@@ -60,7 +60,8 @@ void KernelMatrix::similarities(const MatrixView& points, const Columns& columns
     multiply(points, columns.points, out, {1, false, true, false});
     return;
   }
-  if (spec_.type == KernelType::kRbf) rbf_similarities(points, columns.points, spec_.bandwidth, out);
+  if (spec_.type == KernelType::kRbf)
+    rbf_similarities(points, columns.points, spec_.bandwidth, out);
   if (row_scale_.size() == 0) return;
   for (Index j = 0; j < out.cols(); ++j) out.col(j) *= row_scale_[columns.indices[j]];
 }
