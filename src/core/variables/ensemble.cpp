@@ -91,14 +91,13 @@ std::vector<Move> best_moves(const Model& model, Index count, Context& context) 
 
 std::vector<ScoredModel> Search::ensemble(Index count) {
   // Members often sit on one model, or return to one, so moves and scores are remembered.
-  std::vector<std::pair<Terms, std::vector<Move>>> known_moves;
+  std::map<Terms, std::vector<Move>> known_moves;
   const auto moves_from = [&](const ScoredModel& member) -> const std::vector<Move>& {
-    for (const auto& [terms, moves] : known_moves) {
-      if (terms == member.terms) return moves;
-    }
-    const Model model(working_, scoring_, member.level, member.terms);
-    known_moves.emplace_back(member.terms, best_moves(model, 2 * count + 20, context_));
-    return known_moves.back().second;
+    const auto [entry, fresh] = known_moves.try_emplace(member.terms);
+    if (fresh)
+      entry->second = best_moves(Model(working_, scoring_, member.level, member.terms),
+                                 2 * count + 20, context_);
+    return entry->second;
   };
   std::map<Terms, ScoredModel> known_scores;
   const auto scored = [&](const Terms& terms) -> const ScoredModel& {

@@ -28,10 +28,6 @@ double dot(const double* a, const double* b, Index count) {
 
 Model::Model(const WorkingSet& working, const Scoring& scoring, Index level, const Terms& terms)
     : working_(&working), scoring_(&scoring), level_(level) {
-  const std::size_t room = terms.size() + 2;
-  places_.reserve(room);
-  projection_.reserve(room);
-  lower_.reserve(room * (room + 1) / 2);
   for (const Index head : terms) add(working.place_of(head));
 }
 
@@ -111,7 +107,7 @@ Index Model::position_of(Index place) const {
 
 Indices Model::heads() const {
   Indices heads;
-  heads.reserve(size_);
+
   for (const Index place : places_) {
     if (working_->width(place) > 0) heads.push_back(place);
   }
@@ -131,15 +127,11 @@ double Model::residual() const {
 
 double Model::score() const {
   double log_volume = slab().log_volume * static_cast<double>(places_.size());
-  double pivots = 1;  // multiplied up, to spare logarithms
   for (Index i = 0; i < size_of(places_) && !slab().zellner(); ++i) {
-    log_volume -= working_->data().term_log_det(working_->column(places_[i]));
-    pivots *= row(i)[i];
-    if (pivots > 1e-100 && pivots < 1e100) continue;
-    log_volume += 2 * std::log(pivots);
-    pivots = 1;
+    log_volume +=
+        2 * std::log(row(i)[i]) - working_->data().term_log_det(working_->column(places_[i]));
   }
-  return scoring_->score(slab(), size_, log_volume + 2 * std::log(pivots), residual());
+  return scoring_->score(slab(), size_, log_volume, residual());
 }
 
 Coefficients Model::solve_upper(Vector values) const {

@@ -96,7 +96,7 @@ Guess guess_model(const Rows& data, Context& context) {
   const Scoring prior(data, {});
   const PairFinder pairs(data, context);
   Search search(data, prior, pairs, context);
-  search.improve({});
+  search.improve();
   const Model best(search.working_set_with({}), prior, search.best().level, search.best().terms);
   return {best.terms(), std::max(1.0, best.slab().scale / data.freedom()),
           std::sqrt(best.residual())};

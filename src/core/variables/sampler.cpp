@@ -21,17 +21,17 @@ class Sampler {
   Sampler(const CrossProducts& data, const Scoring& scoring, Search& search, Context& context)
       : data_(data),
         scoring_(scoring),
-        search_(search),
+
         context_(context),
         random_(context.random(0)),
         epoch_{search.working_set_with({}), {}, {}, {}, {}} {}
 
   // Starts the chains on the members, in proportion to their posterior weights, and warms them up.
-  void start(const std::vector<ScoredModel>& members) {
+  void start(const Search& search, const std::vector<ScoredModel>& members) {
     double total = 0;
     for (const ScoredModel& member : members) total += std::exp(member.score - members[0].score);
     const ChainSums empty(data_.columns(), size_of(scoring_.slabs));
-    chains_.clear();
+
     double reached = 0.5;
     for (const ScoredModel& member : members) {
       reached += kChains * std::exp(member.score - members[0].score) / total;
@@ -39,8 +39,8 @@ class Sampler {
         chains_.emplace_back(member, Random(random_.bits(), 0), empty);
       }
     }
-    jumps_ = search_.jumps();
-    inclusion_ = search_.relevance();
+    jumps_ = search.jumps();
+    inclusion_ = search.relevance();
     for (Index j = 0; j < data_.columns(); ++j) {
       inclusion_[j] = 1 / (1 + std::exp(-std::max(inclusion_[j], -700.0)));
     }
@@ -79,17 +79,10 @@ class Sampler {
       const double side = std::min(width, columns);
       move += 2000 + width * (width + side + 20) * (columns + 12) / 2 + side * side * side;
     }
-    const auto settled = static_cast<double>(epoch_.settled.size());
+    const double settled = size_of(epoch_.settled);
     return kChains * move * (2 + columns - std::min(settled, columns) * (1 - 1.0 / epoch_.period));
   }
   double setup_work() const { return setup_work_; }
-
-  std::vector<Terms> states() const {
-    std::vector<Terms> all;
-    all.reserve(chains_.size());
-    for (const Chain& chain : chains_) all.push_back(chain.terms);
-    return all;
-  }
 
   Posterior finish() {
     Posterior posterior;
@@ -176,7 +169,7 @@ class Sampler {
 
   const CrossProducts& data_;
   const Scoring& scoring_;
-  Search& search_;
+
   Context& context_;
   Random random_;
   Epoch epoch_;
@@ -208,14 +201,7 @@ Posterior run_chains(const CrossProducts& data, const Scoring& scoring, Search& 
                      const std::vector<ScoredModel>& members, Index listed, bool nearly_exact,
                      Context& context) {
   Sampler sampler(data, scoring, search, context);
-  sampler.start(members);
-  // Chains sometimes wander into a far better region than the search found. They all restart there.
-  for (Index attempt = 0; attempt < 3 && !context.out_of_time(); ++attempt) {
-    const double before = search.best().score;
-    search.improve(sampler.states());
-    if (search.best().score < before + 2) break;
-    sampler.start(search.ensemble(size_of(members)));
-  }
+  sampler.start(search, members);
 
   // Chains that stand in for an enumeration must be nearly exact. Others go on toward that accuracy
   // only while it costs next to nothing.

@@ -158,8 +158,7 @@ std::vector<Terms> Search::pair_starts() {
   return starts;
 }
 
-void Search::improve(const std::vector<Terms>& starts) {
-  if (!starts.empty()) climb_all(starts);
+void Search::improve() {
   const auto moved = [&] { return best().score > screened_score_ + kLeastGain; };
   for (Index pass = 0; moved() && !(pass > 0 && context_.out_of_time()); ++pass) {
     context_.report("Searching", 1 - 1 / (1 + 0.2 * static_cast<double>(pass)));
@@ -189,7 +188,7 @@ void Search::restart(Index count) {
     }
   }
   if (!context_.out_of_time()) climb_all(starts, avoided);
-  improve({});
+  improve();
 }
 
 std::vector<Terms> Search::jumps() const {

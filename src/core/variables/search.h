@@ -17,8 +17,8 @@ class Search {
   Search(const CrossProducts& data, const Scoring& scoring, const PairFinder& pairs,
          Context& context);
 
-  // Climbs from each start, and goes on from the best model if that is new.
-  void improve(const std::vector<Terms>& starts);
+  // Goes on from the best model, if that is new.
+  void improve();
   // Climbs from `count` random changes to the best model.
   void restart(Index count);
   // The determinantal ensemble: `count` models that maximize their total score plus log det L, with

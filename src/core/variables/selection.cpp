@@ -51,7 +51,7 @@ Selection select_variables(const Rows& data, const SelectionOptions& options, Co
   const Scoring scoring(data, options.prior);
   const PairFinder pairs(data, context);
   Search search(data, scoring, pairs, context);
-  search.improve({});
+  search.improve();
   search.restart(static_cast<Index>(std::min(std::ceil(10 * context.effort()), 1000.0)));
 
   Selection selection;

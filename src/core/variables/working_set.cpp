@@ -50,28 +50,20 @@ void WorkingSet::fetch(const Terms& terms, Context& context) {
 void WorkingSet::reset(Terms terms, Context& context) {
   const WorkingSet old = std::move(*this);
   set_columns(sorted_union(std::move(terms), {}));
-  Indices old_places(size(), -1);
-  Indices new_places(size(), -1);
+  Indices from(size());  // a column's old place, or the complement of its place among the missing
   Indices missing;
   for (Index place = 0; place < size(); ++place) {
     const Index was = old.place_of(columns_[place]);
-    if (was < old.size() && old.columns_[was] == columns_[place] && old.gram_[was].size() > 0) {
-      old_places[place] = was;
-    } else {
-      new_places[place] = size_of(missing);
-      missing.push_back(columns_[place]);
-    }
+    const bool known =
+        was < old.size() && old.columns_[was] == columns_[place] && old.gram_[was].size() > 0;
+    from[place] = known ? was : ~size_of(missing);
+    if (!known) missing.push_back(columns_[place]);
   }
   const Matrix fresh = data_->cross(columns_, missing, context);
   for (Index j = 0; j < size(); ++j) {
-    if (new_places[j] >= 0) {
-      gram_[j] = fresh.col(new_places[j]);
-      continue;
-    }
-    const Vector& known = old.gram_[old_places[j]];
-    gram_[j].resize(size());
-    for (Index i = 0; i < size(); ++i) {
-      gram_[j][i] = old_places[i] >= 0 ? known[old_places[i]] : fresh(j, new_places[i]);
+    gram_[j] = from[j] < 0 ? Vector(fresh.col(~from[j])) : Vector(size());
+    for (Index i = 0; i < size() && from[j] >= 0; ++i) {
+      gram_[j][i] = from[i] >= 0 ? old.gram_[from[j]][from[i]] : fresh(j, ~from[i]);
     }
   }
 }
