@@ -57,6 +57,10 @@ core_score_runs <- function(problem, runs, settings) {
     .Call(`_detpick_core_score_runs`, problem, runs, settings)
 }
 
+core_runs_value <- function(problem, runs, settings) {
+    .Call(`_detpick_core_runs_value`, problem, runs, settings)
+}
+
 core_pick_diverse <- function(features, picks, tree, keep, start, exchange, rescaled, settings) {
     .Call(`_detpick_core_pick_diverse`, features, picks, tree, keep, start, exchange, rescaled, settings)
 }
@@ -107,10 +111,6 @@ core_glm_deviances <- function(model, responses, thresholds, settings) {
 
 core_quota_selections <- function(x, tree, picks, scores, settings) {
     .Call(`_detpick_core_quota_selections`, x, tree, picks, scores, settings)
-}
-
-core_runs_value <- function(problem, runs, settings) {
-    .Call(`_detpick_core_runs_value`, problem, runs, settings)
 }
 
 core_all_finite <- function(x, settings) {

@@ -10,7 +10,7 @@ design_methods <- c("exchange", "greedy", "dpp", "dpp_uniform", "uniform", "pred
 #'   `log_value`, `log_bound`, `log_value_with_repeats` and `stopped`.
 #' @noRd
 solve_design <- function(problem, method, control) {
-  check_whole_plots(problem)
+  check_split_plots(problem)
   # A few targets can be estimable from fewer runs than there are parameters.
   searchable <- !is.null(problem$spec$target) && is.null(problem$blocks)
   if (!searchable && problem$k < runs_needed(problem)) refuse_too_few_runs(problem)
@@ -46,6 +46,9 @@ refuse_inestimable <- function(problem, fractional = FALSE) {
       "The candidates are singular to working precision. Remove terms, or give a {.arg prior}."
     } else {
       "Use more or larger blocks, looser quotas, fewer terms, or a {.arg prior}."
+    },
+    i = if (isFALSE(problem$spec$replace) && !is.null(problem$blocks)) {
+      'Each row may be used once. {.code replace = "blocks"} allows it once in each block.'
     }
   ))
 }
@@ -57,7 +60,7 @@ refuse_inestimable <- function(problem, fractional = FALSE) {
 #' @noRd
 design_fields <- function(problem, found, x) {
   # The bound ignores that a whole plot has one setting, and is then too loose to mean anything.
-  log_bound <- if (length(problem$blocks$setting) > 0) NA_real_ else found$log_bound
+  log_bound <- if (length(problem$blocks$plots) > 0) NA_real_ else found$log_bound
   spec <- problem$spec
   spec <- lapply(spec, portable_formula, column_names(x))
   if (!is.null(spec$family)) spec$family <- check_family(spec$family)
@@ -86,8 +89,12 @@ candidate_sample <- function(x, problem) {
 #' @noRd
 new_design <- function(problem, found, x, method) {
   blocks <- problem$blocks[c("sizes", "variance_ratio", "hard_to_change")]
+  strata <- problem$blocks$strata
+  if (length(strata) > 1) blocks$sizes <- strata
   tags <- list(.row = found$rows)
-  if (!is.null(blocks)) tags$.block <- factor(rep(seq_along(blocks$sizes), blocks$sizes))
+  tags[stratum_columns[seq_along(strata)]] <- lapply(strata, function(sizes) {
+    factor(rep(seq_along(sizes), sizes))
+  })
   fields <- c(design_fields(problem, found, x), list(
     method = method, blocks = blocks,
     gain_from_repeats = max(expm1(found$log_value - found$log_value_with_repeats), 0),

@@ -24,7 +24,9 @@ design_problem <- function(x, k, spec, control, fractional = FALSE, built = NULL
     x, spec$model, spec$na_action, if (spec$coded) "coded" else "default"
   )
   encoding <- built$encoding
-  keep <- check_positions(spec$keep, nrow(x), repeats = spec$replace, arg = "keep")
+  spec$replace <- spec$replace %||% if (k > nrow(built$matrix)) "blocks" else FALSE
+  repeats <- isTRUE(spec$replace)
+  keep <- check_positions(spec$keep, nrow(x), repeats = repeats, arg = "keep")
   if (length(keep) > k) refuse("{.arg keep} has {length(keep)} rows, but {.arg k} is {k}.")
   kept <- among_used_rows(keep, built$rows, "keep")
   blocks <- check_blocks(spec, x, k, built$rows)
@@ -34,15 +36,15 @@ design_problem <- function(x, k, spec, control, fractional = FALSE, built = NULL
   }
   problem <- list(
     matrix = candidates, rows = built$rows, encoding = encoding, spec = spec, k = k, keep = keep,
-    criterion = spec$criterion, picks = k - length(keep), replace = spec$replace,
-    excluded = if (!spec$replace) kept, blocks = blocks, quotas = NULL,
+    criterion = spec$criterion, picks = k - length(keep), replace = repeats,
+    excluded = if (!repeats) kept, blocks = blocks, quotas = NULL,
     background = unname(rbind(
       prior_rows(spec$prior, encoding$columns), as_own_block(existing, blocks)
     ))
   )
   problem <- absorb_constant(problem, control)
   problem$fixed <- rbind(problem$background, unname(candidates[kept, , drop = FALSE]))
-  leaders <- 2 * ncol(candidates) + if (spec$replace) 0 else 2 * problem$picks
+  leaders <- 2 * ncol(candidates) + if (repeats) 0 else 2 * problem$picks
   problem$basis <- call_core(
     core_column_basis, candidates, problem$fixed, min(leaders, nrow(candidates)),
     control = control
@@ -55,7 +57,7 @@ design_problem <- function(x, k, spec, control, fractional = FALSE, built = NULL
   check_aliasing(problem)
   check_supply(problem)
   problem["quotas"] <- list(resolve_quotas(
-    spec$quotas, x, k, built$rows, keep, spec$replace || !is.null(blocks), fractional
+    spec$quotas, x, k, built$rows, keep, !isFALSE(spec$replace), fractional
   ))
   problem
 }
@@ -65,10 +67,24 @@ design_problem <- function(x, k, spec, control, fractional = FALSE, built = NULL
 #' @noRd
 check_design_spec <- function(spec) {
   spec$criterion <- check_choice(spec$criterion %||% "D", design_criteria, arg = "criterion")
-  spec$replace <- check_flag(spec$replace %||% FALSE, arg = "replace")
+  spec["replace"] <- list(check_replace(spec$replace, !is.null(spec$blocks)))
   spec$coded <- check_flag(spec$coded %||% FALSE, arg = "coded")
   spec$na_action <- spec$na_action %||% "fail"
   spec
+}
+
+#' Check `replace`. With blocks its default depends on the data, and stays `NULL`.
+#' @param replace The value given.
+#' @param blocked A flag.
+#' @noRd
+check_replace <- function(replace, blocked) {
+  if (!blocked && identical(replace, "blocks")) {
+    refuse('{.code replace = "blocks"} needs {.arg blocks}, the block sizes.')
+  }
+  if (blocked && (is.null(replace) || is.character(replace))) {
+    return(if (!is.null(replace)) check_choice(replace, "blocks", arg = "replace"))
+  }
+  check_flag(replace %||% FALSE, arg = "replace")
 }
 
 #' Runs given as a table, or as an earlier selection
@@ -78,7 +94,7 @@ runs_table <- function(runs) {
   if (!inherits(runs, "detpick_selection")) {
     return(runs)
   }
-  new_frame(.subset(runs$data, !names(runs$data) %in% c(".row", ".block", ".shard")))
+  new_frame(.subset(runs$data, !names(runs$data) %in% c(".row", stratum_columns, ".shard")))
 }
 
 #' The rank of a small matrix, free of its columns' units
@@ -101,14 +117,18 @@ runs_needed <- function(problem) {
 #' @noRd
 check_supply <- function(problem) {
   n <- nrow(problem$matrix)
-  wanted <- max(problem$blocks$sizes %||% problem$k)
+  reuse <- isTRUE(problem$blocks$reuse)
+  wanted <- if (reuse) max(problem$blocks$sizes) else problem$k
   if (problem$replace || wanted <= n) {
     return(invisible())
   }
-  what <- if (is.null(problem$blocks)) "{.arg k} is {wanted}" else "A block has {wanted} runs"
+  what <- if (reuse) "A block has {wanted} runs" else "{.arg k} is {wanted}"
   refuse(c(
     paste0(what, ", but {.arg x} has only {n} usable row{?s}."),
-    i = "Ask for at most {n}, or allow repeats with {.code replace = TRUE}."
+    i = "Ask for at most {n}, or allow repeats with {.code replace = TRUE}.",
+    i = if (!reuse && max(problem$blocks$sizes %||% Inf) <= n) {
+      '{.code replace = "blocks"} allows a row once in each block.'
+    }
   ), "detpick_k_too_large")
 }
 

@@ -180,6 +180,18 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_runs_value
+double core_runs_value(const Rcpp::List& problem, SEXP runs, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_runs_value(SEXP problemSEXP, SEXP runsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type runs(runsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_runs_value(problem, runs, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_pick_diverse
 SEXP core_pick_diverse(const Rcpp::List& features, int picks, SEXP tree, SEXP keep, SEXP start, bool exchange, bool rescaled, const Rcpp::List& settings);
 RcppExport SEXP _detpick_core_pick_diverse(SEXP featuresSEXP, SEXP picksSEXP, SEXP treeSEXP, SEXP keepSEXP, SEXP startSEXP, SEXP exchangeSEXP, SEXP rescaledSEXP, SEXP settingsSEXP) {
@@ -345,18 +357,6 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type scores(scoresSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
     rcpp_result_gen = Rcpp::wrap(core_quota_selections(x, tree, picks, scores, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_runs_value
-double core_runs_value(const Rcpp::List& problem, SEXP runs, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_runs_value(SEXP problemSEXP, SEXP runsSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type runs(runsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_runs_value(problem, runs, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -579,6 +579,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_exact_design", (DL_FUNC) &_detpick_core_exact_design, 3},
     {"_detpick_core_design_weights", (DL_FUNC) &_detpick_core_design_weights, 3},
     {"_detpick_core_score_runs", (DL_FUNC) &_detpick_core_score_runs, 3},
+    {"_detpick_core_runs_value", (DL_FUNC) &_detpick_core_runs_value, 3},
     {"_detpick_core_pick_diverse", (DL_FUNC) &_detpick_core_pick_diverse, 8},
     {"_detpick_core_rank_rows", (DL_FUNC) &_detpick_core_rank_rows, 3},
     {"_detpick_core_local_optimum", (DL_FUNC) &_detpick_core_local_optimum, 5},
@@ -592,7 +593,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_pick_sample", (DL_FUNC) &_detpick_core_pick_sample, 8},
     {"_detpick_core_glm_deviances", (DL_FUNC) &_detpick_core_glm_deviances, 4},
     {"_detpick_core_quota_selections", (DL_FUNC) &_detpick_core_quota_selections, 5},
-    {"_detpick_core_runs_value", (DL_FUNC) &_detpick_core_runs_value, 3},
     {"_detpick_core_all_finite", (DL_FUNC) &_detpick_core_all_finite, 2},
     {"_detpick_core_vector_path", (DL_FUNC) &_detpick_core_vector_path, 0},
     {"_detpick_core_limit_lanes", (DL_FUNC) &_detpick_core_limit_lanes, 1},

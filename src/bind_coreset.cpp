@@ -145,8 +145,10 @@ Rcpp::List core_summarize_gram(SEXP points, SEXP x, const Rcpp::List& settings) 
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_relaxed_dual(const Rcpp::List& problem, double gap, const Rcpp::List& settings) {
   Context context = make_context(settings);
-  const Dual dual = relaxed_dual(from_design_problem(problem), gap, context);
-  Rcpp::List out = slope_to_list(dual.slope);
+  const Dual dual = relaxed_dual(pose(from_design_problem(problem), context), gap, context);
+  Rcpp::List out = to_list(dual.weights);
+  out["gradient"] = to_matrix(dual.slope.gradient);
+  out["variance"] = to_matrix(dual.slope.variance);
   out["intercept"] = dual.intercept;
   out["power"] = dual.power;
   out["from_fixed"] = dual.from_fixed;
@@ -156,10 +158,14 @@ Rcpp::List core_relaxed_dual(const Rcpp::List& problem, double gap, const Rcpp::
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_design_slope(const Rcpp::List& problem, SEXP runs, const Rcpp::List& settings) {
   Context context = make_context(settings);
-  return slope_to_list(design_slope(from_design_problem(problem), map_matrix(runs), context));
+  const PosedProblem posed = pose(from_design_problem(problem), context);
+  return slope_to_list(design_slope(posed, to_points(posed, runs)));
 }
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericVector core_steepest_gradients(const Rcpp::List& problem, SEXP gradients) {
-  return to_vector(steepest_gradients(from_design_problem(problem), map_vector(gradients)));
+  const DesignRequest request = from_design_problem(problem);
+  const VectorMap scores = map_vector(gradients);
+  require_size(scores.size(), request.x.rows(), "gradients");
+  return to_vector(gather(scores, request.feasible->maximize(scores).candidates));
 }

@@ -10,7 +10,7 @@ Rcpp::List core_quota_selections(SEXP x, SEXP tree, int picks, SEXP scores,
   Context context = make_context(settings);
   const Quotas quotas = from_quota_tree(tree, picks);
   Rcpp::List out;
-  out["best"] = to_positions(best_selection(quotas, map_vector(scores)));
+  out["best"] = to_positions(quotas.maximize(map_vector(scores)).candidates);
   out["independent"] =
       to_positions(independent_selection(map_matrix(x), quotas, map_vector(scores), context));
   return out;

@@ -130,7 +130,10 @@ test_that("blocked designs match enumeration, and their bounds hold", {
         criterion_value(blocked_information(x[rows, ], block, ratio), criterion, x)
       }
       best <- min(apply(pairs, 2, function(a) apply(triples, 2, function(b) value(c(a, b)))))
-      design <- pick_design(x, 5, criterion = criterion, blocks = 2:3, variance_ratio = ratio)
+      design <- pick_design(
+        x, 5,
+        criterion = criterion, blocks = 2:3, variance_ratio = ratio, replace = "blocks"
+      )
       expect_equal(design$value, value(design$rows))
       expect_equal(design$value, best, tolerance = 1e-6)
       expect_lte(design$bound, best * (1 + 1e-9))
@@ -152,7 +155,8 @@ test_that("a split plot matches enumeration", {
     set.seed(17)
     design <- pick_design(
       grid, 8, model,
-      criterion = criterion, blocks = rep(2, 4), hard_to_change = "hard", variance_ratio = 2
+      criterion = criterion, blocks = rep(2, 4), hard_to_change = "hard", variance_ratio = 2,
+      replace = "blocks"
     )
     runs <- as.data.frame(design)
     expect_equal(design$value, best)

@@ -76,18 +76,19 @@ class RowSpan final : public Span {
 
 class Intersection {
  public:
-  Intersection(Span& span, const Quotas& quotas, Context& context)
+  Intersection(Span& span, const FeasibleSet& feasible, Context& context)
       : span_(span),
-        quotas_(quotas),
+        feasible_(feasible),
         context_(context),
-        tally_(quotas),
-        target_(std::min(span.dimension(), quotas.picks())) {
+        tally_(feasible),
+        target_(std::min(span.dimension(), feasible.picks())) {
     span_.clear();
   }
 
   Indices solve(const VectorView& preference) {
+    const Tally empty(feasible_);
     const auto unavailable = [&](Index row) {
-      return !(preference[row] > -kInfinity) || quotas_.group(quotas_.leaf_of(row)).upper == 0;
+      return !(preference[row] > -kInfinity) || !empty.can_add(feasible_.cell_of(row));
     };
     // The best few rows nearly always suffice, and spare a pass over the table.
     candidates_ = top_indices(preference, 256 + 8 * target_);
@@ -128,7 +129,7 @@ class Intersection {
   // independence.
   struct Search {
     std::vector<Step> evicted_by;  // for each slot, the step that needs its place in the quotas
-    std::vector<bool> leaf_seen;
+    std::vector<bool> cell_seen;
     Indices frontier;
     Step last;  // a step that the quotas have room for
   };
@@ -154,22 +155,20 @@ class Intersection {
 
   bool add(Index row, double tolerance) {
     context_.check();
-    if (!span_.add(row, tolerance)) return false;
-    tally_.add(quotas_.leaf_of(row));
+    if (!tally_.can_add(feasible_.cell_of(row)) || !span_.add(row, tolerance)) return false;
+    tally_.add(feasible_.cell_of(row));
     chosen_.push_back(row);
     return true;
   }
 
   void add_greedily(const Indices& rows, double tolerance) {
     scan(rows, [&](Indices block) {
-      erase_if(block, [&](Index row) { return !tally_.can_add(quotas_.leaf_of(row)); });
+      erase_if(block, [&](Index row) { return !tally_.can_add(feasible_.cell_of(row)); });
       if (full() || block.empty()) return !full();
       // Distances only shrink, so those from before the block can screen its rows.
       const Vector before = span_.distances(block);
       for (Index i = 0; i < size_of(block) && !full(); ++i) {
-        if (before[i] > tolerance && tally_.can_add(quotas_.leaf_of(block[i]))) {
-          add(block[i], tolerance);
-        }
+        if (before[i] > tolerance) add(block[i], tolerance);
       }
       return !full();
     });
@@ -191,22 +190,22 @@ class Intersection {
 
   // False once the path is complete.
   bool reach(Step step, Search& search) {
-    const int leaf = quotas_.leaf_of(step.row);
-    if (search.leaf_seen[leaf]) return true;
+    const int cell = feasible_.cell_of(step.row);
+    if (search.cell_seen[cell]) return true;
     if (std::find(chosen_.begin(), chosen_.end(), step.row) != chosen_.end()) return true;
-    search.leaf_seen[leaf] = true;
-    if (tally_.can_add(leaf)) {
+    search.cell_seen[cell] = true;
+    if (tally_.can_add(cell)) {
       search.last = step;
       return false;
     }
     for (Index slot = 0; slot < size_of(chosen_); ++slot) {
       if (search.evicted_by[slot].row != kNone) continue;
-      tally_.remove(quotas_.leaf_of(chosen_[slot]));
-      if (tally_.can_add(leaf)) {
+      tally_.remove(feasible_.cell_of(chosen_[slot]));
+      if (tally_.can_add(cell)) {
         search.evicted_by[slot] = step;
         search.frontier.push_back(slot);
       }
-      tally_.add(quotas_.leaf_of(chosen_[slot]));
+      tally_.add(feasible_.cell_of(chosen_[slot]));
     }
     return true;
   }
@@ -214,7 +213,7 @@ class Intersection {
   // Reaches the rows that can take over one of `slots`, or with no slots a new direction.
   void reach_layer(const Indices& slots, double tolerance, Search& search) {
     scan(slots.empty() ? outside_ : candidates_, [&](Indices block) {
-      erase_if(block, [&](Index row) { return search.leaf_seen[quotas_.leaf_of(row)]; });
+      erase_if(block, [&](Index row) { return search.cell_seen[feasible_.cell_of(row)]; });
       if (block.empty()) return true;
       const Matrix lengths =
           slots.empty() ? Matrix(span_.distances(block)) : span_.pivots(block, slots);
@@ -228,7 +227,7 @@ class Intersection {
   }
 
   bool augment(double tolerance) {
-    Search search{std::vector<Step>(chosen_.size()), std::vector<bool>(quotas_.size()), {}, {}};
+    Search search{std::vector<Step>(chosen_.size()), std::vector<bool>(feasible_.cells()), {}, {}};
     do {
       reach_layer(std::exchange(search.frontier, {}), tolerance, search);
     } while (search.last.row == kNone && !search.frontier.empty());
@@ -247,13 +246,13 @@ class Intersection {
 
   bool restart(const Indices& rows, double tolerance) {
     span_.clear();
-    tally_ = Tally(quotas_);
+    tally_ = Tally(feasible_);
     chosen_.clear();
     return std::all_of(rows.begin(), rows.end(), [&](Index row) { return add(row, tolerance); });
   }
 
   Span& span_;
-  const Quotas& quotas_;
+  const FeasibleSet& feasible_;
   Context& context_;
   Tally tally_;
   Index target_;
@@ -264,15 +263,15 @@ class Intersection {
 
 }  // namespace
 
-Indices independent_selection(Span& span, const Quotas& quotas, const VectorView& preference,
+Indices independent_selection(Span& span, const FeasibleSet& feasible, const VectorView& preference,
                               Context& context) {
-  return Intersection(span, quotas, context).solve(preference);
+  return Intersection(span, feasible, context).solve(preference);
 }
 
-Indices independent_selection(const MatrixView& rows, const Quotas& quotas,
+Indices independent_selection(const MatrixView& rows, const FeasibleSet& feasible,
                               const VectorView& preference, Context& context) {
   RowSpan span(rows);
-  return independent_selection(span, quotas, preference, context);
+  return independent_selection(span, feasible, preference, context);
 }
 
 }  // namespace detpick

@@ -1,7 +1,7 @@
 #ifndef DETPICK_CONSTRAINTS_INTERSECTION_H
 #define DETPICK_CONSTRAINTS_INTERSECTION_H
 
-#include "core/constraints/quotas.h"
+#include "core/constraints/feasible_set.h"
 #include "core/linalg/types.h"
 #include "core/runtime/context.h"
 
@@ -30,12 +30,12 @@ class Span {
 
 // A largest set of independent rows that a Tally can still complete. Rows of high preference are
 // tried first, and rows whose preference is minus infinity are never taken.
-Indices independent_selection(Span& span, const Quotas& quotas, const VectorView& preference,
+Indices independent_selection(Span& span, const FeasibleSet& feasible, const VectorView& preference,
                               Context& context);
 
 // The same for the rows of a matrix. The rows' lengths do not matter, but the columns should be on
 // comparable scales: an angle below 1e-10 counts as zero.
-Indices independent_selection(const MatrixView& rows, const Quotas& quotas,
+Indices independent_selection(const MatrixView& rows, const FeasibleSet& feasible,
                               const VectorView& preference, Context& context);
 
 }  // namespace detpick

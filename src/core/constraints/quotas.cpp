@@ -7,16 +7,14 @@
 
 namespace detpick {
 
-Quotas::Quotas(Index picks) : Quotas({{-1, picks, picks}}, {}) {}
-
-Quotas::Quotas(std::vector<Group> groups, std::vector<int> leaf_of_row)
-    : groups_(std::move(groups)),
-      end_(groups_.size(), 0),
-      leaf_of_row_(std::make_shared<const std::vector<int>>(std::move(leaf_of_row))) {
+Quotas::Quotas(const std::vector<Group>& groups, std::vector<int> leaf_of_candidate)
+    : FeasibleSet(groups[0].upper, static_cast<int>(groups.size()), std::move(leaf_of_candidate)),
+      groups_(groups),
+      end_(groups.size(), 0) {
   // Tighten each group by its children, so that tests need only look along one path to the root.
   Indices lower_sum(groups_.size(), 0);
   Indices upper_sum(groups_.size(), 0);
-  for (int g = size() - 1; g >= 0; --g) {
+  for (int g = cells() - 1; g >= 0; --g) {
     end_[g] = std::max(end_[g], g + 1);
     Group& group = groups_[g];
     group.lower = std::max(group.lower, lower_sum[g]);
@@ -27,98 +25,107 @@ Quotas::Quotas(std::vector<Group> groups, std::vector<int> leaf_of_row)
     upper_sum[group.parent] += group.upper;
   }
   // A group that its siblings crowd out is closed, so that round-off can leave no weight in it.
-  for (int g = 1; g < size(); ++g) {
+  for (int g = 1; g < cells(); ++g) {
     Group& group = groups_[g];
     const Index spare = groups_[group.parent].upper - lower_sum[group.parent];
     group.upper = std::min(group.upper, group.lower + std::max<Index>(spare, 0));
   }
 }
 
-Quotas Quotas::on_rows(const Indices& rows) const {
-  if (!constrained()) return *this;
-  std::vector<int> leaves(rows.size());
-  std::transform(rows.begin(), rows.end(), leaves.begin(), [&](Index row) { return leaf_of(row); });
-  return {groups_, std::move(leaves)};
+// The counts hold each group's picks. After them comes what each group is committed to: the fewest
+// picks that any completion takes from it, before its own lower bound.
+Quotas::Counts Quotas::no_picks() const {
+  Counts counts(2 * groups_.size(), 0);
+  for (int g = 1; g < cells(); ++g) counts[cells() + groups_[g].parent] += groups_[g].lower;
+  return counts;
 }
 
-Tally::Tally(const Quotas& quotas)
-    : quotas_(&quotas), count_(quotas.size(), 0), committed_(quotas.size(), 0) {
-  for (int g = 1; g < quotas.size(); ++g)
-    committed_[quotas.group(g).parent] += quotas.group(g).lower;
-}
-
-void Tally::change(int leaf, Index by) {
-  Index rise = by;
-  for (int g = leaf; g >= 0; g = quotas_->group(g).parent) {
-    const Index lower = quotas_->group(g).lower;
-    const Index before = std::max(committed_[g], lower);
-    count_[g] += by;
-    committed_[g] += rise;
-    rise = std::max(committed_[g], lower) - before;
+void Quotas::count(Counts& counts, int cell, int by) const {
+  double rise = by;
+  for (int g = cell; g >= 0; g = groups_[g].parent) {
+    double& committed = counts[cells() + g];
+    const double before = std::max<double>(committed, groups_[g].lower);
+    counts[g] += by;
+    committed += rise;
+    rise = std::max<double>(committed, groups_[g].lower) - before;
   }
 }
 
-bool Tally::can_add(int leaf) const {
-  for (int g = leaf; g >= 0; g = quotas_->group(g).parent) {
+bool Quotas::can_add(const Counts& counts, int cell) const {
+  for (int g = cell; g >= 0; g = groups_[g].parent) {
     // A place that a lower bound has reserved costs the groups above it nothing.
-    if (committed_[g] < quotas_->group(g).lower) return true;
-    if (committed_[g] >= quotas_->group(g).upper) return false;
+    if (counts[cells() + g] < groups_[g].lower) return true;
+    if (counts[cells() + g] >= groups_[g].upper) return false;
   }
   return true;
 }
 
-int Tally::leaving_scope(int leaf) const {
-  while (leaf > 0 && count_[leaf] > quotas_->group(leaf).lower) leaf = quotas_->group(leaf).parent;
-  return leaf;
+Cells Quotas::replacements(const Counts& counts, int cell) const {
+  while (cell > 0 && counts[cell] > groups_[cell].lower) cell = groups_[cell].parent;
+  return {cell, end_[cell]};
 }
 
-int Tally::entering_scope(int leaf) const {
-  while (leaf > 0 && count_[leaf] < quotas_->group(leaf).upper) leaf = quotas_->group(leaf).parent;
-  return leaf;
+Cells Quotas::replaceable(const Counts& counts, int cell) const {
+  while (cell > 0 && counts[cell] < groups_[cell].upper) cell = groups_[cell].parent;
+  return {cell, end_[cell]};
 }
 
-Indices top_of_each_leaf(const Quotas& quotas, const VectorView& scores, const Indices& counts) {
-  if (!quotas.constrained()) return top_indices(scores, counts[0]);
-  using Entry = std::pair<double, Index>;  // minus the score, so the natural order is the ranking
-  std::vector<std::vector<Entry>> heaps(quotas.size());
-  std::vector<double> cutoff(quotas.size(), kInfinity);
-  for (Index row = 0; row < scores.size(); ++row) {
-    const int leaf = quotas.leaf_of(row);
-    if (!(-scores[row] < cutoff[leaf]) || counts[leaf] == 0) continue;
-    std::vector<Entry>& heap = heaps[leaf];
-    if (size_of(heap) == counts[leaf]) {
-      std::pop_heap(heap.begin(), heap.end());
-      heap.pop_back();
-    }
-    heap.emplace_back(-scores[row], row);
-    std::push_heap(heap.begin(), heap.end());
-    if (size_of(heap) == counts[leaf]) cutoff[leaf] = heap.front().first;
-  }
-  std::vector<Entry> merged;
-  for (const std::vector<Entry>& heap : heaps)
-    merged.insert(merged.end(), heap.begin(), heap.end());
-  std::sort(merged.begin(), merged.end());
-  Indices rows(merged.size());
-  std::transform(merged.begin(), merged.end(), rows.begin(),
-                 [](const Entry& e) { return e.second; });
-  return rows;
+Cells Quotas::reach(int cell) const {
+  while (cell > 0 && groups_[cell].lower < groups_[cell].upper) cell = groups_[cell].parent;
+  return {cell, end_[cell]};
 }
 
-Indices best_selection(const Quotas& quotas, const VectorView& scores, Index uses) {
-  Indices counts(quotas.size());
-  for (int g = 0; g < quotas.size(); ++g) {
-    counts[g] = (std::min(quotas.group(g).upper, quotas.picks()) + uses - 1) / uses;
-  }
-  Tally tally(quotas);
-  Indices selection;
-  for (const Index row : top_of_each_leaf(quotas, scores, counts)) {
-    const int leaf = quotas.leaf_of(row);
-    for (Index use = 0; use < uses && scores[row] > -kInfinity && tally.can_add(leaf); ++use) {
-      tally.add(leaf);
-      selection.push_back(row);
+// A swap is allowed when the two leaves meet at or below the top of both of their ranges.
+Vector Quotas::prices(const Counts& counts, const Indices& picks, const VectorView& scores) const {
+  Vector lowest = Vector::Constant(cells(), kInfinity);
+  for (Index i = 0; i < size_of(picks); ++i) {
+    const int top = replacements(counts, cell_of(picks[i])).begin;
+    for (int g = cell_of(picks[i]); g >= top; g = groups_[g].parent) {
+      lowest[g] = std::min(lowest[g], scores[i]);
     }
   }
-  return selection;
+  Vector prices = lowest;
+  for (int cell = 0; cell < cells(); ++cell) {
+    const int top = replaceable(counts, cell).begin;
+    for (int g = cell; g >= top; g = groups_[g].parent) {
+      prices[cell] = std::min(prices[cell], lowest[g]);
+    }
+  }
+  return prices;
+}
+
+// On a matroid, greedy is exact.
+Vertex Quotas::maximize(const VectorView& scores) const {
+  Tally tally(*this);
+  Indices picked;
+  const auto pick = [&](Index candidate, Index times) {
+    for (; times > 0 && tally.can_add(cell_of(candidate)); --times) {
+      tally.add(cell_of(candidate));
+      picked.push_back(candidate);
+    }
+    return times == 0;
+  };
+  const auto room = [&](Index c) { return limits.at_most(c) - limits.at_least(c); };
+  const bool uniform = limits.lower.empty() && limits.upper.empty();
+  Vector open(uniform ? 0 : scores.size());
+  bool feasible = true;
+  for (Index c = 0; c < open.size(); ++c) {
+    feasible = feasible && pick(c, limits.at_least(c));
+    open[c] = room(c) > 0 ? scores[c] : -kInfinity;
+  }
+  const Index required = size_of(picked);
+  const Index uses = uniform ? limits.uses : 1;
+  Indices counts(cells());
+  for (int g = 0; g < cells(); ++g) {
+    counts[g] = (std::min(groups_[g].upper, picks() - required) + uses - 1) / uses;
+  }
+  for (const Index c : top_of_each_cell(uniform ? scores : VectorView(open), counts)) {
+    if (scores[c] > -kInfinity) pick(c, room(c));
+  }
+  const Vector taken = gather(scores, picked);
+  const Indices free(picked.begin() + required, picked.end());
+  const double value = feasible && size_of(picked) == picks() ? taken.sum() : -kInfinity;
+  return {std::move(picked), value, tally.prices(free, taken.tail(size_of(free)))};
 }
 
 }  // namespace detpick

@@ -1,10 +1,11 @@
 #ifndef DETPICK_CORESET_CERTIFICATE_H
 #define DETPICK_CORESET_CERTIFICATE_H
 
-#include "core/design/problem.h"
+#include "core/design/engine.h"
+#include "core/design/pose.h"
 
 // A design's certificate in parts, so that it can be completed by rows held elsewhere. Factors
-// apply to rows in the model's own columns.
+// apply to rows in the model's own columns. With blocks, a one is appended to each row.
 
 namespace detpick {
 
@@ -21,16 +22,14 @@ struct Dual {
   double intercept = 0;
   double power = 1;
   double from_fixed = 0;
+  DesignResult weights;  // the relaxation's own solution
 };
 
-// The dual solution of the relaxation on the request's rows, to about `gap`.
-Dual relaxed_dual(const DesignRequest& request, double gap, Context& context);
+// The dual solution of the relaxation on the problem's rows, to about `gap`.
+Dual relaxed_dual(const PosedProblem& problem, double gap, Context& context);
 
-// The slope at the design that adds these runs, in the model's columns, to the fixed ones.
-Slope design_slope(const DesignRequest& request, const MatrixView& runs, Context& context);
-
-// The gradients of the feasible selection for which they have the largest sum.
-Vector steepest_gradients(const DesignRequest& request, Vector scores);
+// The slope at the design that adds these points to the fixed rows.
+Slope design_slope(const PosedProblem& problem, const MatrixView& points);
 
 }  // namespace detpick
 

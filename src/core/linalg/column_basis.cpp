@@ -154,7 +154,7 @@ Matrix extend_span(const Matrix& span, const MatrixView& rows, double tolerance,
   Matrix basis(d, most);
   if (rank > 0) {
     basis.leftCols(rank) = span;
-    multiply(span, cross_product(span, residuals), residuals, {-1, true, false, false});
+    multiply(span, cross_product(span, residuals), residuals, kSubtract);
   }
   Vector overlaps(std::max(d, residuals.cols()));
   Vector shadow(d);

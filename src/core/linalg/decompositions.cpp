@@ -17,7 +17,7 @@ bool cholesky_in_place(MatrixSpan a) {
     const Index width = std::min(kLeafSize, size - first);
     auto panel = a.block(first, first, size - first, width);
     multiply(a.block(first, 0, size - first, first), a.block(first, 0, width, first), panel,
-             {-1, true, true, false});
+             kSubtractTransposed);
     Vector factors(width);
     Vector update(size - first);
     for (Index j = 0; j < width; ++j) {
@@ -45,9 +45,13 @@ void solve_lower(const MatrixView& lower, MatrixSpan b) {
   b = lower.triangularView<Eigen::Lower>().solve(b);
 }
 
+void solve_lower_transposed(const MatrixView& lower, MatrixSpan b) {
+  b = lower.transpose().triangularView<Eigen::Upper>().solve(b);
+}
+
 void solve_cholesky(const MatrixView& lower, MatrixSpan b) {
   solve_lower(lower, b);
-  b = lower.transpose().triangularView<Eigen::Upper>().solve(b);
+  solve_lower_transposed(lower, b);
 }
 
 Matrix invert_upper(const MatrixView& upper) {
@@ -105,8 +109,7 @@ Matrix qr_factor(Matrix a) {
       times_vector(coupling.topLeftCorner(j, j), inner.col(j).head(j), overlaps.head(j));
       coupling.col(j).head(j) = -coupling(j, j) * overlaps.head(j);
     }
-    multiply(vectors, cross_product(coupling, cross_product(vectors, rest)), rest,
-             {-1, true, false, false});
+    multiply(vectors, cross_product(coupling, cross_product(vectors, rest)), rest, kSubtract);
   }
   Matrix factor = Matrix::Zero(a.cols(), a.cols());
   factor.topRows(steps) = a.topRows(steps);

@@ -12,8 +12,9 @@ namespace detpick {
 // False if it is not positive definite.
 bool cholesky(Matrix& a);
 
-// b = L^-1 b, and b = (L L')^-1 b.
+// b = L^-1 b, b = L'^-1 b and b = (L L')^-1 b.
 void solve_lower(const MatrixView& lower, MatrixSpan b);
+void solve_lower_transposed(const MatrixView& lower, MatrixSpan b);
 void solve_cholesky(const MatrixView& lower, MatrixSpan b);
 
 Matrix invert_upper(const MatrixView& upper);

@@ -260,9 +260,17 @@ void multiply(const MatrixView& a, const MatrixView& b, MatrixSpan out,
   }
 }
 
+bool is_upper(const MatrixView& a) {
+  bool upper = a.rows() == a.cols();
+  for (Index j = 0; upper && j < a.cols(); ++j) upper = a.col(j).tail(a.rows() - j - 1).isZero(0);
+  return upper;
+}
+
 Matrix product(const MatrixView& a, const MatrixView& b) {
   Matrix out(a.rows(), b.cols());
-  multiply(a, b, out);
+  ProductOptions options;
+  options.upper = is_upper(b);
+  multiply(a, b, out, options);
   return out;
 }
 
@@ -293,6 +301,12 @@ void product_row_norms(const MatrixView& a, const MatrixView& b, bool upper, Vec
   ProductOptions options;
   options.upper = upper;
   run_panels<true>(a, b, 0, a.cols(), options, out.data(), 0);
+}
+
+Vector row_scores(const MatrixView& a, const MatrixView& b) {
+  Vector scores(a.rows());
+  product_row_norms(a, b, is_upper(b), scores);
+  return scores;
 }
 
 void times_vector(const MatrixView& a, const VectorView& v, VectorSpan out) {

@@ -15,6 +15,13 @@ struct ProductOptions {
   bool upper = false;       // the right factor is zero below its diagonal, which halves the work
 };
 
+constexpr ProductOptions kSubtract{-1, true, false, false};
+constexpr ProductOptions kSubtractTransposed{-1, true, true, false};
+constexpr ProductOptions kAddTransposed{1, true, true, false};
+
+// Whether it is square and zero below its diagonal. product() and row_scores() notice that.
+bool is_upper(const MatrixView& a);
+
 // out = scale * a * b. `out` must not overlap a or b.
 void multiply(const MatrixView& a, const MatrixView& b, MatrixSpan out,
               const ProductOptions& options = {});
@@ -25,6 +32,7 @@ Matrix gram(const MatrixView& a);                                     // a' * a
 
 // The squared row norms of a * b, without storing the product.
 void product_row_norms(const MatrixView& a, const MatrixView& b, bool upper, VectorSpan out);
+Vector row_scores(const MatrixView& a, const MatrixView& b);
 
 void times_vector(const MatrixView& a, const VectorView& v, VectorSpan out);        // a * v
 void cross_times_vector(const MatrixView& a, const VectorView& v, VectorSpan out);  // a' * v

@@ -36,6 +36,24 @@ Indices sorted_union(Indices a, const Indices& b);
 
 Vector gather(const VectorView& values, const Indices& at);
 
+// The same for a list. An empty one stays empty.
+template <class Value>
+std::vector<Value> entries_at(const std::vector<Value>& values, const Indices& at) {
+  std::vector<Value> entries(values.empty() ? 0 : at.size());
+  for (Index i = 0; i < size_of(entries); ++i) entries[i] = values[at[i]];
+  return entries;
+}
+
+// Those of 0, ..., count - 1 that pass the test.
+template <class Test>
+Indices positions_where(Index count, const Test& test) {
+  Indices positions;
+  for (Index i = 0; i < count; ++i) {
+    if (test(i)) positions.push_back(i);
+  }
+  return positions;
+}
+
 // a with b below it. Either may have no rows.
 Matrix stack_rows(const MatrixView& a, const MatrixView& b);
 

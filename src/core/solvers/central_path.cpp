@@ -1,0 +1,170 @@
+// The interior-point solver of WorkingSet.
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/linalg/decompositions.h"
+#include "core/linalg/products.h"
+#include "core/linalg/tall.h"
+#include "core/solvers/working_set.h"
+
+namespace detpick {
+namespace {
+
+// The constraints, sorted into those that hold with equality everywhere and the inequalities. An
+// inequality bounds one "term", a weight or a sum of weights: sign * (term - limit) >= 0.
+struct Barrier {
+  using Array = Eigen::ArrayXd;
+
+  Barrier(const FeasibleSet& feasible, const Vector& centre) : movable(centre.size()) {
+    constexpr double kTight = 1e-10;
+    std::vector<double> signs, limits;
+    // False if the term is at a limit, and so is there everywhere.
+    const auto bound_term = [&](Index term, double value, double lower, double upper) {
+      const double margin = kTight * std::max(std::abs(value), 1.0);
+      if (!(value > lower + margin && value < upper - margin)) return false;
+      for (const double side : {1, -1}) {
+        if (std::isinf(side > 0 ? lower : upper)) continue;
+        terms.push_back(term);
+        signs.push_back(side);
+        limits.push_back(side > 0 ? lower : upper);
+      }
+      return true;
+    };
+    for (Index i = 0; i < centre.size(); ++i) {
+      const Index most = feasible.limits.at_most(i);
+      const double upper = most < feasible.picks() ? static_cast<double>(most) : kInfinity;
+      movable[i] = bound_term(i, centre[i], feasible.limits.at_least(i), upper) ? 1 : 0;
+    }
+    const Sums all = feasible.sums(centre.size());
+    Indices kept;
+    for (Index s = 0; s < all.lower.size(); ++s) {
+      const auto coefficients = all.coefficients.col(s);
+      if (coefficients.cwiseAbs().dot(movable) == 0) continue;
+      if (std::isinf(all.lower[s]) && std::isinf(all.upper[s])) continue;
+      bound_term(centre.size() + size_of(kept), coefficients.dot(centre), all.lower[s],
+                 all.upper[s]);
+      kept.push_back(s);
+    }
+    sums = gather_rows(all.coefficients.transpose(), kept).transpose();
+    sign = VectorMap(signs.data(), size_of(signs));
+    limit = VectorMap(limits.data(), size_of(limits));
+  }
+
+  Array change(const Vector& step) const {
+    return sign * gather(stack_rows(step, cross_product(sums, step)).col(0), terms).array();
+  }
+  Array slack(const Vector& weights) const { return change(weights) - sign * limit; }
+  double value(const Vector& weights) const { return -slack(weights).log().sum(); }
+  // Adds up one number per inequality, term by term.
+  Vector by_term(const Array& values) const {
+    Vector totals = Vector::Zero(sums.rows() + sums.cols());
+    for (Index i = 0; i < values.size(); ++i) totals[terms[i]] += values[i];
+    return totals;
+  }
+  Vector push(const Vector& weights) const {
+    const Vector totals = by_term(sign / slack(weights));
+    return totals.head(sums.rows()) + product(sums, totals.tail(sums.cols()));
+  }
+
+  // Solves (hessian + barrier curvature) step = force, keeping the equalities. The sums enter
+  // through a Schur complement, which stays accurate as they become tight.
+  bool newton_step(Matrix hessian, const Vector& weights, const Vector& force, Vector& step) const {
+    const Vector curvature = by_term(dual / slack(weights));
+    const Array stiffness = curvature.tail(sums.cols());
+    const Vector give = (stiffness > 0).select(1 / stiffness, 0);
+    hessian = movable.asDiagonal() * hessian * movable.asDiagonal();
+    hessian.diagonal().array() += curvature.head(sums.rows()).array() + (1 - movable.array());
+    hessian.diagonal() *= 1 + 1e-14;
+    if (!cholesky(hessian)) return false;
+    Matrix sides = movable.asDiagonal() * sums;
+    step = force.cwiseProduct(movable);
+    solve_lower(hessian, sides);
+    solve_lower(hessian, step);
+    Matrix schur = gram(sides);
+    schur.diagonal() *= 1 + 1e-13;  // one equality may follow from others
+    schur.diagonal() += give;
+    if (!cholesky(schur)) return false;
+    // A second pass removes what round-off left in the equalities.
+    Vector multipliers = Vector::Zero(sums.cols());
+    for (int pass = 0; pass < 2; ++pass) {
+      Matrix correction = cross_product(sides, step) - give.cwiseProduct(multipliers);
+      solve_cholesky(schur, correction);
+      multipliers += correction;
+      step -= product(sides, correction);
+    }
+    solve_lower_transposed(hessian, step);
+    return step.allFinite();
+  }
+
+  // The longest step, up to one, that stays clear of the bounds.
+  double reach(const Vector& weights, const Vector& step) const {
+    return 1 / std::max(1.0, (-change(step) / slack(weights)).maxCoeff() / 0.995);
+  }
+
+  void update_duals(const Vector& before, const Vector& step, const Vector& after, double level) {
+    const Array central = level / slack(after);
+    dual = ((level - dual * change(step)) / slack(before)).max(central / 30).min(central * 30);
+  }
+
+  Vector movable;
+  Matrix sums;
+  Indices terms;
+  Array sign, limit, dual;
+};
+
+}  // namespace
+
+void WorkingSet::follow_central_path(Weights& weights, double tolerance) {
+  const bool maximum = objective_->is_maximum;
+  const Vector centre = feasible_->centre(points_.rows());
+  Barrier barrier(*feasible_, centre);
+  const auto count = static_cast<double>(barrier.terms.size());
+  if (count == 0) return;
+
+  // The barrier's share of the gap is `spread`, and a maximum is softened by as much.
+  double spread = 0.05;
+  const double narrowest = tolerance / (maximum ? 6 : 3);
+  Weights here = evaluate(0.8 * weights.values + 0.2 * centre, 1 / spread);
+  if (!std::isfinite(here.at.loss)) return;
+  barrier.dual = spread / count / barrier.slack(here.values);
+  double best_gap = kInfinity;
+  for (int iteration = 0, idle = 0; iteration < 300 && idle < 12; ++iteration) {
+    const Vector slope = gradient(here);
+    const double current_gap = gap(here, slope);
+    idle = spread > narrowest || current_gap < 0.9 * best_gap ? 0 : idle + 1;
+    if (current_gap < best_gap) std::tie(best_gap, weights) = std::pair(current_gap, here);
+    if (best_gap <= tolerance || context_.out_of_time()) return;
+
+    const double level = spread / count;
+    Vector force = slope + level * barrier.push(here.values);
+    // The total is fixed, so a constant force does nothing but cost digits.
+    force.array() -= force.dot(here.values) / here.values.sum();
+    Vector step;
+    const auto size = static_cast<double>(centre.size());
+    work_ += size * size * (3 + 0.02 * size + 0.1 * (points_.cols() + here.at.shares.size()));
+    if (!barrier.newton_step(objective_->hessian(points_, here.at), here.values, force, step))
+      return;
+
+    const double descent = force.dot(step);
+    const auto merit = [&](const Weights& w) {
+      return w.at.smooth_loss + level * barrier.value(w.values);
+    };
+    const double ceiling = merit(here) + 1e-3 * narrowest;
+    double length = barrier.reach(here.values, step);
+    Weights next = evaluate(here.values + length * step, 1 / spread);
+    while (!(merit(next) <= ceiling - 1e-4 * length * descent)) {
+      length /= 2;
+      if (length < 1e-8) return;
+      next = evaluate(here.values + length * step, 1 / spread);
+    }
+    barrier.update_duals(here.values, step, next.values, level);
+    here = std::move(next);
+    if (spread > narrowest && descent < spread * (maximum ? 0.1 : 2)) {
+      spread = std::max(narrowest, spread * (maximum ? 0.25 : 0.12));
+      if (maximum) here = evaluate(here.values, 1 / spread);
+    }
+  }
+}
+
+}  // namespace detpick

@@ -1,0 +1,123 @@
+#include "core/solvers/exchange.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/linalg/tall.h"
+#include "core/solvers/greedy.h"
+#include "core/solvers/iterated_search.h"
+#include "core/solvers/polish.h"
+#include "core/solvers/tuning.h"
+
+namespace detpick {
+namespace {
+
+// The candidates in order of their relaxed gradients, as far as a shortlist can need them.
+struct Ranking {
+  // An exact design's gradients stray from the relaxed ones by about d / k, so candidates further
+  // from their price than that are left to the final check.
+  Ranking(const Problem& problem, const Relaxation& relaxation, Random& random) {
+    const Index d = problem.parameters();
+    Vector gradient = relaxation.relative_gradient;
+    const double reach = 1.2 * static_cast<double>(d) / static_cast<double>(problem.picks());
+    const Index near = (gradient.array() > 1 - reach).count() - size_of(relaxation.support);
+    points =
+        std::max(400 + 10 * d, problem.blocks.split() ? tuning::kSplitPlotShortlist
+                                                      : std::min(near, tuning::kLongShortlist));
+    // Candidates tie in their thousands on a grid, and the first by position lie on one side of it.
+    const double noise = 1e-4 + 2 * std::min(relaxation.loss - relaxation.bound, 0.01);
+    for (Index c = 0; c < gradient.size(); ++c) gradient[c] += noise * random.uniform();
+    const Index usable = (gradient.array() > -kInfinity).count();
+    // Copies can make any number of candidates one point, so take more until there are enough.
+    for (Index count = 2 * points + size_of(relaxation.support);; count *= 8) {
+      candidates = top_indices(gradient, std::min(count, usable));
+      complete = count >= usable;
+      if (complete || Shortlist(problem, {}, candidates, points).size() >= points) return;
+    }
+  }
+
+  Indices candidates;
+  Index points;   // how many a shortlist takes
+  bool complete;  // no usable candidate is left out
+};
+
+}  // namespace
+
+// A small problem gets what nobody would mind waiting for, and a larger one a share of what trying
+// every exchange once would cost.
+double standard_work(const Problem& problem) {
+  const auto d = static_cast<double>(problem.parameters());
+  const auto runs = std::min(static_cast<double>(problem.picks()), 4 * d);
+  const auto size = static_cast<double>(problem.size());
+  double work =
+      std::max(std::clamp(2e10 / size, tuning::kLeastWork, tuning::kSmallProblemWork),
+               std::min(4 * size * runs * d, tuning::kSmallProblemWork + 150 * d * d * d));
+  // In blocks, every pair of runs can trade places too.
+  const double trading = std::min(problem.picks(), tuning::kMostWindowRuns);
+  if (problem.blocks.count() > 1) work = std::max(work, 600 * trading * trading);
+  const bool slow_moves = problem.objective->is_maximum || problem.blocks.split();
+  return work * problem.objective->exchange_cost * (slow_moves ? 1.25 : 1);
+}
+
+// Rounding loses about (d / k)^2, so a bound need not be much sharper than that.
+Accuracy accuracy_for_rounding(const Problem& problem) {
+  const double share =
+      static_cast<double>(problem.parameters()) / static_cast<double>(problem.picks());
+  const double work = standard_work(problem);
+  if (problem.objective->is_maximum) {
+    return {tuning::kOptimalGap / 2,
+            {{0.05 * work, std::clamp(0.03 * share, 1e-3, 1e-2)}, {10 * work, kInfinity}}};
+  }
+  return {tuning::kOptimalGap / 2,
+          {{0.03 * work, std::clamp(0.01 * share * share, 2e-5, 2e-3)},
+           {std::max(work, 2e8), std::min(0.04 * share * share, 0.02)}}};
+}
+
+// Effort only decides after which round to stop, and each round ends with a checked design. So more
+// effort never gives a worse one.
+Design exchange_search(Problem problem, Relaxation& relaxation, const Indices& start,
+                       Context& context) {
+  problem.objective = relaxation.objective;
+  const double work = standard_work(problem);
+  Random random = context.random(0);
+  const Ranking ranking(problem, relaxation, random);
+  Polisher polisher(problem, work, context);
+  const auto goal = [&] { return relaxation.bound + tuning::kOptimalGap; };
+  // A fixed number, so that threads cannot change the result.
+  std::array searches{IteratedSearch(context.random(1)), IteratedSearch(context.random(2))};
+  Design best = start.empty() ? Design() : polisher.polish(start, goal(), nullptr);
+  if (std::isfinite(best.loss)) searches[0].current = best;
+
+  for (double done = 0, next = tuning::kFirstRound;; next = std::floor(done * 1.25) + 1) {
+    context.report("Exchanging rows", done / std::max(context.effort(), next));
+    Indices required = sorted_union(relaxation.support, polisher.contenders);
+    for (const IteratedSearch& search : searches) {
+      required = sorted_union(std::move(required), search.current.candidates);
+    }
+    const Shortlist shortlist(problem, required, ranking.candidates, ranking.points);
+    const Guide guide(shortlist, relaxation, random);
+    const double worth = std::clamp((best.loss - relaxation.bound) / tuning::kSmallGap, 0.1, 1.0);
+    const auto confirmations =
+        static_cast<Index>(std::ceil(tuning::kConfirmations * (next - done)));
+    context.parallel_for(size_of(searches), [&](Index s, int /*worker*/) {
+      searches[s].run(shortlist, *problem.objective, guide, worth * (next - done) * work / 2,
+                      confirmations, context);
+    });
+
+    Design found = searches[searches[1].best.loss < searches[0].best.loss ? 1 : 0].best;
+    const bool failed = found.candidates.empty() && !std::isfinite(best.loss);
+    if (failed) found = greedy_search(problem, context);
+    if (!found.candidates.empty() && (found.loss < best.loss - 1e-11 || best.candidates.empty())) {
+      const bool complete = ranking.complete && shortlist.complete() && !failed;
+      found = polisher.polish(found.candidates, goal(), complete ? &shortlist : nullptr);
+      relaxation.bound = std::max(relaxation.bound, polisher.bound);
+      for (IteratedSearch& search : searches) search.current = found;
+      if (found.loss < best.loss || best.candidates.empty()) best = std::move(found);
+    }
+    done = next;
+    if (done >= context.effort() || best.loss <= goal() || context.out_of_time()) return best;
+  }
+}
+
+}  // namespace detpick
