@@ -130,7 +130,7 @@ class SampleSearch {
     for (const Index row : pool_.outliers) scores[row] -= 1;
     for (const Index row : preferred) scores[row] += 2;
     for (const Index row : rows_) scores[row] = -kInfinity;
-    const Indices picks = best_selection(quotas_, scores);
+    const Indices picks = quotas_.maximize(scores).candidates;
     rows_.insert(rows_.end(), picks.begin(), picks.end());
     load();
   }
@@ -249,7 +249,7 @@ SampleResult pick_sample(const SampleTable& table, const Quotas& quotas, const I
       scores[table.typical[i]] += 1;
     for (const Index row : keep) scores[row] = -kInfinity;
     for (int round = 0; round < kSelectionsInPool; ++round) {
-      for (const Index row : best_selection(quotas, scores)) {
+      for (const Index row : quotas.maximize(scores).candidates) {
         extra.push_back(row);
         scores[row] -= 2;
       }
