@@ -23,6 +23,55 @@ void with_workspace(const Routine& routine) {
   if (info != 0) throw Failure("A matrix factorization did not converge.");
 }
 
+// Reduces `a` to a tridiagonal matrix, a panel at a time so that it can be interrupted. That
+// leaves the diagonal in place, and the reflections below it. Returns the subdiagonal.
+Vector tridiagonalize(Matrix& a, Context& context) {
+  constexpr int kPanel = 32;  // columns, as in LAPACK's own loop
+  const int n = a.rows();
+  const double one = 1;
+  const double minus_one = -1;
+  Vector below(n);
+  Vector tau = Vector::Zero(n);
+  Matrix w(n, kPanel);
+  for (int j = 0; j < n; j += kPanel) {
+    const int size = n - j;
+    const int width = std::min(kPanel, size);
+    const int rest = size - width;
+    context.report("Finding eigenvalues", 1 - std::pow(static_cast<double>(size) / n, 3));
+    F77_CALL(dlatrd)("L", &size, &width, &a(j, j), &n, &below[j], &tau[j], w.data(), &n FCONE);
+    if (rest == 0) break;
+    F77_CALL(dsyr2k)
+    ("L", "N", &rest, &width, &minus_one, &a(j + width, j), &n, &w(width, 0), &n, &one,
+     &a(j + width, j + width), &n FCONE FCONE);
+  }
+  for (int j = 0; j + 1 < n; ++j) a(j + 1, j) = tau[j] == 0 ? 0 : 1;
+  return below;
+}
+
+// vectors = Q * vectors, for the reflections Q that lie below the diagonal. A panel of them is
+// I - V T V', where T^-1 is the upper triangle of V'V with its diagonal halved.
+void reflect(const Matrix& reflections, Matrix& vectors, Context& context) {
+  constexpr Index kPanel = 96;   // reflections applied together
+  constexpr Index kStrip = 384;  // vectors per task
+  const Index n = vectors.rows();
+  vectors.transposeInPlace();
+  for (Index first = (n - 2) / kPanel * kPanel; first >= 0; first -= kPanel) {
+    const Index height = n - first - 1;
+    context.report("Finding eigenvectors", std::pow(static_cast<double>(height) / n, 2));
+    const Matrix v = reflections.block(first + 1, first, height, std::min(kPanel, height))
+                         .triangularView<Eigen::Lower>();
+    Matrix overlaps = gram(v).triangularView<Eigen::Upper>();
+    overlaps.diagonal() = overlaps.diagonal().cwiseMax(1) / 2;  // a column of zeros does nothing
+    const Matrix weighted = product(v, invert_upper(overlaps));
+    context.parallel_for((n + kStrip - 1) / kStrip, [&](Index task, int /*worker*/) {
+      const Index top = task * kStrip;
+      auto strip = vectors.block(top, first + 1, std::min(kStrip, n - top), height);
+      multiply(product(strip, v), weighted, strip, {-1, true, true, false});
+    });
+  }
+  vectors.transposeInPlace();
+}
+
 }  // namespace
 
 PivotedQr pivoted_qr(Matrix a, Index q_columns) {
@@ -62,18 +111,24 @@ Spectrum graded_svd(const MatrixView& a) {
   return {values, product(qr.q, left)};
 }
 
-Spectrum tridiagonal_eigen(Vector diagonal, Vector below) {
-  const int n = diagonal.size();
+Spectrum large_symmetric_eigen(Matrix a, bool with_vectors, Context& context) {
+  const int n = a.rows();
+  const double unit = n > 0 ? a.diagonal().cwiseAbs().maxCoeff() : 0;
+  if (n < 2 || unit == 0) return {a.diagonal(), Matrix::Identity(n, n)};
+  a.triangularView<Eigen::Lower>() /= unit;
+  Vector below = tridiagonalize(a, context);
+  Vector values = a.diagonal();
   const int integer_count = 3 + 5 * n;
   std::vector<int> integers(integer_count);
-  Matrix vectors(n, n);
+  Matrix vectors(n, with_vectors ? n : 0);
   with_workspace([&](double* work, int* size, int* info) {
     F77_CALL(dstedc)
-    ("I", &n, diagonal.data(), below.data(), vectors.data(), &n, work, size, integers.data(),
-     &integer_count, info FCONE);
+    (with_vectors ? "I" : "N", &n, values.data(), below.data(), vectors.data(), &n, work, size,
+     integers.data(), &integer_count, info FCONE);
   });
   vectors.rowwise().reverseInPlace();
-  return {diagonal.reverse(), std::move(vectors)};
+  if (with_vectors) reflect(a, vectors, context);
+  return {unit * values.reverse(), std::move(vectors)};
 }
 
 std::complex<double> invert_complex(Eigen::MatrixXcd& a) {

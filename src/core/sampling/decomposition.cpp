@@ -6,7 +6,6 @@
 #include "core/linalg/large_symmetric.h"
 #include "core/linalg/products.h"
 #include "core/linalg/tall.h"
-#include "core/linalg/tridiagonal.h"
 #include "core/sampling/dense.h"
 #include "core/sampling/low_rank.h"
 #include "core/sampling/spectral.h"

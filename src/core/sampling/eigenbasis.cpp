@@ -5,7 +5,6 @@
 #include "core/linalg/products.h"
 #include "core/linalg/simd.h"
 #include "core/linalg/tall.h"
-#include "core/linalg/tridiagonal.h"
 #include "core/runtime/failure.h"
 #include "core/sampling/weighted_draw.h"
 

@@ -7,7 +7,7 @@
 #include "core/linalg/decompositions.h"
 #include "core/linalg/products.h"
 #include "core/linalg/tall.h"
-#include "core/linalg/tridiagonal.h"
+#include "core/linalg/lapack.h"
 #include "core/runtime/failure.h"
 #include "core/sampling/eigenvector_choice.h"
 #include "core/sampling/linear_coin.h"

@@ -5,7 +5,7 @@
 #include "core/linalg/decompositions.h"
 #include "core/linalg/products.h"
 #include "core/linalg/tall.h"
-#include "core/linalg/tridiagonal.h"
+#include "core/linalg/lapack.h"
 #include "core/sampling/weighted_draw.h"
 
 namespace detpick {

@@ -6,7 +6,6 @@
 #include "core/linalg/lapack.h"
 #include "core/linalg/products.h"
 #include "core/linalg/tall.h"
-#include "core/linalg/tridiagonal.h"
 #include "core/sampling/eigenvector_choice.h"
 #include "core/sampling/fixed_size.h"
 #include "core/sampling/projection.h"

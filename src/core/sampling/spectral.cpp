@@ -4,7 +4,6 @@
 
 #include "core/linalg/lapack.h"
 #include "core/linalg/products.h"
-#include "core/linalg/tridiagonal.h"
 #include "core/sampling/eigenvector_choice.h"
 #include "core/sampling/projection.h"
 
