@@ -1,5 +1,8 @@
 # Calls into the core's sampling code, and the words for what it refuses.
 
+# Without a time limit, work that is expected to take longer than this is refused.
+longest_dpp_seconds <- 3600
+
 #' Call a binding of src/bind_sampling.cpp
 #'
 #' A part of an exact draw is worth nothing, so here the time limit ends the call with an error.
@@ -8,6 +11,8 @@
 #' @noRd
 call_dpp <- function(binding, ..., control, random = FALSE, features = NULL, given = NULL) {
   control <- start_control(control)
+  # The estimates are rough, so a job that might just finish is given its chance.
+  seconds <- if (control$time_limit < Inf) 2 * control$time_limit + 0.2 else longest_dpp_seconds
   limited <- function(..., settings) {
     show_progress <- settings$poll
     settings$poll <- function(stage, fraction) {
@@ -23,10 +28,20 @@ call_dpp <- function(binding, ..., control, random = FALSE, features = NULL, giv
       getOption("detpick.max_bytes", 4e9), 0,
       infinite = TRUE, arg = "options(detpick.max_bytes)"
     )
+    settings$max_seconds <- seconds
     binding(..., settings = settings)
   }
   result <- call_core(limited, ..., control = control, random = random)
   reason <- attr(result, "refusal")
+  if (identical(reason, "too_slow")) {
+    refuse(c(
+      "An exact result would take roughly {format_count(signif(result[[1]] * seconds, 1))} seconds,
+       and the limit is {if (control$time_limit < Inf) control$time_limit else seconds}.",
+      i = "To wait for it, set a longer {.arg time_limit} in {.fn pick_control}.",
+      i = "Fewer rows or a smaller {.arg k} take less, and {.fn pick_diverse} picks many spread-out
+           rows quickly."
+    ), "detpick_time_limit")
+  }
   if (is.null(reason)) result else refuse_dpp(reason, result[[1]], result[[2]], features, given)
 }
 

@@ -139,7 +139,8 @@ Rcpp::RObject answer(const Rcpp::List& settings,
                      const std::function<Rcpp::RObject(const Limits&, Context&)>& work) {
   Context context = make_context(settings);
   try {
-    return work({Rcpp::as<double>(settings["max_bytes"])}, context);
+    const double nanoseconds = 1e9 * context.threads() * Rcpp::as<double>(settings["max_seconds"]);
+    return work({Rcpp::as<double>(settings["max_bytes"]), nanoseconds}, context);
   } catch (const DppRefusal& refusal) {
     Rcpp::NumericVector out = {refusal.first, refusal.second};
     out.attr("refusal") = refusal.reason;

@@ -52,11 +52,11 @@ expect_every_condition <- function(process, weight, k = 3) {
   expect_law(process, weight, k, keep = 6, drop = 3)
 }
 
-# Draws by one named route. The memory limit refuses the eigendecomposition that would otherwise
-# stand in if the route declined.
+# Draws by one named route. For pools, the memory limit refuses the eigendecomposition that would
+# otherwise stand in if they declined.
 draw_by <- function(route, process, given, count, shape = NULL) {
   process["decomposition"] <- list(NULL)
   given$route <- c(match(route, c("dense", "intermediate", "spectral")), shape)
-  if (route == "intermediate") withr::local_options(detpick.max_bytes = 0)
+  if (route == "intermediate") withr::local_options(detpick.max_bytes = 8 * (process$n - 2.5)^2)
   draw_rows(process, count, given, pick_control())
 }

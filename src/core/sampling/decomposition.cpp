@@ -6,6 +6,7 @@
 #include "core/linalg/large_symmetric.h"
 #include "core/linalg/products.h"
 #include "core/linalg/tall.h"
+#include "core/sampling/costs.h"
 #include "core/sampling/dense.h"
 #include "core/sampling/low_rank.h"
 #include "core/sampling/spectral.h"
@@ -98,6 +99,7 @@ Decomposition decompose_kernel(const KernelMatrix& kernel, const Indices& drop, 
       rows.x = live.padded(std::move(*factor));
     } else {
       limits.require_fit("eigenvalues", live.size(), live.size());
+      limits.require_time(cost::eigen(live.size()));
       Matrix whole = live.lower_triangle(1, context);
       whole.diagonal().array() += ridge;
       Spectrum parts = large_symmetric_eigen(std::move(whole), true, context);

@@ -7,8 +7,10 @@
 #include "core/linalg/large_symmetric.h"
 #include "core/linalg/products.h"
 #include "core/runtime/failure.h"
+#include "core/sampling/costs.h"
 #include "core/sampling/eigenvector_choice.h"
 #include "core/sampling/low_rank.h"
+#include "core/sampling/subtract_outer.h"
 
 namespace detpick {
 namespace {
@@ -34,6 +36,24 @@ double scale_for_mean(const SpectrumSketch& sketch, Index n, double mean) {
     (size_moments(sketch, n, middle).mean < mean ? low : high) = middle;
   }
   return high;
+}
+
+// Turns the Cholesky factor L into that of L L' + rows' * rows, by reflections that use up `rows`.
+void update_cholesky(Matrix& lower, Matrix& rows) {
+  Vector scratch(lower.cols());
+  for (Index j = 0; j < lower.cols() && rows.rows() > 0; ++j) {
+    const Index rest = lower.cols() - j - 1;
+    const double before = lower(j, j);
+    const double after = lower(j, j) = std::sqrt(before * before + rows.col(j).squaredNorm());
+    auto others = rows.rightCols(rest);
+    auto column = lower.col(j).tail(rest);
+    auto weights = scratch.head(rest);
+    cross_times_vector(others, rows.col(j), weights);
+    weights = (column + weights * (1 / (before + after))) * (1 / after);
+    column = weights * (before + after) - column;
+    run_vectorized<SubtractOuter>(others.data(), rows.rows(), rest, rows.col(j).data(),
+                                  weights.data());
+  }
 }
 
 constexpr Index kStrip = 192;
@@ -90,15 +110,20 @@ std::optional<DenseDpp> DenseDpp::factor(const Subkernel& kernel, double scale, 
   return dpp;
 }
 
-std::optional<DenseDpp> DenseDpp::for_size(const Subkernel& kernel, Index size, Random& random,
-                                           Context& context) {
+std::optional<DenseDpp> DenseDpp::for_size(const Subkernel& kernel, Index size, Index draws,
+                                           Random& random, Context& context) {
   constexpr int kPilotDraws = 3;
   constexpr int kMostRounds = 8;
-  const SpectrumSketch sketch = sketch_spectrum(kernel, 4 * size, context);
+  const Index n = kernel.size();
+  // How far off the mean size may be, in squared standard deviations. A miss multiplies the tries
+  // by exp(miss / 2), so it is borne while that costs less than a new factor.
+  const double largest_miss =
+      std::max(3.0, std::log(cost::cholesky(n, 0) / (draws * cost::dense_draw(n, size))));
+  const SpectrumSketch sketch = sketch_spectrum(kernel, sketch_rank(n, size), context);
   if (sketch.values.size() == 0) return {};
   // Just below the size, which a finite scale reaches even when the size is the rank.
   const double goal = size - 0.25;
-  double scale = scale_for_mean(sketch, kernel.size(), goal);
+  double scale = scale_for_mean(sketch, n, goal);
   for (int round = 1;; ++round) {
     if (!(scale * sketch.values[0] <= kLargestScaledEigenvalue)) return {};
     std::optional<DenseDpp> dpp = factor(kernel, scale, context);
@@ -108,8 +133,8 @@ std::optional<DenseDpp> DenseDpp::for_size(const Subkernel& kernel, Index size, 
     for (int i = 0; i < kPilotDraws; ++i) {
       mean += size_of(dpp->thin(2 * size, random, context)) / static_cast<double>(kPilotDraws);
     }
-    const double variance = size_moments(sketch, kernel.size(), scale).variance + 0.25;
-    if (std::abs(mean - goal) < 1.75 * std::sqrt(variance)) return dpp;
+    const double variance = size_moments(sketch, n, scale).variance + 0.25;
+    if (std::pow(mean - goal, 2) < largest_miss * variance) return dpp;
     scale *= std::exp(std::clamp((goal - mean) / variance, -1.0, 1.0));
   }
 }
@@ -119,8 +144,9 @@ std::optional<DenseDpp> DenseDpp::for_size(const Subkernel& kernel, Index size, 
 // 1 - 1 / C_ii^2, which settles most rows with no further work.
 Indices DenseDpp::thin(Index most, Random& random, Context& context) const {
   Indices accepted;
-  Matrix shifted(0, 0);         // G - I
+  Matrix lower(0, 0);           // the Cholesky factor of G - I
   Index first = upper_.rows();  // G holds the columns of C from here on
+  double diagonal = 0;          // what stands for C_ii of the row accepted last, until G holds it
   Matrix pending;
   for (Index i = first - 1; i >= 0 && size_of(accepted) <= most; --i) {
     const double room = excess_[i] - random.uniform() * (1 + excess_[i]);
@@ -133,24 +159,23 @@ Indices DenseDpp::thin(Index most, Random& random, Context& context) const {
       pending.col(a) = upper_.col(accepted[a]).segment(i + 1, pending.rows());
       z[a] = upper_(i, accepted[a]);
     }
-    multiply(pending.transpose(), pending, shifted, {1, true, false, false});
+    if (count > 0 && accepted.back() == first - 1) pending(first - i - 2, count - 1) = diagonal;
+    update_cholesky(lower, pending);
     first = i + 1;
-    Matrix lower = shifted;
-    // It is positive definite unless the accepted rows are dependent to round-off.
-    if (!cholesky(lower)) continue;
-    Vector solved = z;
     for (Index a = 0; a < count; ++a) {
-      solved.tail(count - a - 1) -= (solved[a] /= lower(a, a)) * lower.col(a).tail(count - a - 1);
+      z.tail(count - a - 1) -= (z[a] /= lower(a, a)) * lower.col(a).tail(count - a - 1);
     }
-    if (solved.squaredNorm() >= room) continue;
+    const double explained = z.squaredNorm();
+    if (explained >= room) continue;
 
-    for (Index a = 0; a < count; ++a) shifted.col(a) += z * z[a];
-    shifted.conservativeResize(count + 1, count + 1);
-    shifted.col(count).head(count) = z * upper_(i, i);
-    shifted.row(count).head(count) = z.transpose() * upper_(i, i);
-    shifted(count, count) = excess_[i];
+    // G - I gains a row and column. Part of them is left to the update by column i of C, which
+    // is due for the other rows anyway, so that the factor is never downdated.
+    const double share = upper_(i, i) / (1 + explained);
+    diagonal = share * explained;
+    lower.conservativeResize(count + 1, count + 1);
+    lower.row(count).head(count) = share * z.transpose();
+    lower(count, count) = std::sqrt((excess_[i] - explained) / (1 + explained));
     accepted.push_back(i);
-    first = i;
   }
   return accepted;
 }

@@ -15,8 +15,8 @@ class DenseDpp {
   static std::optional<DenseDpp> factor(const Subkernel& kernel, double scale, Context& context);
   // One whose draws often have `size` rows. Any scale gives the same law at a fixed size. Nothing
   // if that scale is too large to be accurate.
-  static std::optional<DenseDpp> for_size(const Subkernel& kernel, Index size, Random& random,
-                                          Context& context);
+  static std::optional<DenseDpp> for_size(const Subkernel& kernel, Index size, Index draws,
+                                          Random& random, Context& context);
 
   // `size` may be kAnySize.
   Indices draw(Index size, Random& random, Context& context) const;

@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "core/linalg/decompositions.h"
+#include "core/linalg/lapack.h"
 #include "core/linalg/products.h"
 #include "core/linalg/tall.h"
-#include "core/linalg/lapack.h"
 #include "core/runtime/failure.h"
 #include "core/sampling/eigenvector_choice.h"
 #include "core/sampling/linear_coin.h"
@@ -19,7 +19,7 @@ namespace {
 
 // Every acceptance probability is lowered by this much in the log, which leaves the law unchanged.
 // linear_coin() needs the room, and it also absorbs the round-off in l_i.
-constexpr double kSlack = 0.3;
+constexpr double kSlack = 0.15;
 
 }  // namespace
 
@@ -28,27 +28,33 @@ IntermediateSampler::IntermediateSampler(const Subkernel& kernel, Index size, In
 
 std::optional<IntermediateSampler> IntermediateSampler::prepare(const Subkernel& kernel, Index size,
                                                                 Index draws, PoolShape shape,
+                                                                const Limits& limits,
                                                                 Random& random, Context& context) {
-  constexpr int kRounds = 4;
-  constexpr double kLargestLoss = 5;
+  constexpr int kMostRounds = 5;
+  constexpr double kTrifle = 0.02;  // a share of the budget that is worth risking on one more round
   if (!(kernel.diagonal().sum() > 0)) return {};
+  const Index n = kernel.size();
   IntermediateSampler sampler(kernel, size, shape.pool);
-  const double ideal = -0.5 * size * size / shape.pool;
-  const double pool_cost = cost::cholesky(shape.pool, 4) + 1e5;
   // Landmarks can miss outliers and small clusters. Those rows then have a large l_i, so the next
   // round's landmarks find them.
-  for (int round = 1; round <= kRounds; ++round) {
+  for (int round = 1;; ++round) {
     if (!sampler.fit(shape.landmarks, random, context)) return {};
     const DenseDpp pilot = sampler.factor(sampler.draw_pool(shape.pool, random), context);
-    const double log_rate = pilot.log_total() - sampler.log_total_;
-    const double loss = ideal - log_rate;
-    shape.landmarks += shape.landmarks / 2;
-    const double fit_cost = cost::landmarks(kernel.size(), shape, 0);
-    const bool settled =
-        loss < 0.8 || round == kRounds || draws * pool_cost * std::exp(-log_rate) < 2 * fit_cost;
-    if (settled && loss < kLargestLoss) return sampler;
+    const double log_pools = sampler.log_total_ - pilot.log_total();
+    const double entry = kernel.entry_cost();
+    sampler.draw_cost_ = cost::pool(n, shape, entry) * std::exp(log_pools + kSlack);
+    // What is lost beyond the ideal k^2 / 2q about halves with twice the landmarks.
+    const double loss = log_pools - 0.5 * size * size / shape.pool;
+    const double now = draws * sampler.draw_cost_;
+    const double later = now * std::exp(-loss / 2);
+    shape.landmarks = std::min(2 * shape.landmarks, n);
+    const double refit = cost::landmarks(n, shape, entry);
+    const bool affordable =
+        refit + later < limits.nanoseconds || refit < kTrifle * limits.nanoseconds;
+    if (round == kMostRounds || refit + later > now || !affordable || !shape.fits(n, limits)) {
+      return sampler;
+    }
   }
-  return {};
 }
 
 // A row drawn several times appears once, with its weights added.
@@ -69,7 +75,7 @@ Subkernel IntermediateSampler::draw_pool(Index count, Random& random, Indices* p
 bool IntermediateSampler::fit(Index landmarks, Random& random, Context& context) {
   const Subkernel& kernel = *kernel_;
   Indices positions;
-  const Subkernel sample = draw_pool(8 * (pool_ + landmarks), random, &positions);
+  const Subkernel sample = draw_pool(PoolShape{landmarks, pool_}.sample(), random, &positions);
   const LowRank low = partial_cholesky(sample, landmarks, context);
   const Index rank = size_of(low.pivots);
   if (rank == 0) return false;

@@ -3,6 +3,7 @@
 
 #include "core/sampling/costs.h"
 #include "core/sampling/dense.h"
+#include "core/sampling/law.h"
 
 // Exact k-DPP draws that evaluate only a sliver of the kernel. This is the intermediate sampling of
 // Derezinski, Calandriello and Valko (2019), with the bound taken on e_k in place of the
@@ -27,11 +28,15 @@ namespace detpick {
 
 class IntermediateSampler {
  public:
-  // Nothing if the size is too near the kernel's numerical rank, or pools are too rarely accepted.
-  // The kernel must outlive the sampler. More `draws` repay more landmarks.
+  // Nothing if the size is too near the kernel's numerical rank. The kernel must outlive the
+  // sampler. More `draws` repay more landmarks, as far as the limits allow.
   static std::optional<IntermediateSampler> prepare(const Subkernel& kernel, Index size,
-                                                    Index draws, PoolShape shape, Random& random,
+                                                    Index draws, PoolShape shape,
+                                                    const Limits& limits, Random& random,
                                                     Context& context);
+
+  // The expected cost of one draw, from a trial pool.
+  double draw_cost() const { return draw_cost_; }
 
   // Positions in the whole kernel.
   Indices draw(Random& random, Context& context) const;
@@ -51,6 +56,7 @@ class IntermediateSampler {
   double scale_ = 0;      // a
   double log_bound_ = 0;  // log e_k(a B)
   double log_total_ = 0;  // log det(I + a B)
+  double draw_cost_ = 0;
 };
 
 }  // namespace detpick

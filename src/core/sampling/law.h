@@ -33,11 +33,15 @@ struct DppRefusal : std::exception {
 };
 
 struct Limits {
-  double bytes;  // of any one matrix
+  double bytes;        // of any one matrix
+  double nanoseconds;  // of expected work, as costs.h counts it
 
   bool fits(double rows, double cols) const { return sizeof(double) * rows * cols <= bytes; }
   void require_fit(const char* reason, double rows, double cols) const {
     if (!fits(rows, cols)) throw DppRefusal(reason, rows, cols);
+  }
+  void require_time(double cost) const {
+    if (cost > nanoseconds) throw DppRefusal("too_slow", cost / nanoseconds);
   }
 };
 

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "core/linalg/decompositions.h"
+#include "core/linalg/lapack.h"
 #include "core/linalg/products.h"
 #include "core/linalg/tall.h"
-#include "core/linalg/lapack.h"
 #include "core/sampling/weighted_draw.h"
 
 namespace detpick {
@@ -47,6 +47,7 @@ LowRank partial_cholesky(const Subkernel& kernel, Index max_rank, Context& conte
   Random random(0, 0);
   Index rank = 0;
   while (n > 0 && rank < max_rank && residual.maxCoeff() > noise) {
+    context.report("Sketching the kernel", std::pow(static_cast<double>(rank) / max_rank, 2));
     const double floor = std::max(noise, kPivotShare * residual.maxCoeff());
     const Vector sums = running_sum((residual.array() > floor).select(residual, 0));
     Indices candidates(std::min(kCandidates, 2 * (max_rank - rank)));

@@ -4,33 +4,12 @@
 #include <cmath>
 
 #include "core/linalg/products.h"
-#include "core/linalg/simd.h"
 #include "core/linalg/tall.h"
+#include "core/sampling/subtract_outer.h"
 #include "core/sampling/weighted_draw.h"
 
 namespace detpick {
 namespace {
-
-// a -= left * right', for a contiguous a.
-struct SubtractOuter {
-  template <int Lanes>
-  static DETPICK_INLINE void run(double* a, Index rows, Index cols, const double* left,
-                                 const double* right) {
-    for (Index j = 0; j < cols; ++j, a += rows) {
-      const double factor = right[j];
-      Index i = 0;
-      for (; i + Lanes <= rows; i += Lanes) {
-        Pack<Lanes> entry;
-        Pack<Lanes> change;
-        load(entry, a + i);
-        load(change, left + i);
-        entry -= change * factor;
-        store(entry, a + i);
-      }
-      for (; i < rows; ++i) a[i] -= left[i] * factor;
-    }
-  }
-};
 
 // A Householder reflection turns `direction` into the last of the columns, which is then dropped.
 void remove_direction(MatrixSpan columns, VectorSpan direction, Vector& image) {

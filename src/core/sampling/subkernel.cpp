@@ -98,6 +98,7 @@ Matrix Subkernel::lower_triangle(double scale, Context& context) const {
   const double negligible = size() > 0 ? 1e-40 * diagonal_.maxCoeff() : 0;
   context.parallel_for((size() + kWidth - 1) / kWidth, [&](Index task, int /*worker*/) {
     const Index first = task * kWidth;
+    context.report("Forming the kernel", static_cast<double>(first) / size());
     const Index width = std::min(kWidth, size() - first);
     const Matrix strip = block(first, size() - first, columns(range_of(first, width)));
     lower.block(first, first, size() - first, width) =

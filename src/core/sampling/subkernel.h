@@ -29,6 +29,11 @@ class Subkernel {
 
   Index size() const { return size_of(rows_); }
   const Vector& diagonal() const { return diagonal_; }
+  // Rough nanoseconds for one entry. Gathering a stored one is like computing from ten columns.
+  double entry_cost() const {
+    const bool stored = kernel_->spec().type == KernelType::kPrecomputed;
+    return 2 + 0.15 * (stored ? 10 : kernel_->data().cols());
+  }
   // The same rows as positions in the whole kernel.
   Indices origins(Indices positions) const;
   // One row per row of the whole kernel, zero for those left out. Its own must be in order.
