@@ -7,7 +7,7 @@
 #' * `"dpp"` finds the optimal weights \eqn{w}, as [design_weights()] does, and draws from the
 #'   [regularized DPP][dpp_regularized] with \eqn{p = t w}, given that it has `k` rows. The factor
 #'   \eqn{t} makes the expected size `k`. With no prior and as many runs as parameters, this is
-#'   volume sampling.
+#'   volume sampling: a design's chance is in proportion to its determinant and its weights.
 #' * `"dpp_uniform"` does the same with equal weights.
 #' * `"uniform"` is a simple random sample.
 #' * `"predictive_length"` draws rows one by one, in proportion to their length in the model matrix.
@@ -63,7 +63,8 @@ random_design <- function(problem, method, control) {
     runs <- problem$matrix[rows, , drop = FALSE]
     log_value <- call_core(core_runs_value, problem, runs, control = control)
     if (log_value < found$log_value) found[c("rows", "log_value")] <- list(rows, log_value)
-    if (log_value < (sampler$log_ceiling %||% Inf)) break
+    late <- proc.time()[["elapsed"]] - control$started > control$time_limit
+    if (log_value < if (isTRUE(late)) Inf else sampler$log_ceiling %||% Inf) break
   }
   if (found$log_value == Inf) refuse_inestimable(problem)
   c(found, list(log_bound = min(relaxed$log_bound, found$log_value)))

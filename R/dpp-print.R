@@ -8,7 +8,8 @@
 #' @inheritParams dpp_sample
 #' @param rows An integer vector, the draw to plot. The default is a new one.
 #' @param data A data frame or matrix: the table that the process was made from.
-#' @param ... For `plot()`, arguments of [graphics::plot.default()].
+#' @param ... For `plot()`, arguments of [graphics::plot.default()]. For `summary()`, `tidy()`,
+#'   `augment()` and `glance()`, those of [dpp_inclusion()], such as `control`.
 #' @return `summary()` gives a list with the `expected_size` and the `inclusion` probabilities.
 #'   `as.data.frame()` and `tidy()` give `.row` and `.inclusion`, and `augment()` adds `.inclusion`
 #'   to `data`. `glance()` gives one row: the kernel, the number of rows, the rank if it is known,
@@ -27,8 +28,7 @@ print.detpick_dpp <- function(x, ...) {
 #' @rdname print.detpick_dpp
 #' @export
 summary.detpick_dpp <- function(object, k = NULL, keep = NULL, drop = NULL, ...) {
-  check_no_dots(...)
-  inclusion <- dpp_inclusion(object, k, keep, drop)
+  inclusion <- dpp_inclusion(object, k, keep, drop, ...)
   new_result(
     list(
       title = dpp_title(object), lines = dpp_lines(object), k = k,
@@ -78,24 +78,21 @@ as.data.frame.detpick_dpp <- function(x, row.names = NULL, optional = FALSE, ...
 #' @rdname print.detpick_dpp
 #' @export
 tidy.detpick_dpp <- function(x, k = NULL, ...) {
-  check_no_dots(...)
-  new_frame(list(.row = seq_len(x$n), .inclusion = dpp_inclusion(x, k)))
+  new_frame(list(.row = seq_len(x$n), .inclusion = dpp_inclusion(x, k, ...)))
 }
 
 #' @rdname print.detpick_dpp
 #' @export
 augment.detpick_dpp <- function(x, data, k = NULL, ...) {
-  check_no_dots(...)
-  add_column(data, x$n, ".inclusion", dpp_inclusion(x, k))
+  add_column(data, x$n, ".inclusion", dpp_inclusion(x, k, ...))
 }
 
 #' @rdname print.detpick_dpp
 #' @export
 glance.detpick_dpp <- function(x, ...) {
-  check_no_dots(...)
   new_frame(list(
     kernel = x$kernel, n = x$n, rank = known_rank(x) %||% NA_integer_,
-    expected_size = sum(dpp_inclusion(x))
+    expected_size = sum(dpp_inclusion(x, ...))
   ))
 }
 

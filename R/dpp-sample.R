@@ -74,11 +74,11 @@ tidy.detpick_draws <- function(x, ...) {
 #'
 #' `dpp_inclusion()` gives each row's chance of being in a draw, as needed for Horvitz-Thompson
 #' estimates. `dpp_log_prob()` gives the log of the chance that a draw is exactly `rows`. Both are
-#' exact up to round-off. Where that would take a matrix above `options(detpick.max_bytes)`, they
-#' refuse.
+#' exact up to round-off.
 #'
-#' With `k`, an RBF or precomputed kernel needs its eigendecomposition. Unless its rank is low, that
-#' is one call of [eigen()], which takes seconds from about 3,000 rows and cannot be interrupted.
+#' With `k`, an RBF or precomputed kernel needs its eigenvalues. Unless its rank is low, they take
+#' seconds from about 2,000 rows, and eight times as long for twice the rows. See the limits in
+#' [dpp()].
 #'
 #' @inheritParams dpp_sample
 #' @param rows An integer or logical vector, one set of rows. Or a list of such sets, as from

@@ -1,9 +1,12 @@
 #' Determinantal point processes
 #'
-#' Defines a law on sets of rows that favors sets whose rows differ: a set \eqn{S} has probability
-#' proportional to \eqn{\det(L_S)}, for a kernel \eqn{L} of similarities. Draw from it with
-#' [dpp_sample()], at a random size or at a fixed size `k`. Every draw is exact, and the algorithm
-#' is chosen for you.
+#' A determinantal point process (DPP) is a random set of rows in which similar rows seldom appear
+#' together. A set \eqn{S} has probability proportional to \eqn{\det(L_S)}, where the kernel
+#' \eqn{L} holds the similarities between rows, and \eqn{L_S} is its rows and columns in \eqn{S}.
+#'
+#' `dpp()` defines the process, and [dpp_sample()] draws from it, at a random size or at a fixed
+#' size `k`. To spread a sample over the data, use `kernel = "rbf"`. Every draw is exact, and the
+#' algorithm is chosen for you.
 #'
 #' @param x The items, one per row: a data frame or a numeric matrix. A data frame's numeric columns
 #'   are standardized and each factor level gets an indicator, so units and reference levels do not
@@ -21,7 +24,9 @@
 #' @param quality One number of at least 0 per row, or a formula such as `~ score`. It multiplies
 #'   the row and column of \eqn{L}, so doubling it makes sets with that row four times as likely. A
 #'   column named in the formula is left out of the default features.
-#' @param bandwidth A positive number. The default is half the median distance between rows.
+#' @param bandwidth A positive number, for `"rbf"`: rows much closer than this count as alike. For a
+#'   data frame it is in standard deviations. The default is half the median distance
+#'   between rows.
 #' @param ridge A number added to the kernel's diagonal, before `quality` applies. It allows draws
 #'   larger than the kernel's rank.
 #' @param na_action A string. `"fail"` refuses rows with a missing or infinite value, and `"omit"`
@@ -37,10 +42,19 @@
 #' way depends on `k`. So ask [simulate()][dpp_sample] for many draws at once. The same goes for
 #' most marginal kernels of more than 500 rows.
 #'
-#' Draws of a fixed size up to about 300 need no \eqn{n} by \eqn{n} matrix, but their time then
-#' grows as \eqn{k^6}: expect seconds at `k = 100`, and about a minute at 150. Other draws, and
-#' probabilities, need either that matrix, within `options(detpick.max_bytes)`, or a numerical rank
-#' below 1,000. Otherwise they are refused, never approximated.
+#' Each request then takes the cheapest of these exact routes.
+#'
+#' | Route | Serves | Time grows as | Needs an \eqn{n} by \eqn{n} matrix |
+#' |---|---|---|---|
+#' | Low-rank factor | Everything, if the numerical rank is below 1,000 | \eqn{n} | No |
+#' | Pools of rows | Draws with `k` up to about 200 | \eqn{n k^2 + k^6} | No |
+#' | Cholesky factor | Draws, and probabilities without `k` | \eqn{n^3} | Yes |
+#' | Eigendecomposition | Everything | \eqn{n^3}, 15 times the Cholesky factor | Yes |
+#'
+#' On 20,000 rows, expect under a second at `k = 50`, ten seconds at 100, and a minute or two from
+#' 150 to 1,000. A request is refused at once, and never approximated, if it needs a matrix above
+#' `options(detpick.max_bytes)`, or is expected to take over twice the `time_limit` in `control`.
+#' With no time limit, that is over an hour.
 #'
 #' The numerical rank of such a kernel counts the eigenvalues above `max(n, 100)` times
 #' `.Machine$double.eps` times the largest. A precomputed kernel of more than 6,000 rows is checked
@@ -81,8 +95,9 @@ dpp <- function(x, model = NULL, ..., kernel = "linear", quality = NULL, bandwid
 
 #' Regularized determinantal point processes
 #'
-#' The law of Derezinski, Liang and Mahoney (2020): independent picks with probabilities `p`, tilted
-#' toward the sets that are informative for a linear model with prior precision \eqn{A}. With
+#' A random sample for fitting a linear model: independent picks with probabilities `p`, tilted
+#' toward informative sets (Derezinski, Liang and Mahoney, 2020). With no prior, every draw can fit
+#' the model. With prior precision \eqn{A} and
 #' \eqn{Z = A + \sum_i p_i x_i x_i'},
 #' \deqn{P(S) = \frac{\det(X_S' X_S + A)}{\det Z} \prod_{i \in S} p_i \prod_{i \notin S} (1 - p_i).}
 #' A draw is the union of the independent picks and a DPP of at most \eqn{d} rows, so it takes
@@ -90,7 +105,8 @@ dpp <- function(x, model = NULL, ..., kernel = "linear", quality = NULL, bandwid
 #'
 #' @inheritParams dpp
 #' @param x A data frame or a numeric matrix, encoded as for [pick_design()].
-#' @param prior The prior precision \eqn{A}: a number (times the identity), a numeric vector (the
+#' @param prior The prior precision \eqn{A} of the coefficients, which is the error variance times
+#'   their inverse prior covariance: a number (times the identity), a numeric vector (the
 #'   diagonal) or a positive semidefinite matrix. It may be singular, zero or `NULL`, as long as
 #'   \eqn{Z} is not singular.
 #' @param p One probability per row, or one for all. A row with 0 is never drawn, and a row with 1
@@ -165,7 +181,8 @@ new_dpp <- function(features, decomposition, x) {
   # Plots show a data frame in its own units.
   axes <- if (is.data.frame(x) && !is_stored(features)) {
     used <- features$encoding$model$variables %||% names(x)
-    Filter(function(column) is.numeric(column) && is.null(dim(column)), .subset(x, used))
+    plain <- function(column) is.numeric(column) && !is.object(column) && !is.array(column)
+    Filter(plain, .subset(x, used))
   }
   new_result(
     list(

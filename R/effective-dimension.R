@@ -4,12 +4,14 @@
 #' prior precision \eqn{A}, the full effective dimension is \eqn{tr(\Sigma (A + \Sigma)^{-1})}. The
 #' scaled one puts \eqn{(n/k) A} for \eqn{A}, and is what a typical \eqn{k} of the \eqn{n} rows
 #' determine. A good design needs a few times that many runs, which can be far fewer than there are
-#' parameters.
+#' parameters. With a number for `prior`, the full one is the degrees of freedom of ridge regression
+#' with that penalty.
 #'
 #' @inheritParams dpp_regularized
 #' @param x A data frame or a numeric matrix, encoded as for [pick_design()]. Also [shards()], or a
 #'   design [coreset()], which stands for all the rows that it was built from.
-#' @param prior The prior precision \eqn{A}: a number (times the identity), a numeric vector (the
+#' @param prior The prior precision \eqn{A}, which is the error variance times the coefficients'
+#'   inverse prior covariance: a number (times the identity), a numeric vector (the
 #'   diagonal) or a positive semidefinite matrix. With 0 or `NULL` the result is the rank.
 #' @param k `NULL` for the full effective dimension, or positive numbers of runs for the scaled one.
 #' @param na_action A string. `"fail"` refuses rows with a missing or infinite value, and `"omit"`

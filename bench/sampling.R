@@ -1,5 +1,5 @@
 # Sampling against the textbook spectral sampler in base R.
-# Sections: features, dense, marginal, pools, shapes, threads.
+# Sections: features, dense, marginal, pools, rbf, exports, shapes, threads.
 source("bench/common.R")
 
 # H(n, d): decaying columns and rows of uneven length.
@@ -104,6 +104,98 @@ if (wanted("pools")) {
         time_median(function() simulate(process, 30, k = k), 1)$seconds / 30
       },
       digits = 3
+    )
+  }
+}
+
+if (wanted("rbf")) {
+  set.seed(1)
+  process <- dpp(matrix(rnorm(20000 * 16), ncol = 16), kernel = "rbf")
+  for (k in c(50, 100, 300)) {
+    control <- pick_control(threads = 2)
+    draw <- function() dpp_sample(process, k, control = control)
+    megabytes <- peak_memory(function() timed <<- time_median(draw, budget = 20))
+    report(paste("20,000 by 16, two threads, k =", k), seconds = timed$seconds, MB = megabytes)
+  }
+  refusal <- function() try(dpp_sample(process, 300, control = pick_control(time_limit = 5)), TRUE)
+  report("Refusing k = 300 in 5 s", seconds = time_median(refusal)$seconds)
+}
+
+# log e_k(values), and each eigenvector's chance of being chosen, by a pass from each end.
+baseline_choice <- function(values, k) {
+  odds <- pmax(values, 0) / values[[k]]
+  include <- function(e, odd) e + c(0, e[-(k + 1)]) * odd
+  tables <- lapply(list(odds, rev(odds)), function(odds) {
+    Reduce(include, odds, c(1, numeric(k)), accumulate = TRUE)
+  })
+  n <- length(odds)
+  without <- function(j) sum(tables[[1]][[j]][1:k] * tables[[2]][[n + 1 - j]][k:1])
+  others <- vapply(seq_len(n), without, 0)
+  total <- tables[[1]][[n + 1]][[k + 1]]
+  list(log_total = log(total) + k * log(values[[k]]), chance = odds * others / total)
+}
+
+baseline_inclusion <- function(spectrum, k) {
+  drop(spectrum$vectors^2 %*% baseline_choice(spectrum$values, k)$chance)
+}
+
+baseline_log_prob <- function(block, values) {
+  c(determinant(block)$modulus) - baseline_choice(values, nrow(block))$log_total
+}
+
+baseline_leverage <- function(x, p) {
+  b <- x * sqrt(p)
+  rowSums((b %*% solve(crossprod(b) + diag(ncol(x)))) * b)
+}
+
+# Times two ways to one answer, and checks that they agree.
+versus <- function(label, ours, baseline) {
+  ours <- time_median(ours, 3, 1)
+  baseline <- time_median(baseline, 3, 1)
+  stopifnot(isTRUE(all.equal(ours$value, baseline$value, tolerance = 1e-6)))
+  ratio <- baseline$seconds / ours$seconds
+  report(label, seconds = ours$seconds, baseline = baseline$seconds, ratio = ratio, digits = 3)
+}
+
+if (wanted("exports")) {
+  for (shape in list(c(5e4, 30), c(5e5, 30), c(5e4, 300))) {
+    x <- heavy_rows(shape[[1]], shape[[2]])
+    frame <- as.data.frame(x)
+    name <- function(what) sprintf("H(%g, %g) %s", shape[[1]], shape[[2]], what)
+    dimension <- function(x) sum(diag(solve((s <- crossprod(x)) + diag(ncol(x)), s)))
+    versus(name("dimension"), function() effective_dimension(x, 1), function() dimension(x))
+    versus(
+      name("dimension, frame"), function() effective_dimension(frame, 1),
+      function() dimension(model.matrix(~., frame))
+    )
+    versus(
+      name("inclusion"), function() dpp_inclusion(dpp(x), 10),
+      function() baseline_inclusion(baseline_spectrum(x), 10)
+    )
+    versus(
+      name("log_prob"), function() dpp_log_prob(dpp(x), 1:10, 10),
+      function() baseline_log_prob(tcrossprod(x[1:10, ]), eigen(crossprod(x), TRUE, TRUE)$values)
+    )
+    versus(
+      name("regularized"), function() dpp_inclusion(dpp_regularized(x, 1, 0.01)),
+      function() 0.01 + 0.99 * baseline_leverage(x, 0.01)
+    )
+  }
+  for (n in c(300, 3000)) {
+    x <- cube_points(n)
+    kernel <- function() exp(-unname(as.matrix(dist(x)))^2 / (2 * 0.3^2))
+    process <- function() dpp(x, kernel = "rbf", bandwidth = 0.3)
+    versus(
+      sprintf("P(%g) inclusion, k = 50", n), function() dpp_inclusion(process(), 50),
+      function() baseline_inclusion(eigen(kernel(), TRUE), 50)
+    )
+    versus(
+      sprintf("P(%g) log_prob, k = 50", n), function() dpp_log_prob(process(), 1:50, 50),
+      function() baseline_log_prob((l <- kernel())[1:50, 1:50], eigen(l, TRUE, TRUE)$values)
+    )
+    versus(
+      sprintf("P(%g) inclusion, any size", n), function() dpp_inclusion(process()),
+      function() 1 - diag(chol2inv(chol(kernel() + diag(n))))
     )
   }
 }

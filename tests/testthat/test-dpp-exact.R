@@ -61,7 +61,7 @@ test_that("marginal kernels follow their law, with eigenvalues of 0 and 1 too", 
   }
 })
 
-test_that("the Cholesky route follows the law", {
+test_that("the Cholesky and spectral routes follow the law", {
   set.seed(7)
   process <- dpp(x, kernel = "rbf", bandwidth = 2, quality = q, ridge = 0.05)
   weight <- minor_weight((rbf_kernel(x, 2) + diag(0.05, 7)) * tcrossprod(q))
@@ -69,6 +69,7 @@ test_that("the Cholesky route follows the law", {
     given <- check_given(process, case[["k"]], case$keep, case$drop)
     law <- enumerate_law(7, weight, case[["k"]], case$keep, case$drop)
     expect_frequencies(draw_by("dense", process, given, 10000L), law)
+    expect_frequencies(draw_by("spectral", process, given, 5000L), law)
   }
   process$decomposition <- NULL
   expect_every_condition(process, weight)
@@ -130,5 +131,33 @@ test_that("round-off never adds to the rank of a small kernel", {
   for (case in 1:300) {
     x <- matrix(sample(-1:2, 6 * 4, TRUE), 6)
     expect_identical(known_rank(dpp(tcrossprod(x), kernel = "precomputed")), qr(x)$rank)
+  }
+})
+
+test_that("random processes under random conditions have the enumerated probabilities", {
+  set.seed(12)
+  for (case in 1:60) {
+    z <- matrix(rnorm(6 * sample(2:8, 1)), 6)
+    quality <- exp(rnorm(6) * sample(c(0, 1, 3), 1))
+    ridge <- sample(c(0, 0.1), 1)
+    kind <- sample(c("linear", "cosine", "rbf"), 1)
+    process <- dpp(z, kernel = kind, quality = quality, ridge = ridge)
+    similarity <- switch(kind,
+      linear = tcrossprod(z),
+      cosine = cov2cor(tcrossprod(z)),
+      rbf = rbf_kernel(z, process$bandwidth)
+    )
+    if (kind == "rbf" && case %% 2 == 0) process["decomposition"] <- list(NULL)
+    rank <- qr(similarity + diag(ridge, 6))$rank
+    weight <- function(set) {
+      minor_weight(similarity + diag(ridge, 6))(set) * prod(quality[set]^2) * (length(set) <= rank)
+    }
+    rows <- sample(6, 2)
+    k <- if (runif(1) < 0.7) sample(min(rank, 5), 1)
+    keep <- if (runif(1) < 0.5) rows[[1]]
+    drop <- if (runif(1) < 0.5) rows[[2]]
+    law <- enumerate_law(6, weight, k, keep, drop)
+    expect_equal(dpp_inclusion(process, k, keep, drop), law_inclusion(law), tolerance = 1e-6)
+    expect_equal(exp(dpp_log_prob(process, law$sets, k, keep, drop)), law$prob, tolerance = 1e-6)
   }
 })

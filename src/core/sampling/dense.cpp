@@ -3,17 +3,22 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/linalg/decompositions.h"
+#include "core/linalg/lapack.h"
 #include "core/linalg/large_symmetric.h"
 #include "core/linalg/products.h"
-#include "core/runtime/failure.h"
+#include "core/linalg/tall.h"
 #include "core/sampling/costs.h"
-#include "core/sampling/eigenvector_choice.h"
 #include "core/sampling/low_rank.h"
 #include "core/sampling/subtract_outer.h"
 
 namespace detpick {
 namespace {
+
+// The eigenvalues of a low-rank approximation from below, and the trace of the rest.
+struct SpectrumSketch {
+  Vector values;
+  double tail;
+};
 
 struct SizeMoments {
   double mean, variance;
@@ -119,7 +124,11 @@ std::optional<DenseDpp> DenseDpp::for_size(const Subkernel& kernel, Index size, 
   // by exp(miss / 2), so it is borne while that costs less than a new factor.
   const double largest_miss =
       std::max(3.0, std::log(cost::cholesky(n, 0) / (draws * cost::dense_draw(n, size))));
-  const SpectrumSketch sketch = sketch_spectrum(kernel, sketch_rank(n, size), context);
+  const SpectrumSketch sketch = [&] {
+    const LowRank low = partial_cholesky(kernel, sketch_rank(n, size), context);
+    const Spectrum top = large_symmetric_eigen(tall_gram(low.factor, context), false, context);
+    return SpectrumSketch{top.values.cwiseMax(0), low.remainder};
+  }();
   if (sketch.values.size() == 0) return {};
   // Just below the size, which a finite scale reaches even when the size is the rank.
   const double goal = size - 0.25;
@@ -187,7 +196,7 @@ Indices DenseDpp::draw(Index size, Random& random, Context& context) const {
     Indices rows = thin(size, random, context);
     if (size_of(rows) == size) return rows;
   }
-  throw Failure("Draws of that size are too rare to sample.");
+  throw DppRefusal("improbable_size");
 }
 
 // The diagonal of I - (C C')^-1.

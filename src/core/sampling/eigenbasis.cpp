@@ -3,29 +3,12 @@
 #include "core/linalg/column_basis.h"
 #include "core/linalg/lapack.h"
 #include "core/linalg/products.h"
-#include "core/linalg/simd.h"
 #include "core/linalg/tall.h"
 #include "core/runtime/failure.h"
 #include "core/sampling/weighted_draw.h"
 
 namespace detpick {
 namespace {
-
-struct AddSquares {
-  template <int Lanes>
-  static DETPICK_INLINE void run(const double* x, Index count, double* sums) {
-    Index i = 0;
-    for (; i + Lanes <= count; i += Lanes) {
-      Pack<Lanes> value;
-      Pack<Lanes> sum;
-      load(value, x + i);
-      load(sum, sums + i);
-      sum += value * value;
-      store(sum, sums + i);
-    }
-    for (; i < count; ++i) sums[i] += x[i] * x[i];
-  }
-};
 
 // F'F, and the squared row norms of F from the same pass.
 Matrix gram_and_norms(const ScaledRows& features, Vector& norms, Context& context) {
@@ -34,7 +17,7 @@ Matrix gram_and_norms(const ScaledRows& features, Vector& norms, Context& contex
   // The norms come first: they stream the block into cache for the Gram matrix.
   const auto finish = [&](const MatrixView& block, Index first) {
     for (Index j = 0; j < block.cols(); ++j) {
-      run_vectorized<AddSquares>(block.col(j).data(), block.rows(), norms.data() + first);
+      norms.segment(first, block.rows()) += block.col(j).cwiseAbs2();
     }
     return gram(block);
   };

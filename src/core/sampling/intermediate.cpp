@@ -138,7 +138,9 @@ Indices IntermediateSampler::try_pool(Random& random, Context& context) const {
 // Each pool has its own stream, and the first accepted one in their order wins, so the threads
 // cannot change the result. A large pool keeps them all busy by itself.
 Indices IntermediateSampler::draw(Random& random, Context& context) const {
-  const Index batch = pool_ > 2000 ? 1 : 64;
+  constexpr Index kLargePool = 2000;  // rows
+  constexpr Index kBatch = 64;        // pools
+  const Index batch = pool_ > kLargePool ? 1 : kBatch;
   for (;;) {
     const std::uint64_t seed = random.bits();
     std::vector<Indices> results(batch);

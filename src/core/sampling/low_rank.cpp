@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "core/linalg/decompositions.h"
-#include "core/linalg/lapack.h"
 #include "core/linalg/products.h"
 #include "core/linalg/tall.h"
 #include "core/sampling/weighted_draw.h"
@@ -11,10 +10,12 @@
 namespace detpick {
 namespace {
 
-constexpr Index kCandidates = 48;
+constexpr Index kCandidates = 48;  // pivots tried per pass over the rows
 // A pivot far below the largest residual would magnify round-off in the other rows.
 constexpr double kPivotShare = 0.01;
-constexpr double kRoundOff = 2e-14;
+constexpr double kRoundOff = 2e-14;  // of the largest diagonal entry
+// A candidate that the others leave less than this share of is better left for a fresh one.
+constexpr double kFreshShare = 0.25;
 
 // Greedy Cholesky among the candidates, whose residual block is `residual`. Returns the positions
 // taken, and overwrites `residual` with their lower triangular factor.
@@ -23,8 +24,7 @@ Indices eliminate(Matrix& residual, double floor, Index most) {
   Matrix factor(residual.rows(), residual.rows());
   Indices taken;
   for (Index j = 0; j < residual.rows() && size_of(taken) < most; ++j) {
-    // A candidate that the others mostly explain is better left for a fresh one.
-    if (!(residual(j, j) > std::max(floor, 0.25 * before[j]))) continue;
+    if (!(residual(j, j) > std::max(floor, kFreshShare * before[j]))) continue;
     auto column = factor.col(size_of(taken));
     column = residual.col(j) / std::sqrt(residual(j, j));
     for (Index c = j + 1; c < residual.cols(); ++c) residual.col(c) -= column * column[c];
@@ -79,12 +79,6 @@ LowRank partial_cholesky(const Subkernel& kernel, Index max_rank, Context& conte
   result.remainder = residual.cwiseMax(0).sum();
   result.complete = n == 0 || residual.maxCoeff() <= noise;
   return result;
-}
-
-SpectrumSketch sketch_spectrum(const Subkernel& kernel, Index rank, Context& context) {
-  const LowRank low = partial_cholesky(kernel, rank, context);
-  return {large_symmetric_eigen(tall_gram(low.factor, context), false, context).values.cwiseMax(0),
-          low.remainder};
 }
 
 }  // namespace detpick

@@ -18,14 +18,6 @@ struct LowRank {
 // come from a fixed stream, so the result depends on the kernel alone.
 LowRank partial_cholesky(const Subkernel& kernel, Index max_rank, Context& context);
 
-// The eigenvalues of F F', and as `tail` the trace of the rest. The kernel's own eigenvalues
-// majorize these with the tail spread infinitely thin.
-struct SpectrumSketch {
-  Vector values;
-  double tail = 0;
-};
-SpectrumSketch sketch_spectrum(const Subkernel& kernel, Index rank, Context& context);
-
 }  // namespace detpick
 
 #endif

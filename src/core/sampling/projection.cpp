@@ -148,9 +148,10 @@ Indices ProjectionSampler::draw(const Indices& eigenvectors, const Indices& barr
   const auto holds = [](const Indices& rows, Index row) {
     return std::find(rows.begin(), rows.end(), row) != rows.end();
   };
+  constexpr Index kWorkPerCheck = 1000000;  // multiplications, about a millisecond
   Index work = 0;
   for (Index left = open.cols(); left > 0;) {
-    if ((work += open.size() + 100) > 1000000) {
+    if ((work += open.size() + 100) > kWorkPerCheck) {
       context.check();
       work = 0;
     }

@@ -95,7 +95,8 @@ Matrix Subkernel::lower_triangle(double scale, Context& context) const {
   constexpr Index kWidth = 128;
   Matrix lower(size(), size());
   // Entries this far below the largest change nothing, and their products would be subnormal.
-  const double negligible = size() > 0 ? 1e-40 * diagonal_.maxCoeff() : 0;
+  constexpr double kNegligible = 1e-40;
+  const double negligible = size() > 0 ? kNegligible * diagonal_.maxCoeff() : 0;
   context.parallel_for((size() + kWidth - 1) / kWidth, [&](Index task, int /*worker*/) {
     const Index first = task * kWidth;
     context.report("Forming the kernel", static_cast<double>(first) / size());
