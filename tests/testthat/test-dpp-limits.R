@@ -57,8 +57,11 @@ test_that("each way out that a refusal suggests gives a right result", {
 })
 
 test_that("a draw that would take hours is refused without a time limit", {
-  huge <- dpp(matrix(rnorm(60000 * 8), ncol = 8), kernel = "rbf")
-  expect_refusal(dpp_sample(huge, 320), "would take roughly .* limit is 3600")
+  huge <- dpp(matrix(rnorm(2e5 * 8), ncol = 8), kernel = "rbf")
+  withr::local_options(detpick.threads = 1)
+  setTimeLimit(cpu = 20, transient = TRUE) # a failure must not run for those hours
+  withr::defer(setTimeLimit())
+  expect_refusal(dpp_sample(huge, 330), "would take roughly .* limit is 3600")
 })
 
 test_that("long work shows progress, and stops at the time limit or on an interrupt", {
