@@ -40,7 +40,9 @@ contains \eqn{S} with probability \eqn{\det(K_S)}.
 the row and column of \eqn{L}, so doubling it makes sets with that row four times as likely. A
 column named in the formula is left out of the default features.}
 
-\item{bandwidth}{A positive number. The default is half the median distance between rows.}
+\item{bandwidth}{A positive number, for \code{"rbf"}: rows much closer than this count as alike. For a
+data frame it is in standard deviations. The default is half the median distance
+between rows.}
 
 \item{ridge}{A number added to the kernel's diagonal, before \code{quality} applies. It allows draws
 larger than the kernel's rank.}
@@ -56,10 +58,14 @@ A list of class \code{detpick_dpp}, for \code{\link[=dpp_sample]{dpp_sample()}},
 \code{\link[=dpp_inclusion]{dpp_inclusion()}} and \code{\link[=dpp_log_prob]{dpp_log_prob()}}. It has \link[=print.detpick_dpp]{print, summary and plot methods}.
 }
 \description{
-Defines a law on sets of rows that favors sets whose rows differ: a set \eqn{S} has probability
-proportional to \eqn{\det(L_S)}, for a kernel \eqn{L} of similarities. Draw from it with
-\code{\link[=dpp_sample]{dpp_sample()}}, at a random size or at a fixed size \code{k}. Every draw is exact, and the algorithm
-is chosen for you.
+A determinantal point process (DPP) is a random set of rows in which similar rows seldom appear
+together. A set \eqn{S} has probability proportional to \eqn{\det(L_S)}, where the kernel
+\eqn{L} holds the similarities between rows, and \eqn{L_S} is its rows and columns in \eqn{S}.
+}
+\details{
+\code{dpp()} defines the process, and \code{\link[=dpp_sample]{dpp_sample()}} draws from it, at a random size or at a fixed
+size \code{k}. To spread a sample over the data, use \code{kernel = "rbf"}. Every draw is exact, and the
+algorithm is chosen for you.
 }
 \section{Cost and limits}{
 
@@ -70,10 +76,19 @@ An RBF or precomputed kernel of more than 200 rows is prepared when it is used, 
 way depends on \code{k}. So ask \link[=dpp_sample]{simulate()} for many draws at once. The same goes for
 most marginal kernels of more than 500 rows.
 
-Draws of a fixed size up to about 300 need no \eqn{n} by \eqn{n} matrix, but their time then
-grows as \eqn{k^6}: expect seconds at \code{k = 100}, and about a minute at 150. Other draws, and
-probabilities, need either that matrix, within \code{options(detpick.max_bytes)}, or a numerical rank
-below 1,000. Otherwise they are refused, never approximated.
+Each request then takes the cheapest of these exact routes.\tabular{llll}{
+   Route \tab Serves \tab Time grows as \tab Needs an \eqn{n} by \eqn{n} matrix \cr
+   Low-rank factor \tab Everything, if the numerical rank is below 1,000 \tab \eqn{n} \tab No \cr
+   Pools of rows \tab Draws with \code{k} up to about 200 \tab \eqn{n k^2 + k^6} \tab No \cr
+   Cholesky factor \tab Draws, and probabilities without \code{k} \tab \eqn{n^3} \tab Yes \cr
+   Eigendecomposition \tab Everything \tab \eqn{n^3}, 15 times the Cholesky factor \tab Yes \cr
+}
+
+
+On 20,000 rows, expect under a second at \code{k = 50}, ten seconds at 100, and a minute or two from
+150 to 1,000. A request is refused at once, and never approximated, if it needs a matrix above
+\code{options(detpick.max_bytes)}, or is expected to take over twice the \code{time_limit} in \code{control}.
+With no time limit, that is over an hour.
 
 The numerical rank of such a kernel counts the eigenvalues above \code{max(n, 100)} times
 \code{.Machine$double.eps} times the largest. A precomputed kernel of more than 6,000 rows is checked

@@ -50,12 +50,12 @@ such as one whose size is not \code{k}.
 \description{
 \code{dpp_inclusion()} gives each row's chance of being in a draw, as needed for Horvitz-Thompson
 estimates. \code{dpp_log_prob()} gives the log of the chance that a draw is exactly \code{rows}. Both are
-exact up to round-off. Where that would take a matrix above \code{options(detpick.max_bytes)}, they
-refuse.
+exact up to round-off.
 }
 \details{
-With \code{k}, an RBF or precomputed kernel needs its eigendecomposition. Unless its rank is low, that
-is one call of \code{\link[=eigen]{eigen()}}, which takes seconds from about 3,000 rows and cannot be interrupted.
+With \code{k}, an RBF or precomputed kernel needs its eigenvalues. Unless its rank is low, they take
+seconds from about 2,000 rows, and eight times as long for twice the rows. See the limits in
+\code{\link[=dpp]{dpp()}}.
 }
 \examples{
 process <- dpp(trees)

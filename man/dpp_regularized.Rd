@@ -17,7 +17,8 @@ dpp_regularized(
 \arguments{
 \item{x}{A data frame or a numeric matrix, encoded as for \code{\link[=pick_design]{pick_design()}}.}
 
-\item{prior}{The prior precision \eqn{A}: a number (times the identity), a numeric vector (the
+\item{prior}{The prior precision \eqn{A} of the coefficients, which is the error variance times
+their inverse prior covariance: a number (times the identity), a numeric vector (the
 diagonal) or a positive semidefinite matrix. It may be singular, zero or \code{NULL}, as long as
 \eqn{Z} is not singular.}
 
@@ -39,8 +40,9 @@ Only a finished result is exact, so here the time limit gives an error.}
 A list of class \code{detpick_dpp}, as for \code{\link[=dpp]{dpp()}}.
 }
 \description{
-The law of Derezinski, Liang and Mahoney (2020): independent picks with probabilities \code{p}, tilted
-toward the sets that are informative for a linear model with prior precision \eqn{A}. With
+A random sample for fitting a linear model: independent picks with probabilities \code{p}, tilted
+toward informative sets (Derezinski, Liang and Mahoney, 2020). With no prior, every draw can fit
+the model. With prior precision \eqn{A} and
 \eqn{Z = A + \sum_i p_i x_i x_i'},
 \deqn{P(S) = \frac{\det(X_S' X_S + A)}{\det Z} \prod_{i \in S} p_i \prod_{i \notin S} (1 - p_i).}
 A draw is the union of the independent picks and a DPP of at most \eqn{d} rows, so it takes

@@ -18,7 +18,8 @@ effective_dimension(
 \item{x}{A data frame or a numeric matrix, encoded as for \code{\link[=pick_design]{pick_design()}}. Also \code{\link[=shards]{shards()}}, or a
 design \code{\link[=coreset]{coreset()}}, which stands for all the rows that it was built from.}
 
-\item{prior}{The prior precision \eqn{A}: a number (times the identity), a numeric vector (the
+\item{prior}{The prior precision \eqn{A}, which is the error variance times the coefficients'
+inverse prior covariance: a number (times the identity), a numeric vector (the
 diagonal) or a positive semidefinite matrix. With 0 or \code{NULL} the result is the rank.}
 
 \item{k}{\code{NULL} for the full effective dimension, or positive numbers of runs for the scaled one.}
@@ -42,7 +43,8 @@ Counts the parameters that the data, and not the prior, determine. With \eqn{\Si
 prior precision \eqn{A}, the full effective dimension is \eqn{tr(\Sigma (A + \Sigma)^{-1})}. The
 scaled one puts \eqn{(n/k) A} for \eqn{A}, and is what a typical \eqn{k} of the \eqn{n} rows
 determine. A good design needs a few times that many runs, which can be far fewer than there are
-parameters.
+parameters. With a number for \code{prior}, the full one is the degrees of freedom of ridge regression
+with that penalty.
 }
 \examples{
 effective_dimension(scale(mtcars), prior = 5)

@@ -34,7 +34,8 @@
 \arguments{
 \item{x, object}{A process from \code{\link[=dpp]{dpp()}} or \code{\link[=dpp_regularized]{dpp_regularized()}}.}
 
-\item{...}{For \code{plot()}, arguments of \code{\link[graphics:plot.default]{graphics::plot.default()}}.}
+\item{...}{For \code{plot()}, arguments of \code{\link[graphics:plot.default]{graphics::plot.default()}}. For \code{summary()}, \code{tidy()},
+\code{augment()} and \code{glance()}, those of \code{\link[=dpp_inclusion]{dpp_inclusion()}}, such as \code{control}.}
 
 \item{k}{\code{NULL} for a random size, or a whole number: condition on the draw having that many
 rows, \code{keep} included. For \code{\link[=dpp]{dpp()}} this is the k-DPP, whose law does not depend on the kernel's

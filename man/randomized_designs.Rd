@@ -13,7 +13,7 @@ Each comes with the same efficiency certificate.
 \item \code{"dpp"} finds the optimal weights \eqn{w}, as \code{\link[=design_weights]{design_weights()}} does, and draws from the
 \link[=dpp_regularized]{regularized DPP} with \eqn{p = t w}, given that it has \code{k} rows. The factor
 \eqn{t} makes the expected size \code{k}. With no prior and as many runs as parameters, this is
-volume sampling.
+volume sampling: a design's chance is in proportion to its determinant and its weights.
 \item \code{"dpp_uniform"} does the same with equal weights.
 \item \code{"uniform"} is a simple random sample.
 \item \code{"predictive_length"} draws rows one by one, in proportion to their length in the model matrix.

@@ -7,4 +7,3 @@
 #include "core/linalg/large_symmetric.cpp"
 #include "core/linalg/products.cpp"
 #include "core/linalg/tall.cpp"
-#include "core/linalg/tridiagonal.cpp"

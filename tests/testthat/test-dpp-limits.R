@@ -29,7 +29,7 @@ test_that("refusals name their cause", {
     dpp_sample(regularized, drop = 1),
     dpp_sample(regularized, drop = 4),
     dpp_sample(regularized, 2),
-    dpp_inclusion(large, 50, control = pick_control(time_limit = 1)),
+    dpp_inclusion(large, 50, control = pick_control(time_limit = 9)),
     withr::with_options(list(detpick.max_bytes = 1e7), dpp_sample(large)),
     pick_design(x, 4, method = "dpp", replace = TRUE)
   )
@@ -72,15 +72,15 @@ test_that("long work shows progress, and stops at the time limit or on an interr
   # The listener is where interrupts arrive, so an error there unwinds as one does.
   first_stage <- function(binding, ...) {
     listen <- function(..., settings) {
-      settings$poll <- function(stage, fraction) stop(stage)
+      settings$poll <- function(stage, fraction) if (stage != "Working") stop(stage)
       binding(..., settings = settings)
     }
     tryCatch(ask_law(listen, large, ..., control = pick_control()), error = conditionMessage)
   }
   given <- check_given(large, 150, NULL, NULL)
-  expect_match(first_stage(core_dpp_draws, given, 1L), "the kernel")
-  expect_match(first_stage(core_dpp_inclusion, given), "the kernel")
-  expect_match(first_stage(core_dpp_log_probs, given, list(1:150)), "the kernel")
+  expect_match(first_stage(core_dpp_draws, given, 1L), "the kernel|eigenvalues")
+  expect_match(first_stage(core_dpp_inclusion, given), "the kernel|eigenvalues")
+  expect_match(first_stage(core_dpp_log_probs, given, list(1:150)), "the kernel|eigenvalues")
 })
 
 test_that("a damaged process is refused, not read out of bounds", {
