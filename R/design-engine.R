@@ -64,7 +64,7 @@ design_fields <- function(problem, found, x) {
   spec <- problem$spec
   spec <- lapply(spec, portable_formula, column_names(x))
   if (!is.null(spec$family)) spec$family <- check_family(spec$family)
-  spec$quotas <- NULL
+  spec["quotas"] <- list(portable_quotas(spec$quotas, column_names(x)))
   list(
     value = exp(found$log_value), efficiency = exp(log_bound - found$log_value),
     bound = exp(log_bound), criterion = problem$criterion, k = problem$k, stopped = found$stopped,

@@ -74,22 +74,3 @@ check_family <- function(family) {
   # A family's functions can hold on to the environment of the call that made it.
   portable_function(found)
 }
-
-#' Check guessed coefficients, and put them in the model's order
-#' @param coefficients A numeric vector, one guess per column.
-#' @param columns A character vector, the model's column names.
-#' @noRd
-check_coefficients <- function(coefficients, columns) {
-  if (!is.numeric(coefficients) || length(coefficients) != length(columns)) {
-    refuse(c(
-      "{.arg coefficients} must have {length(columns)} number{?s}, one for each column of the model,
-       but has {length(coefficients)}.",
-      i = "The columns are {first_few(columns, 10)}."
-    ))
-  }
-  coefficients <- coefficients[column_order(names(coefficients), columns, "coefficients")]
-  if (!all(is.finite(coefficients))) {
-    refuse("{.arg coefficients} is not finite for {.field {columns[!is.finite(coefficients)]}}.")
-  }
-  as.double(coefficients)
-}

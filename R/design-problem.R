@@ -54,7 +54,7 @@ design_problem <- function(x, k, spec, control, fractional = FALSE, built = NULL
     return(design_problem(x, k, spec, control, fractional, centred))
   }
   problem <- set_targets(problem, built$matrix)
-  check_aliasing(problem)
+  check_aliasing(problem, x)
   check_supply(problem)
   problem["quotas"] <- list(resolve_quotas(
     spec$quotas, x, k, built$rows, keep, !isFALSE(spec$replace), fractional

@@ -51,10 +51,11 @@ combination_rows <- function(target, columns) {
   }
   target <- as.matrix(target)
   given <- rownames(target)
-  if (names_some_of(given, columns)) {
+  at <- match_columns(given, columns)
+  if (length(at) > 0 && !anyNA(at) && !anyDuplicated(at) && !anyDuplicated(columns)) {
     # Named coefficients may leave out those that are zero.
     rows <- matrix(0, ncol(target), length(columns))
-    rows[, match(given, columns)] <- t(target)
+    rows[, at] <- t(target)
     return(rows)
   }
   if (nrow(target) != length(columns)) {
@@ -65,14 +66,6 @@ combination_rows <- function(target, columns) {
     ))
   }
   unname(t(target[column_order(given, columns, "target"), , drop = FALSE])) + 0
-}
-
-#' Does each of these names pick out a different one of the model's columns?
-#' @param given A character vector, or `NULL`.
-#' @inheritParams combination_rows
-#' @noRd
-names_some_of <- function(given, columns) {
-  !is.null(given) && all(given %in% columns) && !anyDuplicated(columns) && !anyDuplicated(given)
 }
 
 #' The V and G criteria's prediction points, or `NULL` if they are the engine's candidates
@@ -91,12 +84,15 @@ prediction_rows <- function(target, problem, points) {
 
 #' Refuse a model that no design could estimate, and warn of columns that are dropped
 #' @inheritParams set_targets
+#' @param x The user's table.
 #' @noRd
-check_aliasing <- function(problem) {
+check_aliasing <- function(problem, x) {
   basis <- problem$basis
   encoding <- problem$encoding
   has_target <- !is.null(problem$spec$target)
-  if (length(basis$aliased) > 0 && !(has_target && is_estimable(problem$targets, basis))) {
+  harmless <- length(basis$aliased) == 0 || has_target && is_estimable(problem$targets, basis) ||
+    is_mixture_aliasing(encoding, x, problem$rows, basis$aliased) && !has_target
+  if (!harmless) {
     lost <- which(!encoding$assign[basis$aliased] %in% encoding$assign[basis$kept])
     if (length(lost) > 0 || has_target) refuse_aliased(problem, c(lost, 1L)[[1]])
     caution(c(

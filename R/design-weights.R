@@ -60,8 +60,7 @@ new_weights <- function(problem, found, x, tolerance) {
   weights <- numeric(nrow(x))
   weights[problem$rows[found$rows] %||% found$rows] <- found$weights
   support <- which(weights > 0)
-  data <- take_rows(x, support)
-  data[c(".row", ".weight")] <- list(support, weights[support])
+  data <- with_columns(take_rows(x, support), list(.row = support, .weight = weights[support]))
   fields <- c(list(weights = weights), design_fields(problem, found, x))
   new_result(c(fields, list(n = nrow(x), data = data)), "detpick_weights")
 }

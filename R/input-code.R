@@ -7,29 +7,41 @@
 #' @return A list of two character vectors: `values` and `functions`.
 #' @noRd
 free_names <- function(code, own = character()) {
-  mentioned <- all.names(code)
-  if (!any(c("$", "@", "::", ":::", "function", "{", "<-", "=") %in% mentioned)) {
-    # No recursion, because a sum of thousands of names nests too deeply for it.
-    values <- all.vars(code, unique = FALSE)
-    names <- unique(mentioned)
-    count <- function(among) tabulate(match(among, names), length(names))
-    functions <- names[count(mentioned) > count(values)]
-    return(list(values = setdiff(values, own), functions = setdiff(functions, own)))
+  if (!is.call(code)) {
+    name <- if (is.name(code)) as.character(code)
+    return(list(values = name[!name %in% own], functions = NULL))
   }
-  found <- list(values = character(), functions = character())
-  parts <- inner_code(code)
-  if (rlang::is_call(code, "function")) own <- c(own, names(code[[2]]))
-  if (is.name(code[[1]])) found$functions <- setdiff(as.character(code[[1]]), own)
+  functions <- if (is.name(code[[1]])) as.character(code[[1]])
+  if (identical(functions, "function")) own <- c(own, names(code[[2]]))
   if (is_assignment(code) && is.call(code[[2]])) {
-    found$functions <- c(found$functions, paste0(free_names(code[[2]])$functions, "<-"))
+    functions <- c(functions, paste0(free_names(code[[2]])$functions, "<-"))
   }
-  for (part in parts) {
-    found <- Map(union, found, free_names(part, own))
-    if (is_assignment(part) && is.name(part[[2]]) && rlang::is_call(code, "{")) {
-      own <- c(own, as.character(part[[2]]))
-    }
+  functions <- functions[!functions %in% own]
+  in_order <- rlang::is_call(code, "{")
+  found <- lapply(inner_code(code), function(part) {
+    names <- free_names(part, own)
+    if (in_order && is_assignment(part) && is.name(part[[2]])) own <<- c(own, code_text(part[[2]]))
+    names
+  })
+  gather <- function(kind) unlist(lapply(found, `[[`, kind), use.names = FALSE)
+  list(values = unique(gather("values")), functions = unique(c(functions, gather("functions"))))
+}
+
+#' The parts of a sum or a difference
+#'
+#' It is a loop, because a sum of thousands of names nests too deeply for recursion.
+#' @inheritParams free_names
+#' @return A list of code, named by the signs.
+#' @noRd
+summands <- function(code) {
+  parts <- list()
+  signs <- character()
+  while (rlang::is_call(code, c("+", "-"), n = 2)) {
+    parts[length(parts) + 1] <- list(code[[3]])
+    signs[[length(parts)]] <- as.character(code[[1]])
+    code <- code[[2]]
   }
-  found
+  stats::setNames(rev(c(parts, list(code))), rev(c(signs, "+")))
 }
 
 #' The parts of a call that are evaluated
@@ -69,7 +81,7 @@ portable_formula <- function(model, columns = NULL) {
     return(model)
   }
   source <- environment(model) %||% globalenv()
-  names <- free_names(as.call(as.list(model)))
+  names <- free_names(as.call(c(quote(c), unlist(lapply(as.list(model)[-1], summands), FALSE))))
   names$values <- if (is.null(columns)) {
     small <- function(value) is.function(value) || utils::object.size(value) < 1e6
     Filter(function(name) small(get0(name, source)), names$values)

@@ -150,57 +150,11 @@ main_effects <- function(encoding) {
   if (is.null(encoding$terms)) {
     return(encoding$variables)
   }
+  if (length(encoding$labels) == 0) {
+    return(character())
+  }
   alone <- attr(encoding$terms, "factors")[, attr(encoding$terms, "order") == 1, drop = FALSE]
   names(model_calls(encoding))[which(rowSums(alone) > 0)]
-}
-
-#' Do the components of a mixture stand in for the intercept, as in a Scheffe model?
-#' @inheritParams model_calls
-#' @noRd
-spans_mixture <- function(encoding) {
-  length(encoding$mixture) > 0 && !has_intercept(encoding) &&
-    all(encoding$mixture %in% main_effects(encoding))
-}
-
-#' The names of the quantities that are made of mixture components alone
-#' @inheritParams model_calls
-#' @noRd
-mixture_quantities <- function(encoding) {
-  found <- character()
-  for (call in if (length(encoding$mixture) > 0) natural_calls(encoding)) {
-    map_quantities(call, encoding = encoding, function(code) {
-      if (all(intersect(all.vars(code), encoding$variables) %in% encoding$mixture)) {
-        found <<- c(found, quantity_name(code, encoding))
-      }
-      code
-    })
-  }
-  found
-}
-
-#' The columns that add up to one total in every row, or `NULL`
-#'
-#' Typed proportions such as 0.33 miss their total, so the sum may vary by 2.5% of it.
-#' @param data A data frame of columns with no missing value.
-#' @noRd
-find_mixture <- function(data) {
-  shares <- Filter(function(x) is.numeric(x) && is.null(dim(x)) && min(x) >= 0 && min(x) < max(x), data)
-  if (length(shares) < 2) {
-    return(NULL)
-  }
-  shares <- do.call(cbind, shares)
-  some <- shares[spread_rows(nrow(shares), 2000), , drop = FALSE]
-  # Each component's coefficient is one over the total, and any other column's is zero.
-  weights <- qr.coef(qr(some), rep(1, nrow(some)))
-  weights[is.na(weights)] <- 0
-  largest <- weights[[which.max(weights * colMeans(some))]]
-  parts <- shares[, abs(weights - largest) < 0.2 * largest, drop = FALSE]
-  if (ncol(parts) < 2) {
-    return(NULL)
-  }
-  total <- range(rowSums(parts))
-  widest <- max(apply(parts, 2, function(part) diff(range(part))))
-  if (diff(total) <= 0.025 * total[[2]] && diff(total) <= 0.1 * widest) colnames(parts)
 }
 
 #' A few rows from which a model learns the same levels and coded units as from all of them

@@ -69,7 +69,7 @@ inherit_learning <- function(formula, like) {
 encode_rows <- function(encoding, x, arg) {
   if (!is.null(encoding$offsets)) {
     encoding$offsets <- NULL
-    used <- all.vars(attr(encoding$terms, "variables"))
+    used <- all.names(attr(encoding$terms, "variables"))
     encoding$variables <- encoding$variables[enc2native(encoding$variables) %in% used]
   }
   encode_table(encoding, x, "never", arg)$matrix
@@ -215,12 +215,15 @@ model_frame <- function(encoding, data, arg, values = NULL) {
   if (is.null(encoding$terms)) {
     return(data)
   }
-  # poly(a, b) would take a single b for the degree.
-  single <- nrow(data) == 1 && length(values) == 0
-  if (single) data <- take_rows(data, c(1L, 1L))
   calls <- model_calls(encoding)
   values <- c(values, bound_values(encoding$bound, data, arg))
   known <- names(calls) %in% names(values)
+  # poly(a, b) would take a single b for the degree.
+  single <- nrow(data) == 1
+  if (single) {
+    data <- take_rows(data, c(1L, 1L))
+    values <- lapply(values, vctrs::vec_rep, 2)
+  }
   closed <- lapply(encoding$closed, `[[`, "call")
   evaluate <- function(calls) evaluating(evaluate_call(as.call(c(list, calls)), encoding, data), arg)
   Map(function(factor, own) {

@@ -52,14 +52,18 @@ read_terms <- function(model, x, arg) {
     stats::terms(model, data = new_frame(rlang::rep_named(symbols, list(logical())), 0L)),
     error = function(cause) refuse("{.arg model} is not a valid formula.", parent = cause)
   )
-  all <- as.list(attr(terms, "variables"))[-1]
-  offsets <- all[attr(terms, "offset")]
+  listed <- as.list(attr(terms, "variables"))[-1]
+  offsets <- listed[attr(terms, "offset")]
   terms <- drop_unused_variables(terms)
   calls <- c(as.list(attr(terms, "variables"))[-1], offsets)
-  check_outside_names(all, symbols, environment(model) %||% globalenv(), x, arg)
+  free <- lapply(calls, function(call) free_names(call)$values)
+  # A misspelt name after a minus sign is in no term.
+  unused <- listed[!vctrs::vec_in(listed, calls)]
+  outside <- !vapply(free, function(names) all(names %in% symbols), NA)
+  check_outside_names(c(calls[outside], unused), symbols, environment(model) %||% globalenv(), x, arg)
   environment(terms) <- environment(portable_formula(model, symbols))
   uses <- c(character(), unlist(lapply(calls, name_uses)))
-  uses <- uses[names(uses) %in% free_names(as.call(c(quote(list), calls)))$values]
+  uses <- uses[names(uses) %in% unlist(free)]
   uses <- uses[names(uses) %in% symbols]
   names(uses) <- names(x)[match(names(uses), symbols)]
   as_given <- c("", "<", ">", "<=", ">=", "relevel", "C", "interaction")
@@ -129,26 +133,17 @@ with_terms <- function(formula) {
 #' @param columns A character vector of column names.
 #' @noRd
 summed_columns <- function(expression, columns) {
-  # A loop, because a sum of thousands of names nests too deeply for recursion.
-  parts <- list()
-  signs <- character()
-  while (rlang::is_call(expression, c("+", "-"), n = 2)) {
-    parts[[length(parts) + 1]] <- expression[[3]]
-    signs[[length(parts)]] <- as.character(expression[[1]])
-    expression <- expression[[2]]
-  }
-  parts <- rev(c(parts, list(expression)))
-  signs <- rev(c(signs, "+"))
+  parts <- summands(expression)
   if (!all(vapply(parts, is.name, NA))) {
     return(NULL)
   }
-  names <- vapply(parts, as.character, "")
+  names <- vapply(parts, as.character, "", USE.NAMES = FALSE)
   if (!all(names %in% c(".", columns))) {
     return(NULL)
   }
   expanded <- lapply(names, function(name) if (name == ".") columns else name)
   mentioned <- unlist(expanded)
-  added <- rep(signs == "+", lengths(expanded))
+  added <- rep(names(parts) == "+", lengths(expanded))
   last <- !duplicated(mentioned, fromLast = TRUE)
   intersect(mentioned[added], mentioned[last & added])
 }

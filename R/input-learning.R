@@ -11,6 +11,14 @@ model_calls <- function(encoding) {
   c(stats::setNames(calls, vapply(variables, code_text, "")), encoding$offsets)
 }
 
+#' Those of `model_calls()` that are not simply columns
+#' @inheritParams model_calls
+#' @noRd
+derived_calls <- function(encoding) {
+  calls <- model_calls(encoding)
+  calls[!vapply(calls, is.name, NA) | !names(calls) %in% enc2native(encoding$variables)]
+}
+
 #' Code as one string, as [stats::model.frame()] names it
 #' @param code A call, a name or a constant.
 #' @noRd
@@ -41,7 +49,7 @@ with_calls <- function(encoding, calls) {
 #'   new level; and, if some terms are bound to the table, `bound`.
 #' @noRd
 learn_terms <- function(encoding, data, which = NULL) {
-  calls <- Filter(is.call, model_calls(encoding))
+  calls <- derived_calls(encoding)
   values <- list()
   for (text in setdiff(which %||% names(calls), names(encoding$bound$values))) {
     lesson <- learn_call(calls[[text]], encoding, data)
@@ -63,7 +71,7 @@ learn_terms <- function(encoding, data, which = NULL) {
 #' @inheritParams model_calls
 #' @noRd
 learning_terms <- function(encoding) {
-  calls <- Filter(is.call, model_calls(encoding))
+  calls <- derived_calls(encoding)
   names(Filter(function(call) learn_call(call, encoding)$learns, calls))
 }
 
@@ -72,7 +80,7 @@ learning_terms <- function(encoding) {
 #' @param learning A flag: are terms that learn allowed?
 #' @noRd
 check_row_wise <- function(encoding, learning = TRUE) {
-  calls <- Filter(is.call, model_calls(encoding))
+  calls <- derived_calls(encoding)
   for (text in names(calls)) {
     lesson <- learn_call(calls[[text]], encoding)
     if (lesson$bound || (lesson$learns && !learning) || text %in% names(encoding$bound$values)) {
@@ -151,7 +159,11 @@ learn_call <- function(call, encoding, data = NULL) {
 #' @inheritParams freeze
 #' @noRd
 by_row <- function(code, lesson) {
-  any(all.vars(code) %in% lesson$columns) && any(free_names(code)$values %in% lesson$columns)
+  mentioned <- all.names(code)
+  # Only these can mention a name without using it. The full walk is slow.
+  plain <- !any(mentioned %in% c("$", "@", "::", ":::", "function", "{"))
+  any(mentioned %in% lesson$columns) &&
+    (plain && any(all.vars(code) %in% lesson$columns) || any(free_names(code)$values %in% lesson$columns))
 }
 
 #' The value of some code on the whole table, as a constant
@@ -201,7 +213,9 @@ freeze <- function(code, lesson, inner = TRUE) {
       return(learned_value(code, lesson))
     }
   }
-  frozen <- freeze_arguments(code, name, lesson, inner || !name %in% c("(", "I"))
+  # A factor with given levels reads only the labels of its argument.
+  relabels <- name == "factor" && !is.null(code[["levels"]])
+  frozen <- freeze_arguments(code, name, lesson, !relabels && (inner || !name %in% c("(", "I")))
   if (!by_row(frozen, lesson)) {
     return(learned_value(code, lesson))
   }
@@ -265,7 +279,7 @@ freeze_result <- function(call, name, fn, lesson, inner) {
       scale = frozen_scale(call, value),
       cut = frozen_cut(call, lesson),
       poly = ,
-      polym = `$<-`(call, "coefs", attr(value, "coefs")),
+      polym = frozen_poly(call, name, value, lesson),
       "-" = ,
       difftime = if (inherits(value, "difftime")) call("units<-", call, units(value)) else call,
       # This is how other packages' bases declare what they have learned.
@@ -318,6 +332,21 @@ frozen_scale <- function(call, value) {
       call[[argument]] <- attr(value, paste0("scaled:", argument)) %||% FALSE
     }
   }
+  call
+}
+
+#' A call to [poly()] or [polym()] with its basis written in
+#' @inheritParams freeze_result
+#' @param value Its value.
+#' @noRd
+frozen_poly <- function(call, name, value, lesson) {
+  coefs <- attr(value, "coefs")
+  # polym(), which also serves a matrix, reads a list of bases even where it wrote only one.
+  if (!is.null(coefs$alpha)) {
+    first <- call[[row_arguments(call, name)[[1]]]]
+    if (name == "polym" || is.matrix(learned_value(first, lesson))) coefs <- list(coefs)
+  }
+  call$coefs <- coefs
   call
 }
 

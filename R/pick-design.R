@@ -5,7 +5,7 @@
 #' @param x The candidates, one per row: a data frame or a numeric matrix. Also [shards()], or a
 #'   [coreset()], whose model, quotas and other settings are then used.
 #' @param k A whole number, how many runs to choose.
-#' @param model A one-sided formula. For a data frame the default is `~ .`, with R's own contrasts.
+#' @param model A one-sided [formula][formulas]. For a data frame the default is `~ .`, with R's own contrasts.
 #'   A matrix with no `model` is the model matrix itself, and is not copied.
 #' @param ... Must be empty. Options are given by name.
 #' @param criterion A string: `"D"`, `"A"`, `"C"`, `"V"` (or `"I"`), `"E"`, `"G"` or `"T"`.
@@ -27,13 +27,13 @@
 #'   give [randomized designs][randomized_designs].
 #' @param control A list from [pick_control()].
 #' @param coded A flag. `prior`, `target`, `coefficients` and the A, E and T criteria refer to the
-#'   coefficients that [lm()] would report for `model`. With `TRUE`, numeric columns are first
-#'   mapped to \eqn{[-1, 1]} and factors get sum contrasts.
+#'   coefficients that [lm()] would report for `model`. With `TRUE` they refer to
+#'   [coded units][formulas].
 #' @param na_action A string. `"fail"` refuses rows with a missing or infinite value in a column
 #'   that the model uses, and `"omit"` skips them. Positions still refer to `x` as given.
 #' @param family,coefficients For a generalized linear model: a [stats::family()], and a numeric
-#'   vector of guessed coefficients. The design is optimal if the guess is right. V and G then refer
-#'   to the linear predictor.
+#'   vector of guessed coefficients. The design is optimal if the guess is right. An `offset()` in
+#'   `model` enters the linear predictor, to which V and G then refer.
 #' @param blocks An integer vector of block sizes, which add up to `k`.
 #' @param variance_ratio A number, the variance of the block effects over that of the errors. `Inf`
 #'   gives fixed blocks. The default is `Inf`, or 1 with `hard_to_change`.

@@ -94,22 +94,3 @@ as_prior_matrix <- function(prior, columns) {
   order <- column_order(colnames(prior), columns, "prior")
   unname(prior[order, order, drop = FALSE]) + 0
 }
-
-#' The order that lines up one value per column with the model's columns
-#'
-#' Names that are all the model's are matched, and names that are all foreign are ignored. A mixture
-#' that disagrees with the positions is ambiguous.
-#' @param given A character vector of names, or `NULL`.
-#' @param columns A character vector of the same length, the model's column names.
-#' @param arg A string, the argument's name.
-#' @noRd
-column_order <- function(given, columns, arg) {
-  if (all(!given %in% columns | given == columns)) {
-    return(seq_along(columns))
-  }
-  order <- match(columns, given)
-  if (anyNA(order)) {
-    refuse("The names of {.arg {arg}} lack the model's column {.field {columns[is.na(order)]}}.")
-  }
-  order
-}

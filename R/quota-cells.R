@@ -10,7 +10,8 @@
 quota_cells <- function(quotas, x, rows = NULL) {
   groups <- lapply(quotas, function(quota) {
     group <- row_groups(quota, x)
-    check_stray_spaces(levels(group), quota$label)
+    declared <- rlang::is_formula(quota$by) && head_name(quota$by[[2]]) == "factor"
+    if (!declared) check_stray_spaces(levels(group), quota$label)
     if (!is.null(rows)) group <- group[rows]
     if (anyNA(unclass(group))) {
       unknown <- rows[is.na(group)] %||% which(is.na(group))
@@ -90,6 +91,10 @@ grouping_variables <- function(quota, x) {
 #' @param named A character vector of levels.
 #' @noRd
 as_groups <- function(values, named) {
+  if (inherits(values, "integer64")) {
+    rlang::check_installed("bit64", "to read 64-bit integers.")
+    values <- factor(as.character(values), as.character(sort(unique(values))))
+  }
   if (is.factor(values)) {
     labels <- levels(values)
     labels[is.na(labels)] <- "NA"

@@ -149,6 +149,17 @@ check_quotas <- function(quotas) {
   unname(as.list(quotas))
 }
 
+#' Quotas that can be saved: a list of them, or `NULL`
+#' @inheritParams check_quotas
+#' @inheritParams portable_formula
+#' @noRd
+portable_quotas <- function(quotas, columns) {
+  quotas <- lapply(check_quotas(quotas), function(quota) {
+    replace(quota, "by", list(portable_formula(quota$by, columns)))
+  })
+  if (length(quotas) > 0) quotas
+}
+
 #' Turn the user's quotas into the core's tree of groups, or say why they cannot be met
 #' @param quotas The `quotas` argument as given.
 #' @param x The user's table: a data frame or a matrix.

@@ -2,48 +2,48 @@
 #'
 #' @inheritParams pick_design
 #' @param design The runs to judge: a data frame or matrix of them, which need not be candidates; an
-#'   integer vector of positions in `x`; or a result of [pick_design()], whose model, prior and
-#'   other settings then serve as defaults.
+#'   integer vector of positions in `x`; or a result of [pick_design()]. That design's model,
+#'   repeats, quotas and other settings then serve as defaults, so it gets its own figures again.
 #' @param criterion A character vector of criteria, as for [pick_design()].
-#' @param replace A flag: may the designs that it is compared with repeat a row?
-#' @param blocks An integer vector of block sizes, if the runs are in blocks and in that order. By
-#'   default a column `.block` of `design` defines them.
-#' @param variance_ratio A number, as for [pick_design()].
+#' @param replace As for [pick_design()]: may the designs that it is compared with repeat a row? The
+#'   default is the design's own setting, and `TRUE` for plain runs.
+#' @param blocks Block sizes as for [pick_design()], if the runs are in blocks and in that order. By
+#'   default the columns `.block` and `.subblock` of `design` define them.
 #'
 #' @return A data frame with one row per criterion: `criterion`, `value`, and `efficiency`, the
 #'   proven bound on all designs of that size over `value`. A design that cannot estimate the model
 #'   has an infinite value and efficiency 0. Runs outside the candidates' range can exceed 1. With a
-#'   [coreset()], the bound is on designs from its rows only.
+#'   [coreset()], the bound is on designs from its rows only. A split plot's efficiency is `NA`.
 #' @examples
 #' grid <- expand.grid(a = -1:1, b = -1:1)
 #' score_design(grid, grid, ~ a * b + I(a^2) + I(b^2))
 #' @export
-score_design <- function(design, x, model = NULL, ..., replace = TRUE, criterion = c("D", "A", "V"),
+score_design <- function(design, x, model = NULL, ..., replace = NULL, criterion = c("D", "A", "V"),
                          prior = NULL, target = NULL, quotas = NULL, existing = NULL, coded = NULL,
                          na_action = NULL, family = NULL, coefficients = NULL, blocks = NULL,
-                         variance_ratio = NULL, control = pick_control()) {
+                         variance_ratio = NULL, hard_to_change = NULL, control = pick_control()) {
   check_no_dots(...)
   control <- start_control(control)
   if (missing(x)) as_table(x)
-  spec <- list(
-    model = model, prior = prior, target = target, replace = replace, quotas = quotas,
-    existing = existing, coded = coded, na_action = na_action, family = family,
-    coefficients = coefficients, blocks = blocks, variance_ratio = variance_ratio
-  )
+  spec <- design_spec(score_design, c("design", "criterion"))
   if (missing(criterion)) criterion <- default_criteria(criterion, design, x)
-  owner <- "V"
-  if (inherits(design, "detpick_design")) {
-    if (is.null(target)) owner <- design$criterion
-    spec <- inherit_spec(spec, design)
-  }
   if (!is.character(criterion) || length(criterion) == 0) {
     refuse("{.arg criterion} must be a character vector, not {describe_value(criterion)}.")
   }
   runs <- runs_to_score(design, x)
-  if (".block" %in% names(runs) && is.null(blocks)) {
-    incomplete_rows(runs[".block"], "never", "design")
-    spec$blocks <- tabulate(factor(runs$.block))
-    runs <- take_rows(runs, order(factor(runs$.block)))
+  owner <- "V"
+  if (inherits(design, "detpick_design")) {
+    if (is.null(target)) owner <- design$criterion
+    spec <- inherit_spec(spec, design, x)
+    runs <- take_rows(runs, kept_first(design, spec$keep))
+  }
+  spec$replace <- spec$replace %||% TRUE
+  groups <- if (is.null(blocks) && is.data.frame(runs)) unname(read_strata(runs)$groups)
+  if (length(groups) > 0) {
+    by_stratum <- do.call(order, groups)
+    runs <- take_rows(runs, by_stratum)
+    sizes <- lapply(groups, function(group) rle(group[by_stratum])$lengths)
+    spec$blocks <- if (length(sizes) == 1) sizes[[1]] else sizes
   }
   users <- target_users(criterion, owner, !is.null(target))
   score <- run_scorer(x, runs, spec, control)
@@ -51,8 +51,9 @@ score_design <- function(design, x, model = NULL, ..., replace = TRUE, criterion
     spec$criterion <- letter
     if (!letter %in% users) spec["target"] <- list(NULL)
     found <- score(spec)
-    efficiency <- exp(found$log_bound - found$log_value)
-    c(exp(found$log_value), if (abs(efficiency - 1) < 1e-12) 1 else efficiency)
+    # The bound ignores that a whole plot has one setting.
+    gap <- if (length(spec$hard_to_change) > 0) NA else found$log_bound - found$log_value
+    exp(c(found$log_value, if (isTRUE(abs(gap) < 1e-12)) 0 else gap))
   }, c(0, 0), USE.NAMES = FALSE)
   new_frame(list(criterion = criterion, value = scores[1, ], efficiency = scores[2, ]))
 }
@@ -77,14 +78,51 @@ target_users <- function(criterion, owner, given) {
 }
 
 #' Fill the settings that were not given from those of a design
-#' @param spec A named list of arguments.
+#' @param spec A list from `design_spec()`.
 #' @param design A result of [pick_design()].
+#' @param x The candidates, as given.
 #' @noRd
-inherit_spec <- function(spec, design) {
-  inherited <- setdiff(names(Filter(is.null, spec)), c("quotas", "blocks"))
-  spec[inherited] <- design$spec[inherited]
-  spec["variance_ratio"] <- list(spec$variance_ratio %||% design$blocks$variance_ratio)
+inherit_spec <- function(spec, design, x) {
+  own <- design$spec
+  own[c("criterion", "blocks")] <- NULL
+  own$variance_ratio <- design$blocks$variance_ratio
+  if (!is_own_table(design, x)) {
+    # These refer to the design's own candidates by position.
+    own$keep <- NULL
+    own$quotas <- Filter(function(quota) !is_per_row(quota$by), own$quotas)
+  }
+  if (design$format_version == 1) {
+    if (!is.null(design$blocks) && !own$replace) own$replace <- "blocks"
+    # Its coded units had other contrasts.
+    if (own$coded && is.null(c(spec$model, spec$coded)) && length(dim(x)) == 2) {
+      own$encoding <- design$encoding
+    }
+  }
+  own <- Filter(length, own)
+  inherited <- setdiff(names(own), names(Filter(Negate(is.null), spec)))
+  spec[inherited] <- own[inherited]
   spec
+}
+
+#' Are a design's runs at their positions in these candidates?
+#' @inheritParams inherit_spec
+#' @noRd
+is_own_table <- function(design, x) {
+  if (length(dim(x)) != 2 || !isTRUE(nrow(x) == design$n)) {
+    return(FALSE)
+  }
+  used <- function(runs) as.list(runs)[intersect(design$encoding$variables, names(runs))]
+  identical(used(take_rows(as_table(x), design$rows)), used(design$data))
+}
+
+#' The order of a design's runs that puts its kept rows first
+#' @inheritParams inherit_spec
+#' @param keep The argument as given.
+#' @noRd
+kept_first <- function(design, keep) {
+  keep <- if (!is.null(keep)) check_positions(keep, design$n, repeats = TRUE)
+  numbered <- function(rows) make.unique(as.character(as.integer(rows)))
+  union(match(numbered(keep), numbered(design$rows)), seq_len(nrow(design$data)))
 }
 
 #' The table of runs that `design` stands for
@@ -92,9 +130,8 @@ inherit_spec <- function(spec, design) {
 #' @noRd
 runs_to_score <- function(design, x) {
   if (inherits(design, "detpick_selection")) {
-    runs <- runs_table(design)
-    runs$.block <- design$data[[".block"]]
-    return(runs)
+    strata <- intersect(stratum_columns, names(design$data))
+    return(with_columns(runs_table(design), .subset(design$data, strata)))
   }
   if (is.null(dim(design))) {
     if (is.null(dim(x)) && is.list(x)) {
@@ -115,7 +152,7 @@ runs_to_score <- function(design, x) {
 score_runs <- function(runs, problem, control) {
   encoding <- problem$encoding
   if (isTRUE(encoding$as_is) && is.data.frame(runs)) {
-    runs <- runs[!names(runs) %in% c(".row", ".block", ".shard")]
+    runs <- runs[!names(runs) %in% c(".row", ".shard", stratum_columns)]
   }
   rows <- encode_runs(encoding, runs, problem$spec, "design")
   if (length(problem$basis$aliased) > 0 && !is_estimable(rows, problem$basis)) {
@@ -125,7 +162,9 @@ score_runs <- function(runs, problem, control) {
       i = "Add those runs to {.arg x}."
     ))
   }
-  found <- call_core(core_score_runs, problem, rows, control = control)
+  # The problem holds the kept rows already, and they come first.
+  free <- rows[seq_len(nrow(rows)) > length(problem$keep), , drop = FALSE]
+  found <- call_core(core_score_runs, problem, free, control = control)
   if (!is.finite(found$log_bound)) refuse_inestimable(problem, fractional = TRUE)
   c(found, list(runs = rows))
 }

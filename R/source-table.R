@@ -54,5 +54,8 @@ run_scorer <- function(x, runs, spec, control) UseMethod("run_scorer")
 #' @export
 run_scorer.default <- function(x, runs, spec, control) {
   x <- as_table(x)
-  function(spec) score_runs(runs, design_problem(x, nrow(runs), spec, control), control)
+  built <- if (!is.null(spec$encoding)) encode_table(spec$encoding, x, spec$na_action)
+  function(spec) {
+    score_runs(runs, design_problem(x, nrow(runs), spec, control, built = built), control)
+  }
 }

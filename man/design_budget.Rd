@@ -24,7 +24,7 @@ design_budget(
 
 \item{k}{An integer vector of numbers of runs.}
 
-\item{model}{A one-sided formula. For a data frame the default is \code{~ .}, with R's own contrasts.
+\item{model}{A one-sided \link[=formulas]{formula}. For a data frame the default is \code{~ .}, with R's own contrasts.
 A matrix with no \code{model} is the model matrix itself, and is not copied.}
 
 \item{...}{For \code{design_budget()}, other arguments of \code{\link[=pick_design]{pick_design()}}, by name. For \code{plot()},

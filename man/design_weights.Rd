@@ -29,7 +29,7 @@ design_weights(
 
 \item{k}{A whole number, the sum of the weights.}
 
-\item{model}{A one-sided formula. For a data frame the default is \code{~ .}, with R's own contrasts.
+\item{model}{A one-sided \link[=formulas]{formula}. For a data frame the default is \code{~ .}, with R's own contrasts.
 A matrix with no \code{model} is the model matrix itself, and is not copied.}
 
 \item{...}{Must be empty. Options are given by name.}
@@ -56,15 +56,15 @@ candidates. They count in the criterion, and not toward \code{k}. In a blocked d
 block of their own. They use up no row of \code{x}: for stock already taken, use \code{keep}.}
 
 \item{coded}{A flag. \code{prior}, \code{target}, \code{coefficients} and the A, E and T criteria refer to the
-coefficients that \code{\link[=lm]{lm()}} would report for \code{model}. With \code{TRUE}, numeric columns are first
-mapped to \eqn{[-1, 1]} and factors get sum contrasts.}
+coefficients that \code{\link[=lm]{lm()}} would report for \code{model}. With \code{TRUE} they refer to
+\link[=formulas]{coded units}.}
 
 \item{na_action}{A string. \code{"fail"} refuses rows with a missing or infinite value in a column
 that the model uses, and \code{"omit"} skips them. Positions still refer to \code{x} as given.}
 
 \item{family, coefficients}{For a generalized linear model: a \code{\link[stats:family]{stats::family()}}, and a numeric
-vector of guessed coefficients. The design is optimal if the guess is right. V and G then refer
-to the linear predictor.}
+vector of guessed coefficients. The design is optimal if the guess is right. An \code{offset()} in
+\code{model} enters the linear predictor, to which V and G then refer.}
 
 \item{control}{A list from \code{\link[=pick_control]{pick_control()}}.}
 }

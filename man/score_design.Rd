@@ -9,7 +9,7 @@ score_design(
   x,
   model = NULL,
   ...,
-  replace = TRUE,
+  replace = NULL,
   criterion = c("D", "A", "V"),
   prior = NULL,
   target = NULL,
@@ -21,23 +21,25 @@ score_design(
   coefficients = NULL,
   blocks = NULL,
   variance_ratio = NULL,
+  hard_to_change = NULL,
   control = pick_control()
 )
 }
 \arguments{
 \item{design}{The runs to judge: a data frame or matrix of them, which need not be candidates; an
-integer vector of positions in \code{x}; or a result of \code{\link[=pick_design]{pick_design()}}, whose model, prior and
-other settings then serve as defaults.}
+integer vector of positions in \code{x}; or a result of \code{\link[=pick_design]{pick_design()}}. That design's model,
+repeats, quotas and other settings then serve as defaults, so it gets its own figures again.}
 
 \item{x}{The candidates, one per row: a data frame or a numeric matrix. Also \code{\link[=shards]{shards()}}, or a
 \code{\link[=coreset]{coreset()}}, whose model, quotas and other settings are then used.}
 
-\item{model}{A one-sided formula. For a data frame the default is \code{~ .}, with R's own contrasts.
+\item{model}{A one-sided \link[=formulas]{formula}. For a data frame the default is \code{~ .}, with R's own contrasts.
 A matrix with no \code{model} is the model matrix itself, and is not copied.}
 
 \item{...}{Must be empty. Options are given by name.}
 
-\item{replace}{A flag: may the designs that it is compared with repeat a row?}
+\item{replace}{As for \code{\link[=pick_design]{pick_design()}}: may the designs that it is compared with repeat a row? The
+default is the design's own setting, and \code{TRUE} for plain runs.}
 
 \item{criterion}{A character vector of criteria, as for \code{\link[=pick_design]{pick_design()}}.}
 
@@ -56,20 +58,24 @@ candidates. They count in the criterion, and not toward \code{k}. In a blocked d
 block of their own. They use up no row of \code{x}: for stock already taken, use \code{keep}.}
 
 \item{coded}{A flag. \code{prior}, \code{target}, \code{coefficients} and the A, E and T criteria refer to the
-coefficients that \code{\link[=lm]{lm()}} would report for \code{model}. With \code{TRUE}, numeric columns are first
-mapped to \eqn{[-1, 1]} and factors get sum contrasts.}
+coefficients that \code{\link[=lm]{lm()}} would report for \code{model}. With \code{TRUE} they refer to
+\link[=formulas]{coded units}.}
 
 \item{na_action}{A string. \code{"fail"} refuses rows with a missing or infinite value in a column
 that the model uses, and \code{"omit"} skips them. Positions still refer to \code{x} as given.}
 
 \item{family, coefficients}{For a generalized linear model: a \code{\link[stats:family]{stats::family()}}, and a numeric
-vector of guessed coefficients. The design is optimal if the guess is right. V and G then refer
-to the linear predictor.}
+vector of guessed coefficients. The design is optimal if the guess is right. An \code{offset()} in
+\code{model} enters the linear predictor, to which V and G then refer.}
 
-\item{blocks}{An integer vector of block sizes, if the runs are in blocks and in that order. By
-default a column \code{.block} of \code{design} defines them.}
+\item{blocks}{Block sizes as for \code{\link[=pick_design]{pick_design()}}, if the runs are in blocks and in that order. By
+default the columns \code{.block} and \code{.subblock} of \code{design} define them.}
 
-\item{variance_ratio}{A number, as for \code{\link[=pick_design]{pick_design()}}.}
+\item{variance_ratio}{A number, the variance of the block effects over that of the errors. \code{Inf}
+gives fixed blocks. The default is \code{Inf}, or 1 with \code{hard_to_change}.}
+
+\item{hard_to_change}{A character vector of columns that must stay constant within a block. The
+blocks are then the whole plots of a split-plot design.}
 
 \item{control}{A list from \code{\link[=pick_control]{pick_control()}}.}
 }
@@ -77,7 +83,7 @@ default a column \code{.block} of \code{design} defines them.}
 A data frame with one row per criterion: \code{criterion}, \code{value}, and \code{efficiency}, the
 proven bound on all designs of that size over \code{value}. A design that cannot estimate the model
 has an infinite value and efficiency 0. Runs outside the candidates' range can exceed 1. With a
-\code{\link[=coreset]{coreset()}}, the bound is on designs from its rows only.
+\code{\link[=coreset]{coreset()}}, the bound is on designs from its rows only. A split plot's efficiency is \code{NA}.
 }
 \description{
 Judge a design against the best that the candidates allow

@@ -1,6 +1,9 @@
 # Messages are wrapped to the console's width, so they are compared with the line breaks taken out.
 refusal_text <- function(code) {
   error <- testthat::expect_error(code, class = "detpick_error")
+  if (is.null(error)) {
+    return("No error.")
+  }
   error$parent <- NULL
   gsub("\\s+", " ", conditionMessage(error))
 }
