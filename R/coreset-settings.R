@@ -57,10 +57,11 @@ coreset_settings <- function(given) {
 
 #' Settings without the vectors that belong to one piece, and without the formulas' surroundings
 #' @param settings A list from `coreset_settings()`.
+#' @inheritParams portable_formula
 #' @noRd
-portable_settings <- function(settings) {
+portable_settings <- function(settings, columns = NULL) {
   portable <- function(value) {
-    if (is.null(value) || !is_per_row(value)) portable_formula(value) else NA
+    if (is.null(value) || !is_per_row(value)) portable_formula(value, columns) else NA
   }
   for (j in seq_along(settings$quotas)) settings$quotas[[j]]$by <- portable(settings$quotas[[j]]$by)
   settings[c("model", "quality")] <- lapply(settings[c("model", "quality")], portable)

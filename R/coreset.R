@@ -216,7 +216,7 @@ new_coreset <- function(reduced, settings, sharded = FALSE) {
     bound = coreset_bound(reduced, settings), k = settings$k,
     n = whole_number(sum(reduced$sizes + 0)),
     gram = if (design) crossprod(moment_rows(reduced$moments, model)),
-    sharded = sharded, settings = portable_settings(settings)
+    sharded = sharded, settings = portable_settings(settings, column_names(reduced$table))
   )), "detpick_coreset")
 }
 

@@ -1,5 +1,4 @@
-# What a piece of R code refers to, read from its structure, and copies of formulas and functions
-# that carry just that. Otherwise a saved result would hold all of its caller's data.
+# What a piece of R code refers to, read from its structure.
 
 #' The names that some code takes from outside itself
 #' @param code A call, a name or a constant.
@@ -66,85 +65,6 @@ inner_code <- function(call) {
 #' @noRd
 is_assignment <- function(code) rlang::is_call(code, c("<-", "="), n = 2)
 
-#' Is this function part of R or of a package, and so the same wherever it is loaded?
-#' @param fn A function.
-#' @noRd
-is_packaged <- function(fn) is.primitive(fn) || isS4(fn) || isNamespace(environment(fn))
-
-#' A formula that holds what it refers to, and nothing else
-#' @param model A formula. Anything else is returned as it is.
-#' @param columns A character vector of the table's column names. Where they are not known yet, a
-#'   large object is taken to be a column's namesake, and is left behind.
-#' @noRd
-portable_formula <- function(model, columns = NULL) {
-  if (!rlang::is_formula(model)) {
-    return(model)
-  }
-  source <- environment(model) %||% globalenv()
-  names <- free_names(as.call(c(quote(c), unlist(lapply(as.list(model)[-1], summands), FALSE))))
-  names$values <- if (is.null(columns)) {
-    small <- function(value) is.function(value) || utils::object.size(value) < 1e6
-    Filter(function(name) small(get0(name, source)), names$values)
-  } else {
-    setdiff(names$values, enc2native(columns))
-  }
-  environment(model) <- copy_bindings(names, source, baseenv(), rlang::env(from = list()))
-  model
-}
-
-#' A function, or a list with functions in it, that holds what it refers to and nothing else
-#' @param value Any object.
-#' @param copies An environment with the lists `from` and `to` of the functions copied so far, which
-#'   lets them be recursive.
-#' @noRd
-portable_function <- function(value, copies = rlang::env(from = list())) {
-  if (is.list(value) && !is.data.frame(value)) {
-    return(rapply(value, portable_function, "function", how = "replace", copies = copies))
-  }
-  if (!is.function(value) || is_packaged(value)) {
-    return(value)
-  }
-  at <- Position(function(seen) identical(seen, value), copies$from)
-  if (!is.na(at)) {
-    return(copies$to[[at]])
-  }
-  names <- free_names(call("function", formals(value), body(value)))
-  # An enclosing function's dots cannot be copied.
-  if ("..." %in% names$values) {
-    return(value)
-  }
-  copy <- utils::removeSource(value)
-  environment(copy) <- new.env(FALSE)
-  copies$from <- c(copies$from, value)
-  copies$to <- c(copies$to, copy)
-  source <- environment(value)
-  home <- if (isNamespace(topenv(source))) topenv(source) else globalenv()
-  rlang::env_poke_parent(environment(copy), copy_bindings(names, source, home, copies))
-  copy
-}
-
-#' An environment with copies of some variables
-#' @param names A list from `free_names()`.
-#' @param source,parent Environments: where the names are looked up, and the result's ancestor.
-#' @inheritParams portable_function
-#' @noRd
-copy_bindings <- function(names, source, parent, copies) {
-  # A worker has the same packages, but a global environment of its own.
-  shared <- if (identical(parent, globalenv())) baseenv() else parent
-  # Functions and values are kept apart, since R lets one name stand for one of each.
-  for (mode in c("function", "any")) {
-    parent <- new.env(FALSE, parent)
-    for (name in if (mode == "any") names$values else names$functions) {
-      value <- tryCatch(mget(name, source, mode, inherits = TRUE), error = function(cause) NULL)
-      if (is.null(value) || identical(value[[1]], get0(name, shared, mode, ifnotfound = parent))) {
-        next
-      }
-      parent[[name]] <- portable_function(value[[1]], copies)
-    }
-  }
-  parent
-}
-
 #' A call to the user's own function, written out as one expression in its arguments
 #' @param call A call.
 #' @param fn The function that it calls.
@@ -182,7 +102,7 @@ inline_function <- function(call, fn) {
 #' @param env The environment of the other names.
 #' @noRd
 resolve_names <- function(code, known, env) {
-  if (is.name(code) && !rlang::is_missing(code)) {
+  if (is.name(code)) {
     name <- as.character(code)
     return(if (name %in% names(known)) known[[name]] else get(name, env))
   }
@@ -190,18 +110,23 @@ resolve_names <- function(code, known, env) {
     return(code)
   }
   at <- if (rlang::is_call(code, c("$", "@"))) 2 else seq_along(code)[-1]
-  for (i in at) {
-    if (!rlang::is_missing(code[[i]])) code[i] <- list(resolve_names(code[[i]], known, env))
-  }
-  name <- if (is.name(code[[1]])) as.character(code[[1]])
-  if (is.null(name) || name %in% names(known)) {
-    code[[1]] <- resolve_names(code[[1]], known, env)
-    return(code)
-  }
-  fn <- get(name, env, mode = "function")
-  home <- if (is_packaged(fn)) environmentName(topenv(environment(fn) %||% baseenv()))
-  if (!identical(home, "base")) {
-    code[[1]] <- if (is.null(home)) fn else call(":::", as.name(home), as.name(name))
-  }
+  at <- at[!vapply(as.list(code)[at], rlang::is_missing, NA)]
+  code[at] <- lapply(as.list(code)[at], resolve_names, known, env)
+  code[[1]] <- resolve_function(code[[1]], known, env)
   code
+}
+
+#' As `resolve_names()`, for the function of a call
+#' @inheritParams resolve_names
+#' @noRd
+resolve_function <- function(code, known, env) {
+  if (!is.name(code) || as.character(code) %in% names(known)) {
+    return(resolve_names(code, known, env))
+  }
+  fn <- get(as.character(code), env, mode = "function")
+  if (!is_packaged(fn)) {
+    return(fn)
+  }
+  home <- environmentName(topenv(environment(fn) %||% baseenv()))
+  if (home == "base") code else call(":::", as.name(home), code)
 }

@@ -23,7 +23,8 @@ power_arguments <- function(code, encoding) {
   if (!name %in% c("I", "(", "*", "/", "^", "poly", "polym")) {
     return(NULL)
   }
-  varying <- which(vapply(as.list(code), by_row, NA, list(columns = enc2native(encoding$variables))))
+  scope <- list(columns = enc2native(encoding$variables))
+  varying <- which(vapply(as.list(code), by_row, NA, scope))
   constant <- function(code) eval(code, environment(encoding$terms))
   switch(name,
     "^" = if (identical(unname(varying), 2L) && is_degree(constant(code[[3]]))) 2L,
@@ -53,9 +54,9 @@ is_product <- function(code, encoding) {
 #' @inheritParams map_quantities
 #' @noRd
 quantity_name <- function(code, encoding) {
-  if (head_name(code) %in% c("as.numeric", "as.double") && length(code) == 2) {
-    type <- if (is.name(code[[2]])) encoding$types[[as.character(code[[2]])]]
-    if (is.name(code[[2]]) && !isTRUE(type$kind %in% c("labels", "logical values"))) code <- code[[2]]
+  if (head_name(code) %in% c("as.numeric", "as.double") && is.name(code[[2]])) {
+    kind <- encoding$types[[as.character(code[[2]])]]$kind
+    if (!isTRUE(kind %in% c("labels", "logical values"))) code <- code[[2]]
   }
   if (is.name(code)) as.character(code) else deparse1(code, control = "digits17")
 }

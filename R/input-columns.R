@@ -112,9 +112,11 @@ as_known_type <- function(column, type, name, arg) {
   if (is.logical(column) && all(is.na(column))) {
     return(column)
   }
-  if (type$kind == "labels" && own$kind != "labels" && is.null(own$width)) {
-    column <- as.character(column)
-  } else if (own$kind != type$kind || !identical(own$width %||% 1L, type$width %||% 1L)) {
+  same_width <- identical(own$width %||% 1L, type$width %||% 1L)
+  if (type$kind == "labels" && same_width) {
+    return(if (own$kind == "labels") column else as.character(column))
+  }
+  if (!all(own$kind == type$kind, same_width)) {
     refuse(c(
       "Column {.field {name}} of {.arg {arg}} holds {describe_type(own)}, but the model was set up
        with {describe_type(type)}.",

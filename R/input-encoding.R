@@ -59,7 +59,9 @@ inherit_learning <- function(formula, like) {
   calls <- like[["calls"]] %||% if (is.null(like$ranges)) model_calls(like)
   own <- names(model_calls(formula))
   bound <- intersect(names(like$bound$values), own)
-  if (length(bound) > 0) formula$bound <- list(rows = like$bound$rows, values = like$bound$values[bound])
+  if (length(bound) > 0) {
+    formula$bound <- list(rows = like$bound$rows, values = like$bound$values[bound])
+  }
   with_calls(formula, calls[intersect(names(calls), own)])
 }
 
@@ -98,7 +100,8 @@ encode_table <- function(encoding, x, na_action, arg = "x", in_place = FALSE) {
 encode_usable <- function(encoding, usable, arg, in_place) {
   frame <- usable$frame
   n <- nrow(frame)
-  if (in_place && is.null(encoding$terms) && !length(encoding$levels) && all(are_bare_numbers(frame))) {
+  plain_sum <- is.null(encoding$terms) && length(encoding$levels) == 0
+  if (in_place && plain_sum && all(are_bare_numbers(frame))) {
     matrix <- new_frame(c(list("(Intercept)" = rep(1, n)), lapply(frame, as.double)), n)
   } else {
     check_size(n, length(encoding$columns), "The model matrix")
@@ -225,7 +228,9 @@ model_frame <- function(encoding, data, arg, values = NULL) {
     values <- lapply(values, vctrs::vec_rep, 2)
   }
   closed <- lapply(encoding$closed, `[[`, "call")
-  evaluate <- function(calls) evaluating(evaluate_call(as.call(c(list, calls)), encoding, data), arg)
+  evaluate <- function(calls) {
+    evaluating(evaluate_call(as.call(c(list, calls)), encoding, data), arg)
+  }
   Map(function(factor, own) {
     level_codes(factor[!is.na(factor)], own$levels, code_text(own$call), arg)
   }, evaluate(closed), encoding$closed)

@@ -60,7 +60,7 @@ read_terms <- function(model, x, arg) {
   # A misspelt name after a minus sign is in no term.
   unused <- listed[!vctrs::vec_in(listed, calls)]
   outside <- !vapply(free, function(names) all(names %in% symbols), NA)
-  check_outside_names(c(calls[outside], unused), symbols, environment(model) %||% globalenv(), x, arg)
+  for (call in c(calls[outside], unused)) check_outside_names(call, environment(model), x, arg)
   environment(terms) <- environment(portable_formula(model, symbols))
   uses <- c(character(), unlist(lapply(calls, name_uses)))
   uses <- uses[names(uses) %in% unlist(free)]
@@ -75,28 +75,28 @@ read_terms <- function(model, x, arg) {
 }
 
 #' Refuse names that are neither columns nor values that the formula can see
-#' @param calls A list of the formula's variables.
-#' @param symbols A character vector, the names of the columns.
-#' @param env The formula's environment.
+#' @param call A call or a name: one of the formula's variables.
+#' @param env The formula's environment, or `NULL`.
 #' @inheritParams read_formula
 #' @noRd
-check_outside_names <- function(calls, symbols, env, x, arg) {
-  for (call in calls) {
-    names <- free_names(call)$values
-    for (name in setdiff(names, symbols)) {
-      uses <- name_uses(call)
-      uses <- uses[names(uses) == name]
-      value <- get0(name, env)
-      # A function such as time() is a misspelt column, unless a term applies it to a column.
-      applied <- any(names %in% symbols) &&
-        !any(uses %in% c(setdiff(row_wise_functions, "mapply"), "poly", "interaction"))
-      if ((is.null(value) || is.function(value) && !applied) && !(applied && all(uses == "C"))) {
-        refuse(c(
-          "{.arg model} uses {.field {name}}, which is not a column of {.arg {arg}}.",
-          i = "Its columns are {first_few(names(x), 10)}."
-        ))
-      }
-    }
+check_outside_names <- function(call, env, x, arg) {
+  names <- free_names(call)$values
+  outside <- setdiff(names, enc2native(names(x)))
+  uses <- name_uses(call)
+  operators <- c(setdiff(row_wise_functions, "mapply"), "poly", "interaction")
+  is_known <- function(name) {
+    own <- uses[names(uses) == name]
+    value <- get0(name, env %||% globalenv())
+    # A function such as time() is a misspelt column, unless a term applies it to a column.
+    applied <- length(outside) < length(names) & !any(own %in% operators)
+    if (is.function(value)) applied else !is.null(value) | applied & all(own == "C")
+  }
+  unknown <- Filter(Negate(is_known), outside)
+  if (length(unknown) > 0) {
+    refuse(c(
+      "{.arg model} uses {.field {unknown[[1]]}}, which is not a column of {.arg {arg}}.",
+      i = "Its columns are {first_few(names(x), 10)}."
+    ))
   }
 }
 

@@ -54,17 +54,18 @@ check_stray_spaces <- function(distinct, name) {
     return(invisible())
   }
   alike <- folded == folded[[anyDuplicated(folded)]]
-  cause <- if (!anyDuplicated(fold()[alike])) {
-    c("case", "tolower")
-  } else if (anyDuplicated(gsub("[ \t\r\n]", "", text[alike]))) {
-    c("spaces", "trimws")
-  } else {
-    c("Unicode form", "utf8::utf8_normalize")
-  }
+  cause <- "Unicode form"
+  if (anyDuplicated(gsub("[ \t\r\n]", "", text[alike]))) cause <- "spaces"
+  if (!anyDuplicated(fold()[alike])) cause <- "case"
+  remedy <- switch(cause,
+    case = "{.fn tolower}",
+    spaces = "{.code gsub(\" +\", \" \", trimws(x))}",
+    "{.code utf8::utf8_normalize(x, map_compat = TRUE)}"
+  )
   refuse(c(
-    "Column {.field {name}} has values that differ only by {cause[[1]]}: {.val {distinct[alike]}}.",
-    i = "Make them the same, as {.fn {cause[[2]]}} may do. If they do differ, wrap the column in
-         {.fn factor} in the formula."
+    "Column {.field {name}} has values that differ only by {cause}: {.val {distinct[alike]}}.",
+    i = paste("Make them the same, as with", remedy),
+    i = "If they do differ, wrap the column in {.fn factor} in the formula."
   ), "detpick_stray_spaces")
 }
 

@@ -30,7 +30,8 @@ mixture_quantities <- function(encoding) {
 #' @param data A data frame of columns with no missing value.
 #' @noRd
 find_mixture <- function(data) {
-  shares <- Filter(function(x) is.numeric(x) && is.null(dim(x)) && min(x) >= 0 && min(x) < max(x), data)
+  shares <- Filter(function(x) is.numeric(x) && is.null(dim(x)), data)
+  shares <- Filter(function(x) min(x) >= 0 && min(x) < max(x), shares)
   if (length(shares) < 2) {
     return(NULL)
   }

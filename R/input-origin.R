@@ -36,7 +36,7 @@ centred_model <- function(x, built, problem) {
 
 #' The monomials that a variable's columns are multiples of
 #' @inheritParams map_quantities
-#' @return A list with one character vector per monomial: its quantities, each as often as its power.
+#' @return A list of character vectors: a monomial's quantities, each as often as its power.
 #' @noRd
 monomials <- function(code, encoding) {
   at <- power_arguments(code, encoding)
@@ -121,7 +121,7 @@ column_powers <- function(encoding) {
   if (!is.null(encoding$bound) || length(factors) == 0) {
     return(NULL)
   }
-  degrees <- matrix(vapply(calls, degree_in, numeric(length(inputs)), inputs, encoding), length(inputs))
+  degrees <- matrix(unlist(lapply(calls, degree_in, inputs, encoding)), ncol = length(calls))
   powers <- rbind(0, t(degrees %*% (factors > 0)))[encoding$assign + 1, , drop = FALSE]
   if (!anyNA(powers)) structure(powers, dimnames = list(encoding$columns, inputs))
 }

@@ -18,16 +18,22 @@ as_table <- function(x, arg = "x") {
     check_size(nrow(x), ncol(x), "The dense form of the sparse matrix")
     x <- as.matrix(x)
   }
-  if (!is.data.frame(x)) {
-    if (!(is.numeric(x) || is.logical(x)) || length(dim(x)) > 2) {
-      refuse("{.arg {arg}} must be a data frame or a numeric matrix, not {describe_value(x)}.")
-    }
-    if (is.object(x)) x <- plain_column(x, arg)
-    if (!is.matrix(x)) x <- matrix(x)
-    if (!is.double(x)) storage.mode(x) <- "double"
-  }
+  if (!is.data.frame(x)) x <- as_double_matrix(x, arg)
   if (nrow(x) == 0) refuse("{.arg {arg}} has no rows.")
   if (ncol(x) == 0) refuse("{.arg {arg}} has no columns.")
+  x
+}
+
+#' A vector or a matrix of numbers as a plain matrix of doubles
+#' @inheritParams as_table
+#' @noRd
+as_double_matrix <- function(x, arg) {
+  if (!(is.numeric(x) || is.logical(x)) || length(dim(x)) > 2) {
+    refuse("{.arg {arg}} must be a data frame or a numeric matrix, not {describe_value(x)}.")
+  }
+  if (is.object(x)) x <- plain_column(x, arg)
+  if (!is.matrix(x)) x <- matrix(x)
+  if (!is.double(x)) storage.mode(x) <- "double"
   x
 }
 

@@ -26,10 +26,8 @@ score_design <- function(design, x, model = NULL, ..., replace = NULL, criterion
   control <- start_control(control)
   if (missing(x)) as_table(x)
   spec <- design_spec(score_design, c("design", "criterion"))
-  if (missing(criterion)) criterion <- default_criteria(criterion, design, x)
-  if (!is.character(criterion) || length(criterion) == 0) {
-    refuse("{.arg criterion} must be a character vector, not {describe_value(criterion)}.")
-  }
+  by_default <- missing(criterion)
+  criterion <- criteria_to_score(criterion, by_default, design, x)
   runs <- runs_to_score(design, x)
   owner <- "V"
   if (inherits(design, "detpick_design")) {
@@ -38,12 +36,10 @@ score_design <- function(design, x, model = NULL, ..., replace = NULL, criterion
     runs <- take_rows(runs, kept_first(design, spec$keep))
   }
   spec$replace <- spec$replace %||% TRUE
-  groups <- if (is.null(blocks) && is.data.frame(runs)) unname(read_strata(runs)$groups)
-  if (length(groups) > 0) {
-    by_stratum <- do.call(order, groups)
-    runs <- take_rows(runs, by_stratum)
-    sizes <- lapply(groups, function(group) rle(group[by_stratum])$lengths)
-    spec$blocks <- if (length(sizes) == 1) sizes[[1]] else sizes
+  if (is.null(blocks) && is.data.frame(runs)) {
+    sorted <- sort_by_strata(runs)
+    runs <- sorted$runs
+    spec["blocks"] <- list(sorted$sizes)
   }
   users <- target_users(criterion, owner, !is.null(target))
   score <- run_scorer(x, runs, spec, control)
@@ -58,13 +54,33 @@ score_design <- function(design, x, model = NULL, ..., replace = NULL, criterion
   new_frame(list(criterion = criterion, value = scores[1, ], efficiency = scores[2, ]))
 }
 
-#' The criteria to score when none are named: a design's own comes first
-#' @param usual A character vector, the default of `criterion`.
+#' Runs in the order of their blocks and subblocks
+#' @param runs A data frame.
+#' @return A list: `runs`, and `sizes`, as for the `blocks` of [pick_design()].
+#' @noRd
+sort_by_strata <- function(runs) {
+  groups <- unname(read_strata(runs)$groups)
+  if (length(groups) == 0) {
+    return(list(runs = runs))
+  }
+  at <- do.call(order, groups)
+  sizes <- lapply(groups, function(group) rle(group[at])$lengths)
+  list(runs = take_rows(runs, at), sizes = if (length(sizes) == 1) sizes[[1]] else sizes)
+}
+
+#' The criteria to score. Where none are named, a design's own comes first.
+#' @param by_default A flag: is `criterion` only the default?
 #' @inheritParams score_design
 #' @noRd
-default_criteria <- function(usual, design, x) {
+criteria_to_score <- function(criterion, by_default, design, x) {
+  if (!is.character(criterion) || length(criterion) == 0) {
+    refuse("{.arg criterion} must be a character vector, not {describe_value(criterion)}.")
+  }
   own <- if (inherits(design, "detpick_design")) design$criterion
-  covered_criteria(x, union(own, setdiff(usual, chartr("I", "V", own))))
+  if (!by_default) {
+    return(criterion)
+  }
+  covered_criteria(x, union(own, setdiff(criterion, chartr("I", "V", own))))
 }
 
 #' The criteria that get the target: it cannot be both a combination of coefficients and points
@@ -92,7 +108,6 @@ inherit_spec <- function(spec, design, x) {
     own$quotas <- Filter(function(quota) !is_per_row(quota$by), own$quotas)
   }
   if (design$format_version == 1) {
-    if (!is.null(design$blocks) && !own$replace) own$replace <- "blocks"
     # Its coded units had other contrasts.
     if (own$coded && is.null(c(spec$model, spec$coded)) && length(dim(x)) == 2) {
       own$encoding <- design$encoding

@@ -6,7 +6,8 @@ blends <- local({
 
 test_that("what is coded is each quantity that the formula multiplies", {
   x <- expand.grid(dose = c(1, 10, 100), temp = c(150, 170, 200))
-  coded <- model_matrix(x, ~ log(dose) + I(log(dose)^2) + I(temp / 10) + I(temp > 160), coding = "coded")
+  model <- ~ log(dose) + I(log(dose)^2) + I(temp / 10) + I(temp > 160)
+  coded <- model_matrix(x, model, coding = "coded")
   level <- log10(x$dose) - 1
   expected <- cbind(1, level, level^2, (x$temp - 175) / 25, sign(x$temp - 160))
   expect_equal(coded$matrix, expected, ignore_attr = TRUE)
@@ -36,7 +37,7 @@ test_that("mixture components stay as they are, and process variables are coded"
 test_that("a Scheffe model gives a design, or advice that does", {
   expect_refusal(pick_design(blends, 8, ~ (a + b + c)^2), "start the model with `~ 0 \\+`")
   for (coded in c(FALSE, TRUE)) {
-    for (model in c(~ 0 + (a + b + c)^2, ~ 0 + a + b + c + g, ~ 0 + (a + b + c)^2 + (a + b + c):g)) {
+    for (model in c(~ 0 + (a + b + c)^2, ~ 0 + a + b + c + g, ~ 0 + (a + b + c) * g - g)) {
       design <- expect_silent(pick_design(blends, 12, model, coded = coded))
       expect_length(design$parameters, qr(model.matrix(model, blends))$rank)
     }

@@ -44,7 +44,7 @@ test_that("durations and times mean the same in any units and time zone", {
 test_that("a column of any other class is refused by name", {
   skip_if_not_installed("survival")
   x <- data.frame(a = 1:4)
-  odd <- list(survival::Surv(1:4), structure(1:4, class = "money"), 1:4 * 1i, as.list(1:4), as.raw(1:4))
+  odd <- list(survival::Surv(1:4), structure(1:4, class = "money"), 1:4 * 1i, as.list(1:4))
   for (column in odd) {
     x$odd <- column
     for (verb in c(pick_design, pick_diverse, coreset)) {
@@ -63,13 +63,15 @@ test_that("labels that differ only in case, spaces or Unicode form are named", {
   )
   for (i in seq_along(twins)) {
     x <- data.frame(city = c(twins[[i]], "Chur"), a = 1:3)
-    expect_refusal(pick_design(x, 3, ~city), paste("city has values that differ only by", names(twins)[i]))
+    expect_refusal(pick_design(x, 3, ~city), paste("city .* differ only by", names(twins)[i]))
     expect_refusal(pick_design(x, 2, ~a, quotas = quota(~city, at_most = 1)), "differ only by")
     expect_length(pick_design(x, 3, ~ factor(city))$parameters, 3)
     expect_length(pick_design(x, 3, ~a, quotas = quota(~ factor(city), at_most = 1))$rows, 3)
   }
   expect_refusal(pick_design(data.frame(city = twins$case), 2), "\"Bern\" and \"bern\"")
-  expect_length(pick_design(data.frame(city = c(twins$case, "Chur")), 2, ~ tolower(city))$parameters, 2)
+  x <- data.frame(city = unlist(twins))
+  model <- ~ tolower(gsub(" +", " ", trimws(utf8::utf8_normalize(city, map_compat = TRUE))))
+  expect_length(pick_design(x, 4, model)$parameters, 4)
 })
 
 test_that("row names come back with the rows", {

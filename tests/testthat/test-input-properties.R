@@ -76,7 +76,8 @@ test_that("all verbs and all kinds of input agree with base R, or refuse", {
     for (verb in c(
       function(x) pick_diverse(x, 2, model)$value, function(x) dpp_inclusion(dpp(x, model = model))
     )) {
-      expect_equal(withr::with_seed(1, verb(x)), withr::with_seed(1, verb(case$plain)), ignore_attr = TRUE, label = label)
+      expected <- withr::with_seed(1, verb(case$plain))
+      expect_equal(withr::with_seed(1, verb(x)), expected, ignore_attr = TRUE, label = label)
     }
   }
 })

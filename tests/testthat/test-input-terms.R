@@ -70,7 +70,8 @@ test_that("a term that is bound to its table gives its own figures, and refuses 
     design <- pick_design(x, 5, model)
     expect_equal(design$value, d_value(model.matrix(model, x)[design$rows, ]))
     score <- score_design(design, x, criterion = "D")
-    expect_equal(c(score$value, score$efficiency), c(design$value, design$efficiency), tolerance = 1e-4)
+    expect_equal(score$value, design$value)
+    expect_equal(score$efficiency, design$efficiency, tolerance = 1e-4)
     expect_error(pick_design(x, 5, model, existing = new), class = "detpick_bound_term")
     expect_error(design_variance(design, new), class = "detpick_bound_term")
     expect_error(coreset(x, 5, model), class = "detpick_bound_term")
@@ -87,7 +88,7 @@ test_that("the ways out of a bound term work", {
     v
   }
   new <- data.frame(a = 81)
-  expect_error(encode_rows(model_matrix(x, ~ root(a))$encoding, new, "new"), class = "detpick_error")
+  expect_refusal(encode_rows(model_matrix(x, ~ root(a))$encoding, new, "new"), "sapply")
   expect_equal(encode_rows(model_matrix(x, ~ sapply(a, root))$encoding, new, "new")[[2]], 3)
 })
 
