@@ -4,8 +4,9 @@
 #' their value bounds that of every exact design.
 #'
 #' @inheritParams pick_design
-#' @param k A whole number, the sum of the weights.
-#' @param replace A flag: may a weight exceed one? It makes no difference when `k` is 1.
+#' @param k A whole number, the sum of the weights. With a `budget` and no `k`, the sum is free.
+#' @param replace A flag: may a weight exceed one? The default is `FALSE` on a table. It makes no
+#'   difference when `k` is 1.
 #' @param tolerance A number between 0 and 1. The search stops once the efficiency is proven to be
 #'   at least `1 - tolerance`.
 #'
@@ -24,17 +25,20 @@
 #' design_weights(3 * line, model = ~x, family = binomial(), coefficients = c(0, 1))
 #' @export
 design_weights <- function(x, k = 1, model = NULL, ..., criterion = "D", prior = NULL,
-                           target = NULL, replace = FALSE, quotas = NULL, tolerance = 1e-6,
-                           existing = NULL, coded = FALSE, na_action = "fail", family = NULL,
-                           coefficients = NULL, control = pick_control()) {
+                           target = NULL, replace = NULL, quotas = NULL, tolerance = 1e-6,
+                           existing = NULL, coded = NULL, na_action = "fail", family = NULL,
+                           coefficients = NULL, cost = NULL, budget = NULL,
+                           control = pick_control()) {
   check_no_dots(...)
   control <- start_control(control)
   tolerance <- check_number(tolerance, 0, 1, exclusive = TRUE)
+  free <- missing(k) && !is.null(budget)
   if (inherits(k, "formula")) {
     refuse("The second argument is {.arg k}. Write {.code model = ~ ...}.")
   }
   if (missing(x)) as_table(x)
-  find_weights(x, check_count(k), design_spec(design_weights, "tolerance"), tolerance, control)
+  k <- if (!free) check_count(k)
+  find_weights(x, k, design_spec(design_weights, "tolerance"), tolerance, control)
 }
 
 #' Find optimal weights
@@ -53,7 +57,7 @@ solve_weights <- function(problem, tolerance, control) {
 #' @noRd
 new_weights <- function(problem, found, x, tolerance) {
   if (found$log_value - found$log_bound <= -log1p(-tolerance)) {
-    found$stopped <- "tolerance"
+    found$stopped <- "converged"
   } else if (found$stopped != "time_limit") {
     found$stopped <- "round_off"
   }

@@ -253,6 +253,6 @@ check_variable <- function(value, text, n, arg) {
     refuse("{.code {text}} has {NROW(value)} value{?s}, but {.arg {arg}} has {n} usable row{?s}.")
   }
   # Each package gives its bases a class of their own.
-  basis <- is.matrix(value) && inherits(value, c("matrix", "basis"))
-  if (basis && !inherits(value, "integer64")) unclass(value) else plain_column(value, text)
+  basis <- is.matrix(value) && is.numeric(value) && !inherits(value, c("integer64", "Surv"))
+  if (basis) unclass(value) else plain_column(value, text)
 }

@@ -20,7 +20,7 @@ row_wise_functions <- c(
 
 # The same for the first argument. The others are settings, which hold for all rows.
 first_argument_functions <- c(
-  "%in%", "match", "is.element", "findInterval", "%*%", "format", "as.POSIXlt", "$", "units<-",
+  "%in%", "match", "is.element", "findInterval", "%*%", "as.POSIXlt", "$", "units<-",
   "sapply", "vapply", "C", "relevel", "cut", "scale", "ns", "bs", "factor", "as.factor", "ordered",
   "as.ordered", "droplevels", "addNA"
 )
@@ -62,6 +62,10 @@ row_arguments <- function(call, name) {
   given <- rlang::names2(as.list(call))[-1]
   if (name %in% first_argument_functions) {
     return(utils::head(c(at[given %in% c("x", "X", "el", "object")], at[given == ""]), 1))
+  }
+  if (name == "format") {
+    # Dates under a pattern. Numbers are padded to the widest one.
+    return(if (length(call) == 3 && is.character(call[[3]]) && given[[2]] %in% c("", "format")) 2L)
   }
   if (name == "[") {
     # A column of a matrix, or a look-up in a constant.

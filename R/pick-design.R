@@ -2,22 +2,28 @@
 #'
 #' Finds an exact optimal design, and proves how close it is to the best possible one.
 #'
-#' @param x The candidates, one per row: a data frame or a numeric matrix. Also [shards()], or a
-#'   [coreset()], whose model, quotas and other settings are then used.
+#' @param x The candidates, one per row: a data frame or a numeric matrix. Also a [design_region()],
+#'   on which runs may repeat; [shards()]; or a [coreset()], whose model, quotas and other settings
+#'   are then used.
 #' @param k A whole number, how many runs to choose.
 #' @param model A one-sided [formula][formulas]. For a data frame the default is `~ .`, with R's own contrasts.
 #'   A matrix with no `model` is the model matrix itself, and is not copied.
 #' @param ... Must be empty. Options are given by name.
-#' @param criterion A string: `"D"`, `"A"`, `"C"`, `"V"` (or `"I"`), `"E"`, `"G"` or `"T"`.
+#' @param criterion A string: `"D"`, `"A"`, `"C"`, `"V"` (or `"I"`), `"E"`, `"G"`, `"T"` or
+#'   [`"alias"`][screening].
 #' @param prior The prior precision of the coefficients, in units of one run's precision: a number
 #'   (times the identity), a numeric vector (the diagonal) or a positive semidefinite matrix, which
 #'   may be singular. With a prior, `k` may be below the number of parameters.
 #' @param target For `"C"`, the combinations of coefficients to estimate: a numeric vector, or a
 #'   matrix with one in each column. Coefficients left out of a named vector count as zero. For
 #'   `"V"` and `"G"`, a data frame or matrix of the points to predict, by default the candidates.
-#' @param replace A flag: may a row be used more than once? In a blocked design it means more than
-#'   once in one block.
-#' @param quotas A [quota()], or a list of nested ones.
+#' @param replace A flag: may a row be used more than once? With `blocks` it can also be `"blocks"`:
+#'   once in each block. The default is `FALSE`, or `"blocks"` if `k` exceeds the number of rows.
+#' @param quotas A [quota()], or a list of them. They may be nested, or cross.
+#' @param cost,budget What each run costs, as a one-sided formula such as `~ price` or as a numeric
+#'   vector, and a number, the most that all runs may cost. With a budget, `k` may be left out.
+#' @param group A one-sided formula such as `~ school`, or a vector with one label per row. Then `k`
+#'   whole groups are chosen, with all their rows.
 #' @param keep An integer or logical vector: rows of `x` that must be chosen. They count toward `k`.
 #' @param existing A data frame, matrix or earlier design: runs already made, which need not be
 #'   candidates. They count in the criterion, and not toward `k`. In a blocked design they form a
@@ -28,7 +34,7 @@
 #' @param control A list from [pick_control()].
 #' @param coded A flag. `prior`, `target`, `coefficients` and the A, E and T criteria refer to the
 #'   coefficients that [lm()] would report for `model`. With `TRUE` they refer to
-#'   [coded units][formulas].
+#'   [coded units][formulas]. The default is `FALSE`, and `TRUE` on a region.
 #' @param na_action A string. `"fail"` refuses rows with a missing or infinite value in a column
 #'   that the model uses, and `"omit"` skips them. Positions still refer to `x` as given.
 #' @param family,coefficients For a generalized linear model: a [stats::family()], and a numeric
@@ -38,7 +44,14 @@
 #' @param variance_ratio A number, the variance of the block effects over that of the errors. `Inf`
 #'   gives fixed blocks. The default is `Inf`, or 1 with `hard_to_change`.
 #' @param hard_to_change A character vector of columns that must stay constant within a block. The
-#'   blocks are then the whole plots of a split-plot design.
+#'   blocks are then the whole plots of a split-plot design. For a split-split plot, give lists and
+#'   a vector, outermost first: `blocks = list(rep(4, 8), rep(2, 16))`,
+#'   `hard_to_change = list(c("a", "b"), "c")`. Runs then gain `.block` and `.subblock`.
+#' @param potential A one-sided formula of terms that are not in `model` but may be active. With
+#'   `"D"` they are estimated as far as the runs allow. With `"alias"` they bias the model's terms
+#'   as little as possible, and are by default all second-order terms. See [screening].
+#' @param center_points,replicates Whole numbers: how many of the `k` runs are at the center of the
+#'   numeric factors, and at least how many repeat another run.
 #'
 #' @section Criteria:
 #' Let \eqn{M} be the prior precision plus \eqn{X'X} over the chosen and existing runs, with \eqn{d}
@@ -96,13 +109,16 @@
 #' pick_design(grid, 12, model, blocks = rep(3, 4), hard_to_change = "temp")
 #' @export
 pick_design <- function(x, k, model = NULL, ..., criterion = "D", prior = NULL, target = NULL,
-                        replace = FALSE, quotas = NULL, keep = NULL, existing = NULL,
-                        method = "exchange", control = pick_control(), coded = FALSE,
+                        replace = NULL, quotas = NULL, keep = NULL, existing = NULL,
+                        method = "exchange", control = pick_control(), coded = NULL,
                         na_action = "fail", family = NULL, coefficients = NULL, blocks = NULL,
-                        variance_ratio = NULL, hard_to_change = NULL) {
+                        variance_ratio = NULL, hard_to_change = NULL, potential = NULL,
+                        center_points = 0, replicates = 0, cost = NULL, budget = NULL,
+                        group = NULL) {
   check_no_dots(...)
   control <- start_control(control)
   method <- check_choice(method, design_methods)
   if (missing(x)) as_table(x)
-  find_design(x, check_count(k), design_spec(pick_design, "method"), method, control)
+  k <- if (!missing(k) || is.null(budget)) check_count(k)
+  find_design(x, k, design_spec(pick_design, "method"), method, control)
 }

@@ -21,7 +21,8 @@
 score_design <- function(design, x, model = NULL, ..., replace = NULL, criterion = c("D", "A", "V"),
                          prior = NULL, target = NULL, quotas = NULL, existing = NULL, coded = NULL,
                          na_action = NULL, family = NULL, coefficients = NULL, blocks = NULL,
-                         variance_ratio = NULL, hard_to_change = NULL, control = pick_control()) {
+                         variance_ratio = NULL, hard_to_change = NULL, potential = NULL,
+                         control = pick_control()) {
   check_no_dots(...)
   control <- start_control(control)
   if (missing(x)) as_table(x)
@@ -108,6 +109,7 @@ inherit_spec <- function(spec, design, x) {
     own$quotas <- Filter(function(quota) !is_per_row(quota$by), own$quotas)
   }
   if (design$format_version == 1) {
+    if (!is.null(design$blocks) && !own$replace) own$replace <- "blocks"
     # Its coded units had other contrasts.
     if (own$coded && is.null(c(spec$model, spec$coded)) && length(dim(x)) == 2) {
       own$encoding <- design$encoding

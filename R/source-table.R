@@ -17,7 +17,7 @@ design_spec <- function(verb, other, frame = parent.frame()) {
 
 #' [pick_design()] on one kind of data
 #' @param x The candidates, as given.
-#' @param k An integer.
+#' @param k An integer, or `NULL` under a budget.
 #' @param spec A list from `design_spec()`.
 #' @param method A string, one of `design_methods`.
 #' @param control A [pick_control()] list.
@@ -28,7 +28,7 @@ find_design <- function(x, k, spec, method, control) UseMethod("find_design")
 find_design.default <- function(x, k, spec, method, control) {
   x <- as_table(x)
   problem <- design_problem(x, k, spec, control)
-  check_size(problem$k, ncol(problem$matrix) + length(spec$blocks), "The design's model matrix")
+  check_size(problem$k, ncol(problem$matrix) + length(problem$blocks$sizes), "The design's model matrix")
   new_design(problem, solve_design(problem, method, control), x, method)
 }
 

@@ -19,8 +19,9 @@ design_budget(
 \method{plot}{detpick_budget}(x, ...)
 }
 \arguments{
-\item{x}{The candidates, one per row: a data frame or a numeric matrix. Also \code{\link[=shards]{shards()}}, or a
-\code{\link[=coreset]{coreset()}}, whose model, quotas and other settings are then used.}
+\item{x}{The candidates, one per row: a data frame or a numeric matrix. Also a \code{\link[=design_region]{design_region()}},
+on which runs may repeat; \code{\link[=shards]{shards()}}; or a \code{\link[=coreset]{coreset()}}, whose model, quotas and other settings
+are then used.}
 
 \item{k}{An integer vector of numbers of runs.}
 

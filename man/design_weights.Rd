@@ -12,29 +12,33 @@ design_weights(
   criterion = "D",
   prior = NULL,
   target = NULL,
-  replace = FALSE,
+  replace = NULL,
   quotas = NULL,
   tolerance = 1e-06,
   existing = NULL,
-  coded = FALSE,
+  coded = NULL,
   na_action = "fail",
   family = NULL,
   coefficients = NULL,
+  cost = NULL,
+  budget = NULL,
   control = pick_control()
 )
 }
 \arguments{
-\item{x}{The candidates, one per row: a data frame or a numeric matrix. Also \code{\link[=shards]{shards()}}, or a
-\code{\link[=coreset]{coreset()}}, whose model, quotas and other settings are then used.}
+\item{x}{The candidates, one per row: a data frame or a numeric matrix. Also a \code{\link[=design_region]{design_region()}},
+on which runs may repeat; \code{\link[=shards]{shards()}}; or a \code{\link[=coreset]{coreset()}}, whose model, quotas and other settings
+are then used.}
 
-\item{k}{A whole number, the sum of the weights.}
+\item{k}{A whole number, the sum of the weights. With a \code{budget} and no \code{k}, the sum is free.}
 
 \item{model}{A one-sided \link[=formulas]{formula}. For a data frame the default is \code{~ .}, with R's own contrasts.
 A matrix with no \code{model} is the model matrix itself, and is not copied.}
 
 \item{...}{Must be empty. Options are given by name.}
 
-\item{criterion}{A string: \code{"D"}, \code{"A"}, \code{"C"}, \code{"V"} (or \code{"I"}), \code{"E"}, \code{"G"} or \code{"T"}.}
+\item{criterion}{A string: \code{"D"}, \code{"A"}, \code{"C"}, \code{"V"} (or \code{"I"}), \code{"E"}, \code{"G"}, \code{"T"} or
+\code{\link[=screening]{"alias"}}.}
 
 \item{prior}{The prior precision of the coefficients, in units of one run's precision: a number
 (times the identity), a numeric vector (the diagonal) or a positive semidefinite matrix, which
@@ -44,9 +48,10 @@ may be singular. With a prior, \code{k} may be below the number of parameters.}
 matrix with one in each column. Coefficients left out of a named vector count as zero. For
 \code{"V"} and \code{"G"}, a data frame or matrix of the points to predict, by default the candidates.}
 
-\item{replace}{A flag: may a weight exceed one? It makes no difference when \code{k} is 1.}
+\item{replace}{A flag: may a weight exceed one? The default is \code{FALSE} on a table. It makes no
+difference when \code{k} is 1.}
 
-\item{quotas}{A \code{\link[=quota]{quota()}}, or a list of nested ones.}
+\item{quotas}{A \code{\link[=quota]{quota()}}, or a list of them. They may be nested, or cross.}
 
 \item{tolerance}{A number between 0 and 1. The search stops once the efficiency is proven to be
 at least \code{1 - tolerance}.}
@@ -57,7 +62,7 @@ block of their own. They use up no row of \code{x}: for stock already taken, use
 
 \item{coded}{A flag. \code{prior}, \code{target}, \code{coefficients} and the A, E and T criteria refer to the
 coefficients that \code{\link[=lm]{lm()}} would report for \code{model}. With \code{TRUE} they refer to
-\link[=formulas]{coded units}.}
+\link[=formulas]{coded units}. The default is \code{FALSE}, and \code{TRUE} on a region.}
 
 \item{na_action}{A string. \code{"fail"} refuses rows with a missing or infinite value in a column
 that the model uses, and \code{"omit"} skips them. Positions still refer to \code{x} as given.}
@@ -65,6 +70,9 @@ that the model uses, and \code{"omit"} skips them. Positions still refer to \cod
 \item{family, coefficients}{For a generalized linear model: a \code{\link[stats:family]{stats::family()}}, and a numeric
 vector of guessed coefficients. The design is optimal if the guess is right. An \code{offset()} in
 \code{model} enters the linear predictor, to which V and G then refer.}
+
+\item{cost, budget}{What each run costs, as a one-sided formula such as \code{~ price} or as a numeric
+vector, and a number, the most that all runs may cost. With a budget, \code{k} may be left out.}
 
 \item{control}{A list from \code{\link[=pick_control]{pick_control()}}.}
 }

@@ -12,24 +12,31 @@ pick_design(
   criterion = "D",
   prior = NULL,
   target = NULL,
-  replace = FALSE,
+  replace = NULL,
   quotas = NULL,
   keep = NULL,
   existing = NULL,
   method = "exchange",
   control = pick_control(),
-  coded = FALSE,
+  coded = NULL,
   na_action = "fail",
   family = NULL,
   coefficients = NULL,
   blocks = NULL,
   variance_ratio = NULL,
-  hard_to_change = NULL
+  hard_to_change = NULL,
+  potential = NULL,
+  center_points = 0,
+  replicates = 0,
+  cost = NULL,
+  budget = NULL,
+  group = NULL
 )
 }
 \arguments{
-\item{x}{The candidates, one per row: a data frame or a numeric matrix. Also \code{\link[=shards]{shards()}}, or a
-\code{\link[=coreset]{coreset()}}, whose model, quotas and other settings are then used.}
+\item{x}{The candidates, one per row: a data frame or a numeric matrix. Also a \code{\link[=design_region]{design_region()}},
+on which runs may repeat; \code{\link[=shards]{shards()}}; or a \code{\link[=coreset]{coreset()}}, whose model, quotas and other settings
+are then used.}
 
 \item{k}{A whole number, how many runs to choose.}
 
@@ -38,7 +45,8 @@ A matrix with no \code{model} is the model matrix itself, and is not copied.}
 
 \item{...}{Must be empty. Options are given by name.}
 
-\item{criterion}{A string: \code{"D"}, \code{"A"}, \code{"C"}, \code{"V"} (or \code{"I"}), \code{"E"}, \code{"G"} or \code{"T"}.}
+\item{criterion}{A string: \code{"D"}, \code{"A"}, \code{"C"}, \code{"V"} (or \code{"I"}), \code{"E"}, \code{"G"}, \code{"T"} or
+\code{\link[=screening]{"alias"}}.}
 
 \item{prior}{The prior precision of the coefficients, in units of one run's precision: a number
 (times the identity), a numeric vector (the diagonal) or a positive semidefinite matrix, which
@@ -48,10 +56,10 @@ may be singular. With a prior, \code{k} may be below the number of parameters.}
 matrix with one in each column. Coefficients left out of a named vector count as zero. For
 \code{"V"} and \code{"G"}, a data frame or matrix of the points to predict, by default the candidates.}
 
-\item{replace}{A flag: may a row be used more than once? In a blocked design it means more than
-once in one block.}
+\item{replace}{A flag: may a row be used more than once? With \code{blocks} it can also be \code{"blocks"}:
+once in each block. The default is \code{FALSE}, or \code{"blocks"} if \code{k} exceeds the number of rows.}
 
-\item{quotas}{A \code{\link[=quota]{quota()}}, or a list of nested ones.}
+\item{quotas}{A \code{\link[=quota]{quota()}}, or a list of them. They may be nested, or cross.}
 
 \item{keep}{An integer or logical vector: rows of \code{x} that must be chosen. They count toward \code{k}.}
 
@@ -67,7 +75,7 @@ give \link[=randomized_designs]{randomized designs}.}
 
 \item{coded}{A flag. \code{prior}, \code{target}, \code{coefficients} and the A, E and T criteria refer to the
 coefficients that \code{\link[=lm]{lm()}} would report for \code{model}. With \code{TRUE} they refer to
-\link[=formulas]{coded units}.}
+\link[=formulas]{coded units}. The default is \code{FALSE}, and \code{TRUE} on a region.}
 
 \item{na_action}{A string. \code{"fail"} refuses rows with a missing or infinite value in a column
 that the model uses, and \code{"omit"} skips them. Positions still refer to \code{x} as given.}
@@ -82,7 +90,22 @@ vector of guessed coefficients. The design is optimal if the guess is right. An 
 gives fixed blocks. The default is \code{Inf}, or 1 with \code{hard_to_change}.}
 
 \item{hard_to_change}{A character vector of columns that must stay constant within a block. The
-blocks are then the whole plots of a split-plot design.}
+blocks are then the whole plots of a split-plot design. For a split-split plot, give lists and
+a vector, outermost first: \code{blocks = list(rep(4, 8), rep(2, 16))},
+\code{hard_to_change = list(c("a", "b"), "c")}. Runs then gain \code{.block} and \code{.subblock}.}
+
+\item{potential}{A one-sided formula of terms that are not in \code{model} but may be active. With
+\code{"D"} they are estimated as far as the runs allow. With \code{"alias"} they bias the model's terms
+as little as possible, and are by default all second-order terms. See \link{screening}.}
+
+\item{center_points, replicates}{Whole numbers: how many of the \code{k} runs are at the center of the
+numeric factors, and at least how many repeat another run.}
+
+\item{cost, budget}{What each run costs, as a one-sided formula such as \code{~ price} or as a numeric
+vector, and a number, the most that all runs may cost. With a budget, \code{k} may be left out.}
+
+\item{group}{A one-sided formula such as \code{~ school}, or a vector with one label per row. Then \code{k}
+whole groups are chosen, with all their rows.}
 }
 \value{
 A list of class \code{detpick_design}, with methods for \code{print()}, \code{\link[=summary]{summary()}},

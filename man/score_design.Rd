@@ -22,6 +22,7 @@ score_design(
   blocks = NULL,
   variance_ratio = NULL,
   hard_to_change = NULL,
+  potential = NULL,
   control = pick_control()
 )
 }
@@ -30,8 +31,9 @@ score_design(
 integer vector of positions in \code{x}; or a result of \code{\link[=pick_design]{pick_design()}}. That design's model,
 repeats, quotas and other settings then serve as defaults, so it gets its own figures again.}
 
-\item{x}{The candidates, one per row: a data frame or a numeric matrix. Also \code{\link[=shards]{shards()}}, or a
-\code{\link[=coreset]{coreset()}}, whose model, quotas and other settings are then used.}
+\item{x}{The candidates, one per row: a data frame or a numeric matrix. Also a \code{\link[=design_region]{design_region()}},
+on which runs may repeat; \code{\link[=shards]{shards()}}; or a \code{\link[=coreset]{coreset()}}, whose model, quotas and other settings
+are then used.}
 
 \item{model}{A one-sided \link[=formulas]{formula}. For a data frame the default is \code{~ .}, with R's own contrasts.
 A matrix with no \code{model} is the model matrix itself, and is not copied.}
@@ -51,7 +53,7 @@ may be singular. With a prior, \code{k} may be below the number of parameters.}
 matrix with one in each column. Coefficients left out of a named vector count as zero. For
 \code{"V"} and \code{"G"}, a data frame or matrix of the points to predict, by default the candidates.}
 
-\item{quotas}{A \code{\link[=quota]{quota()}}, or a list of nested ones.}
+\item{quotas}{A \code{\link[=quota]{quota()}}, or a list of them. They may be nested, or cross.}
 
 \item{existing}{A data frame, matrix or earlier design: runs already made, which need not be
 candidates. They count in the criterion, and not toward \code{k}. In a blocked design they form a
@@ -59,7 +61,7 @@ block of their own. They use up no row of \code{x}: for stock already taken, use
 
 \item{coded}{A flag. \code{prior}, \code{target}, \code{coefficients} and the A, E and T criteria refer to the
 coefficients that \code{\link[=lm]{lm()}} would report for \code{model}. With \code{TRUE} they refer to
-\link[=formulas]{coded units}.}
+\link[=formulas]{coded units}. The default is \code{FALSE}, and \code{TRUE} on a region.}
 
 \item{na_action}{A string. \code{"fail"} refuses rows with a missing or infinite value in a column
 that the model uses, and \code{"omit"} skips them. Positions still refer to \code{x} as given.}
@@ -75,7 +77,13 @@ default the columns \code{.block} and \code{.subblock} of \code{design} define t
 gives fixed blocks. The default is \code{Inf}, or 1 with \code{hard_to_change}.}
 
 \item{hard_to_change}{A character vector of columns that must stay constant within a block. The
-blocks are then the whole plots of a split-plot design.}
+blocks are then the whole plots of a split-plot design. For a split-split plot, give lists and
+a vector, outermost first: \code{blocks = list(rep(4, 8), rep(2, 16))},
+\code{hard_to_change = list(c("a", "b"), "c")}. Runs then gain \code{.block} and \code{.subblock}.}
+
+\item{potential}{A one-sided formula of terms that are not in \code{model} but may be active. With
+\code{"D"} they are estimated as far as the runs allow. With \code{"alias"} they bias the model's terms
+as little as possible, and are by default all second-order terms. See \link{screening}.}
 
 \item{control}{A list from \code{\link[=pick_control]{pick_control()}}.}
 }
