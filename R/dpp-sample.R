@@ -16,7 +16,8 @@
 #' @inheritParams dpp
 #' @return `dpp_sample()` gives a sorted integer vector of row positions. `simulate()` gives a list
 #'   of them, of class `detpick_draws`. Its `as.data.frame()` and `tidy()` have one row per pick,
-#'   with the columns `.draw` and `.row`. Its `"seed"` attribute is as [stats::simulate()] describes.
+#'   with the columns `.draw` and `.row`. Its `"seed"` attribute is as [stats::simulate()]
+#'   describes.
 #' @examples
 #' process <- dpp(quakes, ~ long + lat, kernel = "rbf")
 #' dpp_sample(process, k = 8)

@@ -136,10 +136,10 @@ dpp_regularized <- function(x, prior, p, model = NULL, ..., na_action = "fail",
   prior <- prior_rows(prior, columns)
   process <- call_dpp(core_dpp_regularized, built$matrix, prior, p, control = control)
   if (is.integer(process)) {
-    aliased <- if (length(process) > 0) columns[process] else columns
+    if (length(process) > 0) columns <- columns[process]
     refuse(c(
       "No set of rows has positive probability: {.arg prior} and the rows with {.arg p} above 0 do
-       not determine column {.field {first_few(aliased)}}.",
+       not determine column {.field {first_few(columns)}}.",
       i = "Remove it, or give it a positive prior precision."
     ), "detpick_probability_zero")
   }

@@ -57,7 +57,8 @@ Only a finished result is exact, so here the time limit gives an error.}
 \value{
 \code{dpp_sample()} gives a sorted integer vector of row positions. \code{simulate()} gives a list
 of them, of class \code{detpick_draws}. Its \code{as.data.frame()} and \code{tidy()} have one row per pick,
-with the columns \code{.draw} and \code{.row}. Its \code{"seed"} attribute is as \code{\link[stats:simulate]{stats::simulate()}} describes.
+with the columns \code{.draw} and \code{.row}. Its \code{"seed"} attribute is as \code{\link[stats:simulate]{stats::simulate()}}
+describes.
 }
 \description{
 \code{dpp_sample()} makes one exact draw. \code{simulate()} makes many, and shares the preparation among
