@@ -113,6 +113,22 @@ core_quota_selections <- function(x, tree, picks, scores, settings) {
     .Call(`_detpick_core_quota_selections`, x, tree, picks, scores, settings)
 }
 
+core_coordinate_exchange <- function(search, starts, goal, settings) {
+    .Call(`_detpick_core_coordinate_exchange`, search, starts, goal, settings)
+}
+
+core_walk_region <- function(lattice, count, settings) {
+    .Call(`_detpick_core_walk_region`, lattice, count, settings)
+}
+
+core_least_aberration <- function(array, levels, settings) {
+    .Call(`_detpick_core_least_aberration`, array, levels, settings)
+}
+
+core_maximize_polynomials <- function(patches, degrees, floor, tolerance, work, settings) {
+    .Call(`_detpick_core_maximize_polynomials`, patches, degrees, floor, tolerance, work, settings)
+}
+
 core_all_finite <- function(x, settings) {
     .Call(`_detpick_core_all_finite`, x, settings)
 }

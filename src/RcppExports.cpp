@@ -360,6 +360,58 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_coordinate_exchange
+Rcpp::List core_coordinate_exchange(const Rcpp::List& search, const Rcpp::List& starts, double goal, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_coordinate_exchange(SEXP searchSEXP, SEXP startsSEXP, SEXP goalSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type search(searchSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type starts(startsSEXP);
+    Rcpp::traits::input_parameter< double >::type goal(goalSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_coordinate_exchange(search, starts, goal, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_walk_region
+Rcpp::IntegerMatrix core_walk_region(const Rcpp::List& lattice, int count, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_walk_region(SEXP latticeSEXP, SEXP countSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type lattice(latticeSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_walk_region(lattice, count, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_least_aberration
+Rcpp::IntegerVector core_least_aberration(const Rcpp::IntegerMatrix& array, const Rcpp::IntegerVector& levels, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_least_aberration(SEXP arraySEXP, SEXP levelsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::IntegerMatrix& >::type array(arraySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type levels(levelsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_least_aberration(array, levels, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_maximize_polynomials
+Rcpp::List core_maximize_polynomials(const Rcpp::List& patches, const Rcpp::IntegerVector& degrees, double floor, double tolerance, double work, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_maximize_polynomials(SEXP patchesSEXP, SEXP degreesSEXP, SEXP floorSEXP, SEXP toleranceSEXP, SEXP workSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type patches(patchesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type degrees(degreesSEXP);
+    Rcpp::traits::input_parameter< double >::type floor(floorSEXP);
+    Rcpp::traits::input_parameter< double >::type tolerance(toleranceSEXP);
+    Rcpp::traits::input_parameter< double >::type work(workSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_maximize_polynomials(patches, degrees, floor, tolerance, work, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_all_finite
 bool core_all_finite(SEXP x, const Rcpp::List& settings);
 RcppExport SEXP _detpick_core_all_finite(SEXP xSEXP, SEXP settingsSEXP) {
@@ -593,6 +645,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_pick_sample", (DL_FUNC) &_detpick_core_pick_sample, 8},
     {"_detpick_core_glm_deviances", (DL_FUNC) &_detpick_core_glm_deviances, 4},
     {"_detpick_core_quota_selections", (DL_FUNC) &_detpick_core_quota_selections, 5},
+    {"_detpick_core_coordinate_exchange", (DL_FUNC) &_detpick_core_coordinate_exchange, 4},
+    {"_detpick_core_walk_region", (DL_FUNC) &_detpick_core_walk_region, 3},
+    {"_detpick_core_least_aberration", (DL_FUNC) &_detpick_core_least_aberration, 3},
+    {"_detpick_core_maximize_polynomials", (DL_FUNC) &_detpick_core_maximize_polynomials, 6},
     {"_detpick_core_all_finite", (DL_FUNC) &_detpick_core_all_finite, 2},
     {"_detpick_core_vector_path", (DL_FUNC) &_detpick_core_vector_path, 0},
     {"_detpick_core_limit_lanes", (DL_FUNC) &_detpick_core_limit_lanes, 1},

@@ -6,6 +6,7 @@
 #include "bind_labelling.cpp"
 #include "bind_power.cpp"
 #include "bind_quotas.cpp"
+#include "bind_region.cpp"
 #include "bind_runtime.cpp"
 #include "bind_sampling.cpp"
 #include "bind_variables.cpp"

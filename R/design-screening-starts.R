@@ -1,0 +1,136 @@
+# Algebraic designs as starts for a search, on a region or on a table that is a grid. The criterion
+# decides whether they are kept.
+
+# Choosing an array's columns looks at every pair of runs, so larger designs go without.
+most_array_runs <- 256
+# A table is a grid if none of its columns has more values than this.
+most_grid_levels <- 32
+
+#' Orthogonal arrays that fit a problem, as levels
+#' @inheritParams region_score
+#' @param search A list with the `lattice`'s `coarse` levels, and optionally what is `locked`.
+#' @return A list of integer matrices.
+#' @noRd
+array_starts <- function(space, problem, search) {
+  coarse <- search$lattice$coarse
+  used <- which(names(space$region$factors) %in% space$encoding$variables & lengths(coarse) > 1)
+  free <- if (is.null(search$locked)) seq_len(problem$k) else which(rowSums(search$locked) == 0)
+  sizes <- problem$blocks$sizes
+  suitable <- c(
+    length(used) > 1, is.null(space$region$mixture), length(problem$blocks$plots) == 0,
+    length(free) %in% 4:most_array_runs, length(unique(sizes)) <= 1
+  )
+  if (!all(suitable)) {
+    return(list())
+  }
+  blocks <- if (length(sizes) > 1) length(sizes)
+  counts <- c(lengths(coarse)[used], blocks)
+  # An array with a run or two more or less is still nearly the best for two levels.
+  runs <- if (all(counts == 2) && is.null(blocks)) 4 * ((length(free) + 1) %/% 4) else length(free)
+  array <- best_array(runs, counts)
+  if (is.null(array)) {
+    return(list())
+  }
+  if (!is.null(blocks)) array <- array[order(array[, ncol(array)]), ]
+  levels <- matrix(vapply(coarse, `[[`, 0L, 1), problem$k, length(coarse), byrow = TRUE)
+  for (j in seq_along(used)) {
+    levels[free, used[[j]]] <- coarse[[used[[j]]]][rep_len(array[, j], length(free))]
+  }
+  list(levels)
+}
+
+#' A definitive screening design as levels, or `NULL`: a conference matrix, its negative, and the
+#' center (Jones and Nachtsheim, 2011). A factor with two levels takes one of them in place of 0.
+#' @inheritParams array_starts
+#' @param used An integer vector, the positions of the model's factors.
+#' @noRd
+definitive_start <- function(space, problem, used) {
+  marks <- lapply(space$region$factors, function(factor) {
+    if (factor$kind == "categorical") seq_along(factor$settings) else even_levels(factor$settings, 3)
+  })
+  numeric <- unlist(factor_field(space$region, "kind")) != "categorical"
+  centers <- max(problem$spec$center_points %||% 0, 1)
+  order <- 2 * ((problem$k - centers) %/% 4)
+  conference <- if (order >= length(used) && all(numeric[used] | lengths(marks)[used] == 2)) conference_matrix(order)
+  if (is.null(conference)) {
+    return(NULL)
+  }
+  # Mirror images are adjacent, so that blocks of even size keep them together.
+  half <- rbind(conference, matrix(0, problem$k, order))
+  at <- rep(seq_len(problem$k), each = 2)[seq_len(problem$k)]
+  side <- rep_len(c(1, -1), problem$k)
+  levels <- matrix(1L, problem$k, length(marks))
+  for (j in seq_along(used)) {
+    own <- marks[[used[[j]]]]
+    signs <- half[at, j]
+    if (length(own) == 2) signs[signs == 0] <- 1
+    levels[, used[[j]]] <- own[c(1, 2, length(own))[side * signs + 2]]
+  }
+  levels
+}
+
+#' For each factor, the level that lies opposite each level
+#' @inheritParams mixture_text
+#' @noRd
+mirror_levels <- function(region) {
+  lapply(unname(region$factors), function(factor) {
+    settings <- factor$settings
+    if (factor$kind == "categorical") {
+      return(if (length(settings) == 2) 2:1 else seq_along(settings))
+    }
+    n <- length(settings)
+    findInterval(sum(range(settings)) - settings, (settings[-1] + settings[-n]) / 2) + 1L
+  })
+}
+
+#' A table's rows as levels of a region, or `NULL` if it is no grid
+#' @param x The user's table.
+#' @param names A character vector of its columns.
+#' @param rows An integer vector of the positions in use, or `NULL` for all.
+#' @return A list of the `region`, and the rows' `points` and `levels`.
+#' @noRd
+table_grid <- function(x, names, rows) {
+  at <- match(names, column_names(x))
+  rows <- rows %||% seq_len(nrow(x))
+  few <- function(column) {
+    is.null(dim(column)) && (rlang::is_bare_numeric(column) || is_categorical(column)) &&
+      !anyNA(column) && vctrs::vec_unique_count(column) <= most_grid_levels
+  }
+  columns <- function(rows) lapply(at, function(j) if (is.matrix(x)) unname(x[rows, j]) else vctrs::vec_slice(.subset2(x, j), rows))
+  # Most tables show in their first column that they are no grid.
+  first <- if (length(at) > 0 && !anyDuplicated(names)) take_rows(x, rows[spread_rows(length(rows), 100)])[at]
+  if (is.null(first) || !is.null(Find(Negate(few), first))) {
+    return(NULL)
+  }
+  points <- new_frame(stats::setNames(columns(rows), names), length(rows))
+  if (!all(vapply(points, few, NA))) {
+    return(NULL)
+  }
+  factors <- lapply(points, function(column) {
+    values <- sort(unique(column))
+    list(kind = if (is.numeric(column)) "discrete" else "categorical", values = values, settings = values)
+  })
+  levels <- Map(function(column, factor) match(column, factor$values), points, factors)
+  list(region = list(factors = factors), points = points, levels = matrix(unlist(levels, use.names = FALSE), length(rows)))
+}
+
+#' The rows of a grid at some levels, or `NULL` if it lacks one
+#' @param grid A list from `table_grid()`.
+#' @inheritParams level_points
+#' @inheritParams check_runs_suffice
+#' @noRd
+grid_rows <- function(grid, levels, problem) {
+  places <- cumprod(c(1, level_counts(grid$region)))
+  key <- function(levels) {
+    if (max(places) < 2^52) drop(levels %*% places[-length(places)]) else do.call(paste, split(levels, col(levels)))
+  }
+  wanted <- key(levels)
+  keys <- key(grid$levels)
+  rows <- match(wanted, keys)
+  scope <- repeat_scope(problem)
+  # Where a row may not repeat, another with the same settings stands in.
+  for (i in if (length(scope) > 0 && !anyNA(rows)) which(duplicated(cbind(scope, rows)))) {
+    rows[[i]] <- setdiff(which(keys == wanted[[i]]), rows[scope == scope[[i]]])[1]
+  }
+  if (!anyNA(rows)) rows
+}
