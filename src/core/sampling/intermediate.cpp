@@ -19,7 +19,8 @@ namespace {
 
 // Every acceptance probability is lowered by this much in the log, which leaves the law unchanged.
 // linear_coin() needs the room, and it also absorbs the round-off in l_i.
-constexpr double kSlack = 0.15;
+// Larger draws seldom take the coin's walk, so they waste fewer pools with less.
+double slack(Index size) { return size < 50 ? 0.3 : 0.15; }
 
 }  // namespace
 
@@ -42,7 +43,7 @@ std::optional<IntermediateSampler> IntermediateSampler::prepare(const Subkernel&
     const DenseDpp pilot = sampler.factor(sampler.draw_pool(shape.pool, random), context);
     const double log_pools = sampler.log_total_ - pilot.log_total();
     const double entry = kernel.entry_cost();
-    sampler.draw_cost_ = cost::pool(n, shape, entry) * std::exp(log_pools + kSlack);
+    sampler.draw_cost_ = cost::pool(n, shape, entry) * std::exp(log_pools + slack(size));
     // What is lost beyond the ideal k^2 / 2q about halves with twice the landmarks.
     const double loss = log_pools - 0.5 * size * size / shape.pool;
     const double now = draws * sampler.draw_cost_;
@@ -131,8 +132,8 @@ Indices IntermediateSampler::try_pool(Random& random, Context& context) const {
     result = std::move(rows);
     return true;
   };
-  const double multiple = std::exp(dpp.log_total() - log_bound_ - kSlack);
-  return linear_coin(multiple, kSlack, random, has_size) ? pool.origins(result) : Indices();
+  const double multiple = std::exp(dpp.log_total() - log_bound_ - slack(size_));
+  return linear_coin(multiple, slack(size_), random, has_size) ? pool.origins(result) : Indices();
 }
 
 // Each pool has its own stream, and the first accepted one in their order wins, so the threads
