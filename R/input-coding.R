@@ -91,7 +91,10 @@ quantity_values <- function(encoding, data) {
 with_units <- function(encoding, units) {
   convert <- function(code) {
     own <- units[[quantity_name(code, encoding), exact = TRUE]]
-    if (is.null(own)) code else bquote(((as.double(.(code)) - .(own[[1]])) / .(own[[2]])))
+    if (is.null(own)) {
+      return(code)
+    }
+    call("(", call("/", call("(", call("-", call("as.double", code), own[[1]])), own[[2]]))
   }
   with_calls(encoding, lapply(natural_calls(encoding), map_quantities, convert, encoding))
 }

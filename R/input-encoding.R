@@ -15,7 +15,8 @@
 #' @param like An optional encoding. The variables that it has too keep what they learned there.
 #' @return A list: `matrix`; `rows`, the input positions of its rows, or `NULL` if none was omitted;
 #'   `offset`, a numeric vector or `NULL`; and `encoding`. That is the list from `read_formula()`,
-#'   with `columns` (names), `assign` (each column's term, 0 for the intercept) and `levels`.
+#'   with `columns` (names), `assign` (each column's term, 0 for the intercept) and `levels`. A
+#'   coded or nonlinear model also has `frame`, its variables and offsets.
 #' @noRd
 model_matrix <- function(x, model = NULL, na_action = "fail", coding = "default", arg = "x",
                          formula = NULL, in_place = FALSE, like = NULL) {
@@ -39,7 +40,9 @@ model_matrix <- function(x, model = NULL, na_action = "fail", coding = "default"
     encoding <- code_model(encoding, usable$data, usable$frame)
     usable$frame <- model_frame(encoding, usable$data, arg)
   }
-  encode_usable(learn_columns(encoding, usable$frame, coding, arg), usable, arg, in_place)
+  built <- encode_usable(learn_columns(encoding, usable$frame, coding, arg), usable, arg, in_place)
+  if (coding == "coded") built$frame <- usable$frame
+  built
 }
 
 #' Is the table itself the model matrix?

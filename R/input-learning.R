@@ -8,7 +8,9 @@
 model_calls <- function(encoding) {
   variables <- as.list(attr(encoding$terms, "variables"))[-1]
   calls <- as.list(attr(encoding$terms, "predvars") %||% attr(encoding$terms, "variables"))[-1]
-  c(stats::setNames(calls, vapply(variables, code_text, "")), encoding$offsets)
+  # Deparsing is slow, so the names are reused once the terms have learned.
+  names(calls) <- names(encoding[["calls"]])[seq_along(calls)] %||% vapply(variables, code_text, "")
+  c(calls, encoding$offsets)
 }
 
 #' Those of `model_calls()` that are not simply columns

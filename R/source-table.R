@@ -26,10 +26,7 @@ find_design <- function(x, k, spec, method, control) UseMethod("find_design")
 
 #' @export
 find_design.default <- function(x, k, spec, method, control) {
-  x <- as_table(x)
-  problem <- design_problem(x, k, spec, control)
-  check_size(problem$k, ncol(problem$matrix) + length(problem$blocks$sizes), "The design's model matrix")
-  new_design(problem, solve_design(problem, method, control), x, method)
+  screened_design(as_table(x), k, spec, method, control)
 }
 
 #' [design_weights()] on one kind of data
@@ -55,7 +52,7 @@ run_scorer <- function(x, runs, spec, control) UseMethod("run_scorer")
 run_scorer.default <- function(x, runs, spec, control) {
   x <- as_table(x)
   built <- if (!is.null(spec$encoding)) encode_table(spec$encoding, x, spec$na_action)
-  function(spec) {
+  screening_scorer(x, runs, control, function(spec) {
     score_runs(runs, design_problem(x, nrow(runs), spec, control, built = built), control)
-  }
+  })
 }
