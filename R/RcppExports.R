@@ -69,8 +69,8 @@ core_rank_rows <- function(features, fixed, settings) {
     .Call(`_detpick_core_rank_rows`, features, fixed, settings)
 }
 
-core_local_optimum <- function(features, available, size, zeta, settings) {
-    .Call(`_detpick_core_local_optimum`, features, available, size, zeta, settings)
+core_span_diverse <- function(x, picks, tree, keep, exchange, settings) {
+    .Call(`_detpick_core_span_diverse`, x, picks, tree, keep, exchange, settings)
 }
 
 core_row_scale <- function(features, settings) {

@@ -182,14 +182,13 @@ solve_above_rank <- function(problem, method, control) {
     }
     scaled <- scaled[, basis$kept, drop = FALSE]
   }
-  design <- design_problem(scaled, problem$k, list(keep = problem$kept), control)
-  design["quotas"] <- list(problem$quotas)
-  singular <- function(error) refuse_unspanned(problem, rank)
-  solved <- tryCatch(
-    solve_design(design, method, control),
-    detpick_quota_error = singular, detpick_k_too_small = singular
+  solved <- call_core(
+    core_span_diverse, scaled, problem$k - length(problem$kept), problem$quotas, problem$kept,
+    method == "exchange",
+    control = control, random = method == "exchange"
   )
-  rows <- union(problem$kept, solved$rows)
+  if (solved$stopped == "inestimable") refuse_unspanned(problem, rank)
+  rows <- c(problem$kept, solved$rows)
 
   # These coordinates give the picks the inner products that they have over all the columns.
   stretch <- chol(diag(rank) + tcrossprod(matrix(basis$relations, rank)))

@@ -221,17 +221,18 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_local_optimum
-Rcpp::IntegerVector core_local_optimum(const Rcpp::List& features, SEXP available, int size, double zeta, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_local_optimum(SEXP featuresSEXP, SEXP availableSEXP, SEXP sizeSEXP, SEXP zetaSEXP, SEXP settingsSEXP) {
+// core_span_diverse
+Rcpp::List core_span_diverse(SEXP x, int picks, SEXP tree, SEXP keep, bool exchange, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_span_diverse(SEXP xSEXP, SEXP picksSEXP, SEXP treeSEXP, SEXP keepSEXP, SEXP exchangeSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type available(availableSEXP);
-    Rcpp::traits::input_parameter< int >::type size(sizeSEXP);
-    Rcpp::traits::input_parameter< double >::type zeta(zetaSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< int >::type picks(picksSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type tree(treeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type keep(keepSEXP);
+    Rcpp::traits::input_parameter< bool >::type exchange(exchangeSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_local_optimum(features, available, size, zeta, settings));
+    rcpp_result_gen = Rcpp::wrap(core_span_diverse(x, picks, tree, keep, exchange, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -634,7 +635,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_runs_value", (DL_FUNC) &_detpick_core_runs_value, 3},
     {"_detpick_core_pick_diverse", (DL_FUNC) &_detpick_core_pick_diverse, 8},
     {"_detpick_core_rank_rows", (DL_FUNC) &_detpick_core_rank_rows, 3},
-    {"_detpick_core_local_optimum", (DL_FUNC) &_detpick_core_local_optimum, 5},
+    {"_detpick_core_span_diverse", (DL_FUNC) &_detpick_core_span_diverse, 6},
     {"_detpick_core_row_scale", (DL_FUNC) &_detpick_core_row_scale, 2},
     {"_detpick_core_kernel_block", (DL_FUNC) &_detpick_core_kernel_block, 4},
     {"_detpick_core_find_asymmetry", (DL_FUNC) &_detpick_core_find_asymmetry, 2},

@@ -6,7 +6,7 @@
 #include "bind_design.h"
 #include "bind_kernel.h"
 #include "core/coreset/certificate.h"
-#include "core/coreset/peel.h"
+#include "core/coreset/layers.h"
 #include "core/coreset/whitening.h"
 #include "core/diversity/survey.h"
 #include "core/linalg/tall.h"

@@ -1,7 +1,7 @@
 #include <array>
 
+#include "bind_design.h"
 #include "bind_kernel.h"
-#include "core/diversity/ranking.h"
 #include "core/diversity/search.h"
 #include "core/linalg/tall.h"
 
@@ -35,8 +35,12 @@ SEXP core_pick_diverse(const Rcpp::List& features, int picks, SEXP tree, SEXP ke
   const KernelMatrix kernel = from_features(features, context);
   const Points points(kernel, context);
   if (!rescaled && !in_range(points)) return R_NilValue;
-  const DiverseOptions options{from_positions(keep), exchange, from_positions(start)};
-  const DiverseResult result = pick_diverse(points, from_quota_tree(tree, picks), options, context);
+  const Index n = points.size();
+  const DiverseOptions options{from_positions(keep, n, "keep"), exchange,
+                               from_positions(start, n, "start")};
+  if (!options.start.empty()) require_size(size_of(options.start), picks, "start");
+  const DiverseResult result =
+      pick_diverse(points, *feasible_rows(tree, picks, n), options, context);
   Rcpp::List out = to_list(result.picks);
   out["stop"] = kStops.at(static_cast<std::size_t>(result.stop));
   out["start_value"] = result.start_log_det;
@@ -48,17 +52,27 @@ SEXP core_pick_diverse(const Rcpp::List& features, int picks, SEXP tree, SEXP ke
 Rcpp::List core_rank_rows(const Rcpp::List& features, int fixed, const Rcpp::List& settings) {
   Context context = make_context(settings);
   const KernelMatrix kernel = from_features(features, context);
+  if (fixed < 0 || fixed > kernel.size()) require_size(fixed, kernel.size(), "keep");
   return to_list(rank_rows(Points(kernel, context), all_indices(kernel.size()), fixed, context));
 }
 
+// The rows, besides `keep`, with the largest det(X'X). The columns of `x` must be independent.
 // [[Rcpp::export(rng = false)]]
-Rcpp::IntegerVector core_local_optimum(const Rcpp::List& features, SEXP available, int size,
-                                       double zeta, const Rcpp::List& settings) {
+Rcpp::List core_span_diverse(SEXP x, int picks, SEXP tree, SEXP keep, bool exchange,
+                             const Rcpp::List& settings) {
   Context context = make_context(settings);
-  const KernelMatrix kernel = from_features(features, context);
-  std::vector<bool> allowed(kernel.size(), false);
-  for (const Index row : from_positions(available)) allowed[row] = true;
-  return to_positions(local_optimum(Points(kernel, context), allowed, size, zeta, context));
+  const MatrixMap rows = map_matrix(x);
+  const Indices kept = from_positions(keep, rows.rows(), "keep");
+  const Matrix fixed = gather_rows(rows, kept);
+  const auto feasible = feasible_rows(tree, picks, rows.rows());
+  if (!kept.empty()) feasible->limits.upper.assign(rows.rows(), 1);
+  for (const Index row : kept) feasible->limits.upper[row] = 0;
+  const Index leaders = std::min(2 * (rows.cols() + picks), rows.rows());
+  const Problem problem =
+      pose({rows, MatrixMap(fixed.data(), fixed.rows(), fixed.cols()),
+            column_basis(rows, fixed, leaders, context), "D", map_matrix(R_NilValue), 1, feasible},
+           context);
+  return to_list(exchange ? exchange_design(problem, context) : greedy_design(problem, context));
 }
 
 // What multiplies each row of linear or cosine features.

@@ -14,7 +14,15 @@ KernelMatrix from_features(const Rcpp::List& features, Context& context) {
   if (spec.type == KernelType::kRbf) spec.bandwidth = Rcpp::as<double>(features["bandwidth"]);
   spec.ridge = Rcpp::as<double>(features["ridge"]);
   spec.quality = map_vector(features["quality"]);
-  return {map_matrix(features["matrix"]), std::move(spec), context};
+  const MatrixMap data = map_matrix(features["matrix"]);
+  if (spec.quality.size() > 0) require_size(spec.quality.size(), data.rows(), "quality");
+  if (spec.type == KernelType::kPrecomputed) require_size(data.cols(), data.rows(), "kernel");
+  return {data, std::move(spec), context};
+}
+
+std::shared_ptr<FeasibleSet> feasible_rows(SEXP tree, Index picks, Index rows) {
+  if (!Rf_isNull(tree)) require_size(Rf_xlength(Rcpp::List(tree)["leaf"]), rows, "quotas");
+  return from_quota_tree(tree, picks).clone();
 }
 
 }  // namespace detpick
@@ -22,6 +30,11 @@ KernelMatrix from_features(const Rcpp::List& features, Context& context) {
 using namespace detpick;
 
 namespace {
+
+MatrixMap map_square(SEXP x) {
+  require_size(Rf_ncols(x), Rf_nrows(x), "kernel");
+  return map_matrix(x);
+}
 
 // The columns of a matrix, or of a list of vectors.
 std::vector<VectorMap> map_columns(SEXP x) {
@@ -42,20 +55,21 @@ std::vector<VectorMap> map_columns(SEXP x) {
 Rcpp::NumericMatrix core_kernel_block(const Rcpp::List& features, SEXP rows, SEXP cols,
                                       const Rcpp::List& settings) {
   Context context = make_context(settings);
-  return to_matrix(
-      from_features(features, context).block(from_positions(rows), from_positions(cols)));
+  const KernelMatrix kernel = from_features(features, context);
+  return to_matrix(kernel.block(from_positions(rows, kernel.size(), "rows"),
+                                from_positions(cols, kernel.size(), "cols")));
 }
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::IntegerVector core_find_asymmetry(SEXP x, const Rcpp::List& settings) {
   Context context = make_context(settings);
-  return to_positions(find_asymmetry(map_matrix(x), context));
+  return to_positions(find_asymmetry(map_square(x), context));
 }
 
 // [[Rcpp::export(rng = false)]]
 bool core_is_semidefinite(SEXP x, SEXP rows, const Rcpp::List& settings) {
   Context context = make_context(settings);
-  return is_semidefinite(map_matrix(x), from_positions(rows), context);
+  return is_semidefinite(map_square(x), from_positions(rows, Rf_nrows(x), "rows"), context);
 }
 
 // The mean and the standard deviation of each column, as two rows.
@@ -67,6 +81,7 @@ Rcpp::NumericMatrix core_column_moments(SEXP x, const Rcpp::List& settings) {
   for (Index j = 0; j < moments.cols(); ++j) {
     context.check();
     const VectorMap& column = columns[j];
+    if (column.size() == 0) require_size(0, 1, "column");
     // Measured from the first value, a constant column is exactly zero.
     const auto shifted = column.array() - column[0];
     const double mean = shifted.mean();
@@ -82,13 +97,16 @@ Rcpp::NumericMatrix core_column_moments(SEXP x, const Rcpp::List& settings) {
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix core_standardize(SEXP x, SEXP columns, SEXP centres, SEXP scales) {
   const std::vector<VectorMap> data = map_columns(x);
-  const Indices used = from_positions(columns);
+  const Indices used = from_positions(columns, size_of(data), "columns");
   const VectorMap centre = map_vector(centres);
   const VectorMap scale = map_vector(scales);
-  const Index n = data[used[0]].size();
+  require_size(centre.size(), size_of(used), "centres");
+  require_size(scale.size(), size_of(used), "scales");
+  const Index n = used.empty() ? 0 : data[used[0]].size();
   Rcpp::NumericMatrix out(Rcpp::no_init(n, size_of(used)));
   Eigen::Map<Matrix> result(out.begin(), n, size_of(used));
   for (Index j = 0; j < result.cols(); ++j) {
+    require_size(data[used[j]].size(), n, "column");
     result.col(j) = (data[used[j]].array() - centre[j]) / scale[j];
   }
   return out;

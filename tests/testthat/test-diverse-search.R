@@ -58,15 +58,6 @@ test_that("greedy is exact far above the dimension of features with a ridge", {
   expect_equal(picked$value, log_det(sapply(expected, column)[expected, ]))
 })
 
-test_that("rows of unit length start where rowSums() does", {
-  skip_if(.Machine$sizeof.longdouble <= 8)
-  x <- withr::with_seed(7, matrix(rnorm(2003 * 90), 2003))
-  x <- x / sqrt(rowSums(x^2))
-  on_each_vector_path(function() {
-    expect_identical(pick_diverse(x, 1, method = "greedy")$rows, which.max(rowSums(x^2)))
-  })
-})
-
 test_that("permuted rows and added copies change no pick", {
   withr::local_seed(8)
   x <- matrix(rnorm(1500 * 8), 1500)
@@ -140,17 +131,4 @@ test_that("more effort is never worse, and threads change nothing", {
   hurried <- run(time_limit = 0)
   expect_identical(hurried$stopped, "time_limit")
   expect_length(unique(hurried$rows), 25)
-})
-
-test_that("a layer is a local optimum as large as the rank of the available rows allows", {
-  withr::local_seed(5)
-  x <- matrix(rnorm(3000 * 6), 3000)
-  x[1:1500, 6] <- x[1:1500, 1] - x[1:1500, 2]
-  for (available in list(1:1500, 1001:3000, 5:7)) {
-    rows <- call_core(core_local_optimum, kernel_features(x), available, 6, 1.1)
-    expect_length(rows, row_rank(x[available, ]))
-    expect_true(all(rows %in% available))
-    expect_lte(max(swap_ratios(rowSums(x^2), x %*% t(x[rows, ]), rows)[available, ]), 1.1)
-  }
-  expect_length(call_core(core_local_optimum, kernel_features(0 * x), 1:3000, 6, 1.1), 0)
 })

@@ -16,18 +16,15 @@ namespace {
 
 // A copy of a layer's row has leverage one, up to round-off.
 constexpr double kSpanned = 1 + 1e-9;
-
-Indices pick(const Indices& from, Indices at) {
-  for (Index& i : at) i = from[i];
-  return at;
-}
+// Shares of the rows that are long enough to need checking. Above the first, coordinates that suit
+// the pool are worth a pass. Above the second, reading every row in place beats gathering. Above
+// the third, length says nothing.
+constexpr double kWorthRefitting = 0.03;
+constexpr double kWorthReadingAll = 0.15;
+constexpr double kUnscreened = 0.5;
 
 Indices positions_above(const VectorView& values, double floor) {
-  Indices positions;
-  for (Index i = 0; i < values.size(); ++i) {
-    if (values[i] > floor) positions.push_back(i);
-  }
-  return positions;
+  return positions_where(values.size(), [&](Index i) { return values[i] > floor; });
 }
 
 // Four columns at a time, so that `out` is seldom written.
@@ -82,7 +79,7 @@ Layers::Layers(const Points& all, Indices rows, const LayerOptions& options, Con
 }
 
 void Layers::whiten() {
-  if (left_ < size_of(rows_)) rows_ = pick(rows_, positions_above(lengths_, -kInfinity));
+  if (left_ < size_of(rows_)) rows_ = entries_at(rows_, positions_above(lengths_, -kInfinity));
   const KernelMatrix& kernel = all_.kernel();
   const bool as_is = left_ == kernel.size() && kernel.row_scale().size() == 0;
   transform_ = as_is ? rough_whitening(kernel.data(), context_)
@@ -135,7 +132,7 @@ void Layers::start_pool(bool everything) {
 // `positions` are sorted.
 void Layers::add_to_pool(const Indices& positions) {
   Matrix added(size_of(positions), transform_.cols());
-  for_features(pick(rows_, positions), [&](Index first, const MatrixView& features) {
+  for_features(entries_at(rows_, positions), [&](Index first, const MatrixView& features) {
     multiply(features, transform_, added.middleRows(first, features.rows()));
   });
   data_ = stack_rows(data_, added);
@@ -151,53 +148,28 @@ void Layers::add_to_pool(const Indices& positions) {
 void Layers::extend_to_spanner(Indices& layer) const {
   Basis basis(*points_, size_of(layer));
   basis.assign(layer, context_);
-  const Index rank = basis.size();
-  const Vector inverse_spectrum = symmetric_eigen(basis.inverse(), false).values;
-  Indices rows;
-  for (Index i = 0; i < points_->size(); ++i) {
-    if (available_[i] && points_->diagonal()[i] * inverse_spectrum[0] > kSpanned) rows.push_back(i);
-  }
-  // In these coordinates W'W starts as the identity.
-  Matrix local(size_of(rows), rank);
-  Vector leverage(size_of(rows));
-  points_->for_batches(rows, rank, context_, [&](Index first, const Batch& batch) {
-    const Matrix coefficients = basis.coefficients(basis.project(batch).coordinates);
-    local.middleRows(first, batch.size()) = coefficients;
-    leverage.segment(first, batch.size()) = coefficients.rowwise().squaredNorm();
+  const double reach = symmetric_eigen(basis.inverse(), false).values[0];
+  const Indices rows = positions_where(points_->size(), [&](Index i) {
+    return available_[i] && points_->diagonal()[i] * reach > kSpanned;
   });
-  Matrix inverse = Matrix::Identity(rank, rank);
-  Vector direction(rank);
-  for (Index best = 0; !rows.empty() && leverage.maxCoeff(&best) > kSpanned;) {
+  Leverages leverages = basis.leverages(rows, context_);
+  for (Index best = 0; !rows.empty() && leverages.values.maxCoeff(&best) > kSpanned;) {
     context_.check();
     layer.push_back(rows[best]);
-    times_vector(inverse, local.row(best).transpose(), direction);
-    direction /= std::sqrt(1 + leverage[best]);
-    multiply(direction, direction, inverse, {-1, true, true, false});
-    Vector lost(local.rows());
-    times_vector(local, direction, lost);
-    leverage -= lost.cwiseAbs2();
-    // Leverages only fall, so rows at or below one are done with.
-    if (2 * (leverage.array() > kSpanned).count() > leverage.size()) continue;
-    Indices above;
-    for (Index i = 0; i < leverage.size(); ++i) {
-      if (leverage[i] > kSpanned) above.push_back(i);
-    }
-    rows = pick(rows, above);
-    local = gather_rows(local, above);
-    leverage = gather(leverage, above);
+    leverages.add(best);
   }
 }
 
 // Scores the rows outside the pool that are longer than `length`, by the sum of the squares of
 // their whitened coordinates times `factor`, or by the largest. If any score is above one, the high
 // scorers join the pool.
-bool Layers::admit_spoilers(double length, const Matrix& factor, bool by_largest) {
+bool Layers::admit_violators(double length, const Matrix& factor, bool by_largest) {
   constexpr double kNearMiss = 0.8;
   if (longest_outside_ <= length) return false;
   // Reading every row in place is faster than gathering many.
-  const bool all = share_longer_than(length) > 0.15;
+  const bool all = share_longer_than(length) > kWorthReadingAll;
   const Indices suspects = all ? Indices() : positions_above(lengths_, length);
-  const Indices gathered = pick(rows_, suspects);
+  const Indices gathered = entries_at(rows_, suspects);
   const Matrix combined = product(transform_, factor);
   Vector scores(size_of(all ? rows_ : suspects));
   for_features(all ? rows_ : gathered, [&](Index first, const MatrixView& features) {
@@ -216,8 +188,8 @@ bool Layers::admit_spoilers(double length, const Matrix& factor, bool by_largest
   high.erase(std::remove_if(high.begin(), high.end(), known), high.end());
   scores = gather(scores, high);
   if (high.empty() || scores.maxCoeff() <= kSpanned) return false;
-  high = pick(high, best_and_spread(scores, pool_size(transform_.cols()) / 4));
-  add_to_pool(all ? high : pick(suspects, high));
+  high = entries_at(high, best_and_spread(scores, pool_size(transform_.cols()) / 4));
+  add_to_pool(all ? high : entries_at(suspects, high));
   return true;
 }
 
@@ -233,13 +205,13 @@ double Layers::share_longer_than(double length) const {
 }
 
 // The pool lacks some direction. Either rows outside have it, or a rare level has run out.
-void Layers::mend_rank(Indices& base) {
+void Layers::repair_rank(Indices& base) {
   constexpr double kShare = 1e-6;  // of the longest row's length, below which a residual is ignored
   const Index columns = transform_.cols();
   const Matrix span = extend_span(Matrix(columns, 0), gather_rows(data_, base), 0);
   const Matrix residual = (Matrix::Identity(columns, columns) - product_transposed(span, span)) /
                           (kShare * std::sqrt(longest_outside_));
-  if (admit_spoilers(0, residual, false)) return;
+  if (admit_violators(0, residual, false)) return;
   base.clear();
   if (fresh_) {
     start_pool(true);
@@ -248,8 +220,8 @@ void Layers::mend_rank(Indices& base) {
   }
 }
 
-// False if no row outside the pool spoils the layer, whose first rows are `base`.
-bool Layers::mend_swaps(Indices& base, const Indices& layer) {
+// False if no row outside the pool improves the layer, whose first rows are `base`.
+bool Layers::repair_swaps(Indices& base, const Indices& layer) {
   // With W the layer, a swap's ratio is the square of an entry of x W^-1, and a leverage is
   // |x R^-1|^2 for W = Q R. Either is at most |x|^2 times `reach`.
   const Matrix rows = gather_rows(data_, layer);
@@ -260,7 +232,7 @@ bool Layers::mend_swaps(Indices& base, const Indices& layer) {
   const double reach = options_.spanner ? symmetric_eigen(gram(factor), false).values[0]
                                         : factor.colwise().squaredNorm().maxCoeff();
   const double suspects = share_longer_than(1 / reach);
-  if (!refitted_ && (!fresh_ || options_.single) && suspects > 0.03) {
+  if (!refitted_ && (!fresh_ || options_.single) && suspects > kWorthRefitting) {
     // Layers are made of the longest rows, and lengths screen best in coordinates that suit those.
     // An intercept, above all, has too little weight in coordinates that suit the average row.
     transform_ = product(transform_, enclosing_whitening(data_, context_));
@@ -269,37 +241,37 @@ bool Layers::mend_swaps(Indices& base, const Indices& layer) {
     base.clear();
     return true;
   }
-  if (options_.single && !options_.spanner && suspects > 0.5) {
+  if (options_.single && !options_.spanner && suspects > kUnscreened) {
     // Length says nothing here, and greedy over all the rows starts from a far larger determinant.
     start_pool(true);
     base.clear();
     return true;
   }
-  return admit_spoilers(1 / reach, factor, !options_.spanner);
+  return admit_violators(1 / reach, factor, !options_.spanner);
 }
 
 Indices Layers::next() {
   if (longest_outside_ > 0 && size_of(pool_) > 4 * pool_size(transform_.cols())) start_pool(false);
   for (Indices base;;) {
-    // A layer with room to spare in the pool is less often spoiled from outside.
+    // A layer with room to spare in the pool is less often improved from outside.
     const double zeta = longest_outside_ > 0 ? std::pow(options_.zeta, 0.25) : options_.zeta;
     if (std::find(available_.begin(), available_.end(), true) != available_.end()) {
       base = local_optimum(*points_, available_, options_.size, zeta, context_, base);
     }
     if (longest_outside_ > 0 && size_of(base) < transform_.cols()) {
-      mend_rank(base);
+      repair_rank(base);
       continue;
     }
     Indices layer = base;
     if (options_.spanner && !base.empty()) extend_to_spanner(layer);
-    if (longest_outside_ == 0 || !mend_swaps(base, layer)) return take_out(std::move(layer));
+    if (longest_outside_ == 0 || !repair_swaps(base, layer)) return take_out(std::move(layer));
   }
 }
 
 // From positions in the pool to rows.
 Indices Layers::take_out(Indices layer) {
   for (const Index i : layer) available_[i] = false;
-  layer = pick(pool_, layer);
+  layer = entries_at(pool_, layer);
   if (layer.empty()) {
     Index filler = 0;
     lengths_.maxCoeff(&filler);
@@ -310,7 +282,7 @@ Indices Layers::take_out(Indices layer) {
   for (const Index i : layer) lengths_[i] = -kInfinity;
   left_ -= size_of(layer);
   fresh_ = false;
-  return pick(rows_, layer);
+  return entries_at(rows_, layer);
 }
 
 void Layers::remove(const std::function<bool(Index)>& gone) {

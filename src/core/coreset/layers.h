@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 
+#include "core/constraints/quota_cover.h"
 #include "core/diversity/basis.h"
 
 namespace detpick {
@@ -20,18 +21,17 @@ struct LayerOptions {
 // The successive layers of one group of rows.
 //
 // A layer that spans the remaining rows is the same in any coordinates. It is then sought in
-// whitened ones, in a small pool. Only rows outside the pool that are long enough to spoil it are
-// checked, and those that do spoil it join the pool. So many layers can cost about one pass.
-class Layers {
+// whitened ones, in a small pool. Only rows outside the pool that are long enough to improve it are
+// checked, and those that do improve it join the pool. So many layers can cost about one pass.
+class Layers final : public LayerSource {
  public:
   // `all` must outlive it. `rows` are sorted positions in it.
   Layers(const Points& all, Indices rows, const LayerOptions& options, Context& context);
 
-  bool empty() const { return left_ == 0; }
-  // Takes the next layer out of the group. Rows that are all zero give a layer of one.
-  Indices next();
-  // Takes out the rows for which `gone` is true.
-  void remove(const std::function<bool(Index row)>& gone);
+  bool empty() const override { return left_ == 0; }
+  // Rows that are all zero give a layer of one.
+  Indices next() override;
+  void remove(const std::function<bool(Index row)>& gone) override;
 
  private:
   void whiten();
@@ -43,9 +43,9 @@ class Layers {
   void add_to_pool(const Indices& positions);
   void extend_to_spanner(Indices& layer) const;
   double share_longer_than(double length) const;
-  bool admit_spoilers(double length, const Matrix& factor, bool by_largest);
-  void mend_rank(Indices& base);
-  bool mend_swaps(Indices& base, const Indices& layer);
+  bool admit_violators(double length, const Matrix& factor, bool by_largest);
+  void repair_rank(Indices& base);
+  bool repair_swaps(Indices& base, const Indices& layer);
   Indices take_out(Indices layer);
 
   const Points& all_;
@@ -68,6 +68,15 @@ class Layers {
   std::optional<Points> own_points_;
   const Points* points_ = nullptr;  // the pool's
 };
+
+// The coreset of one piece of the data.
+inline Peeled peel(const Points& points, const Quotas& quotas, const LayerOptions& options,
+                   Context& context) {
+  const auto layering = [&](Indices rows) {
+    return std::make_unique<Layers>(points, std::move(rows), options, context);
+  };
+  return peel_quotas(points.size(), quotas, layering, options.single, context);
+}
 
 }  // namespace detpick
 

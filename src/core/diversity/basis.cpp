@@ -19,7 +19,9 @@ constexpr double kFeatureNoise = 1e-11;
 constexpr double kKernelNoise = 16 * kEpsilon;
 constexpr double kTiny = std::numeric_limits<double>::min();
 
-constexpr Index kStrip = 64;
+// Below this share of its squared length, a residual is orthogonalized a second time.
+constexpr double kMostlySpanned = 0.1;
+constexpr Index kStrip = 64;  // columns
 
 // out = upper * v, in strips that skip most of the zeros.
 void upper_times_vector(const MatrixView& upper, const Vector& v, VectorSpan out) {
@@ -43,20 +45,6 @@ void upper_cross_times_vector(const MatrixView& upper, const VectorView& v, Vect
 }
 
 }  // namespace
-
-Points::Points(const KernelMatrix& kernel, Context& context) : kernel_(kernel) {
-  const bool plain = kernel.spec().type == KernelType::kLinear && kernel.spec().ridge == 0 &&
-                     kernel.spec().quality.size() == 0;
-  if (!plain) {
-    diagonal_ = kernel.diagonal(context);
-    return;
-  }
-  diagonal_.resize(size());
-  // Tall blocks give the prefetcher long runs of each column.
-  for_row_blocks(size(), 32, context, [&](Index first, Index count, int /*worker*/) {
-    diagonal_.segment(first, count) = exact_sum_of_squares(kernel.data().middleRows(first, count));
-  });
-}
 
 double Points::entry_cost() const {
   const auto columns = static_cast<double>(kernel_.data().cols());
@@ -115,7 +103,7 @@ void Basis::reject(Matrix& features) const {
   const Matrix given = features;
   // The second projection removes the round-off of the first.
   for (int pass = 0; pass < 2; ++pass) {
-    multiply(product(features, axes), axes, features, {-1, true, true, false});
+    multiply(product(features, axes), axes, features, kSubtractTransposed);
   }
   // Each column is judged on its own scale, so one in small units is not taken for round-off.
   const Eigen::ArrayXd lengths = sum_of_squares(given).cwiseSqrt();
@@ -140,7 +128,7 @@ double Basis::measure_features(const Batch& row, Vector& coordinates) {
     reject(rejected);
     axis = rejected.transpose();
   }
-  if (axis.squaredNorm() < 0.1 * row.diagonal[0]) {
+  if (axis.squaredNorm() < kMostlySpanned * row.diagonal[0]) {
     Vector again(size());
     Vector inside(axis.size());
     cross_times_vector(axes, axis, again);
@@ -204,9 +192,8 @@ Matrix Basis::coordinates(const Batch& batch, Index slot) const {
     const Matrix entries = kernel.block(batch.gathered, columns(0));
     Matrix out(batch.size(), count);
     multiply(entries.rightCols(count), transform_.block(slot, slot, count, count), out,
-             {1, false, false, true});
-    multiply(entries.leftCols(slot), transform_.block(0, slot, slot, count), out,
-             {1, true, false, false});
+             kUpperFactor);
+    multiply(entries.leftCols(slot), transform_.block(0, slot, slot, count), out, kAdd);
     return out;
   }
   Matrix out = product(batch.gathered.points, axes(slot));
@@ -261,9 +248,18 @@ Matrix Basis::coefficients(const MatrixView& coordinates) const {
     const Index width = std::min(strip, size() - first);
     multiply(coordinates.rightCols(size() - first),
              transform_.block(first, first, width, size() - first), out.middleCols(first, width),
-             {1, false, true, false});
+             kTransposed);
   }
   return out;
+}
+
+// In terms of their coefficients, that information is the identity.
+Leverages Basis::leverages(const Indices& rows, Context& context) const {
+  Matrix local(size_of(rows), size());
+  points_->for_batches(rows, size(), context, [&](Index first, const Batch& batch) {
+    local.middleRows(first, batch.size()) = coefficients(coordinates(batch, 0));
+  });
+  return Leverages(Placements(local, Matrix::Identity(size(), size())));
 }
 
 Matrix Basis::inverse() const { return coefficients(transform()); }

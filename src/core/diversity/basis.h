@@ -5,6 +5,7 @@
 
 #include "core/constraints/intersection.h"
 #include "core/linalg/kernel_matrix.h"
+#include "core/objective/information.h"
 
 // det(L_S) is the squared volume spanned by the rows S, as points in the kernel's feature space.
 // This file is the only one that knows whether those points have explicit features.
@@ -22,7 +23,8 @@ struct Batch {
 // A kernel with its diagonal. `kernel` must outlive it.
 class Points {
  public:
-  Points(const KernelMatrix& kernel, Context& context);
+  Points(const KernelMatrix& kernel, Context& context)
+      : kernel_(kernel), diagonal_(kernel.diagonal(context)) {}
 
   const KernelMatrix& kernel() const { return kernel_; }
   const Vector& diagonal() const { return diagonal_; }
@@ -83,6 +85,8 @@ class Basis {
   void newest_coordinates(const Batch& batch, const MatrixView& others, VectorSpan out) const;
   // The coefficients B that write projected rows as combinations of the slots' rows.
   Matrix coefficients(const MatrixView& coordinates) const;
+  // Of rows in the span, against the information of the slots' rows.
+  Leverages leverages(const Indices& rows, Context& context) const;
   // The inverse of the slots' kernel matrix, and its diagonal alone.
   Matrix inverse() const;
   Vector inverse_diagonal() const { return transform().rowwise().squaredNorm(); }

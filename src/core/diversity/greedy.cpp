@@ -4,8 +4,9 @@
 #include <numeric>
 #include <utility>
 
+#include "core/constraints/quotas.h"
 #include "core/diversity/row_sums.h"
-#include "core/diversity/trail.h"
+#include "core/diversity/verification.h"
 #include "core/linalg/tall.h"
 
 // Plain greedy sweeps the table once per pick. Here each round speculates, by running greedy on a
@@ -22,6 +23,18 @@ constexpr double kTie = 1 + 8 * kEpsilon;
 constexpr double kDrift = 64 * kEpsilon;
 // Updated residuals are recomputed once they have shrunk by this factor.
 constexpr double kStale = 1e-7;
+// The pool is this share of the rows, within limits that keep it in cache. A quarter as many more
+// are spread evenly over the table.
+constexpr Index kRowsPerPoolRow = 64;
+constexpr Index kSmallestPool = 192;
+constexpr Index kLargestPool = 4096;
+// Uncertain picks verified in one pass.
+constexpr Index kShortestReach = 4;
+constexpr Index kLongestReach = 32;
+// Gathering a row costs as much as projecting it on this many more axes.
+constexpr Index kGatherAxes = 40;
+// Residuals updated in place are accurate while gains are above this share of the longest row.
+constexpr double kLargeGain = 1e-5;
 
 // Greedy on a pool of rows, by one update per pick.
 class Speculation {
@@ -37,12 +50,12 @@ class Speculation {
   const Indices& rows() const { return batch_.rows(); }
 
   // False if no row that the quotas allow is outside the span.
-  bool pick(const Quotas& quotas, const Tally& tally) {
+  bool pick(const FeasibleSet& feasible, const Tally& tally) {
     for (;;) {
       Index best = -1;
       double most = 0;
       for (Index i = 0; i < batch_.size(); ++i) {
-        if (residuals_[i] > most && !spent_[i] && tally.can_add(quotas.leaf_of(rows()[i]))) {
+        if (residuals_[i] > most && !spent_[i] && tally.can_add(feasible.cell_of(rows()[i]))) {
           best = i;
           most = residuals_[i];
         }
@@ -100,15 +113,15 @@ class Speculation {
 
 class Greedy {
  public:
-  Greedy(Basis& basis, const Quotas& quotas, Vector bounds, Context& context)
+  Greedy(Basis& basis, const FeasibleSet& feasible, Vector bounds, Context& context)
       : basis_(basis),
-        quotas_(quotas),
+        feasible_(feasible),
         context_(context),
-        tally_(quotas),
+        tally_(feasible),
         bounds_(std::move(bounds)),
-        target_(std::min(basis.size() + quotas.picks(), basis.points().dimension())),
-        closed_at_(quotas.size(), kNever) {
-    close_groups();
+        target_(std::min(basis.size() + feasible.picks(), basis.points().dimension())),
+        closed_at_(feasible.cells(), kNever) {
+    close_cells();
   }
 
   void run() {
@@ -120,10 +133,10 @@ class Greedy {
       Speculation pool(basis_, choose_pool(outside), target_);
       Index certain = start;
       while (basis_.size() < std::min(target_, certain + reach(certain)) &&
-             pool.pick(quotas_, tally_)) {
+             pool.pick(feasible_, tally_)) {
         context_.check();
-        tally_.add(quotas_.leaf_of(basis_.rows().back()));
-        close_groups();
+        tally_.add(feasible_.cell_of(basis_.rows().back()));
+        close_cells();
         const Index slot = basis_.size() - 1;
         const bool sure = basis_.gain(slot) >= outside || (leader_known && slot == start);
         if (sure && slot == certain) ++certain;
@@ -142,20 +155,20 @@ class Greedy {
   // to make few. One over a kernel is bound by arithmetic, and pays for each row that it looks at.
   Index reach(Index certain) const {
     const Points& points = basis_.points();
-    if (!points.has_features()) return 4;
-    return 4 + std::min<Index>({certain / 2, points.dimension() / 6, 28});
+    if (!points.has_features()) return kShortestReach;
+    return std::min(kShortestReach + std::min(certain / 2, points.dimension() / 6), kLongestReach);
   }
 
-  // Notes the groups that the latest pick has filled.
-  void close_groups() {
-    for (int g = 0; g < quotas_.size(); ++g) {
+  // Notes the cells that the latest pick has filled.
+  void close_cells() {
+    for (int g = 0; g < feasible_.cells(); ++g) {
       if (closed_at_[g] == kNever && !tally_.can_add(g)) closed_at_[g] = basis_.size();
     }
   }
 
   void undo_after(Index accepted) {
     for (Index slot = accepted; slot < basis_.size(); ++slot) {
-      tally_.remove(quotas_.leaf_of(basis_.rows()[slot]));
+      tally_.remove(feasible_.cell_of(basis_.rows()[slot]));
     }
     basis_.truncate(accepted);
     for (Index& size : closed_at_) size = size > accepted ? kNever : size;
@@ -164,12 +177,12 @@ class Greedy {
   // Sets `outside` to the largest bound of a row that is left out.
   Indices choose_pool(double& outside) {
     const Index n = bounds_.size();
-    for (Index row = 0; quotas_.constrained() && row < n; ++row) {
-      if (closed_at_[quotas_.leaf_of(row)] != kNever) bounds_[row] = -kInfinity;
+    for (Index row = 0; feasible_.constrained() && row < n; ++row) {
+      if (closed_at_[feasible_.cell_of(row)] != kNever) bounds_[row] = -kInfinity;
     }
-    Index count = std::clamp<Index>(n / 64, 192, 4096);
+    Index count = std::clamp(n / kRowsPerPoolRow, kSmallestPool, kLargestPool);
     if (n <= 4 * count) count = n;
-    Indices rows = promising_rows(quotas_, bounds_, count);
+    Indices rows = working_set(feasible_, bounds_, count);
     if (count == n) return rows;
     // The leaders may all be copies of one row, or crowd one corner.
     Indices spread;
@@ -194,11 +207,11 @@ class Greedy {
     if (bounds_.size() > first) visit(first, bounds_.size() - first);
   }
 
-  // For each group, the bound above which a row might beat one of the picks from slot `first` on.
+  // For each cell, the bound above which a row might beat one of the picks from slot `first` on.
   // With no such pick, a row may still be independent.
   std::vector<double> thresholds(Index first) const {
-    std::vector<double> to_beat(quotas_.size(), 0);
-    for (int g = 0; g < quotas_.size() && first < basis_.size(); ++g) {
+    std::vector<double> to_beat(feasible_.cells(), 0);
+    for (int g = 0; g < feasible_.cells() && first < basis_.size(); ++g) {
       const Index last = std::min(closed_at_[g], basis_.size()) - 1;
       to_beat[g] = last < first ? kInfinity : basis_.gain(last) * kTie;
     }
@@ -209,8 +222,8 @@ class Greedy {
   // Tightens the bounds of the rows that it looks at.
   Index verify(const Speculation& pool, Index first) {
     const std::vector<double> to_beat = thresholds(first);
-    const auto is_rival = [&](Index row) { return bounds_[row] > to_beat[quotas_.leaf_of(row)]; };
-    constexpr Index kStep = 61;
+    const auto is_rival = [&](Index row) { return bounds_[row] > to_beat[feasible_.cell_of(row)]; };
+    constexpr Index kStep = 61;  // a prime, so that the count does not fall into step with a grid
     Index rivals = 0;
     for (Index row = 0; row < bounds_.size(); row += kStep) rivals += is_rival(row) ? kStep : 0;
     if (should_sweep(rivals)) return sweep(first);
@@ -223,21 +236,21 @@ class Greedy {
     });
     const bool afresh = basis_.points().has_features();
     if (!afresh) sort_by_last_look(rows);
-    Trail trail(basis_, first, size_of(rows), storage_);
+    Verification checked(basis_, first, size_of(rows), storage_);
     basis_.points().for_batches(rows, basis_.size(), context_, [&](Index at, const Batch& batch) {
-      trail.record(at, afresh ? basis_.project(batch) : catch_up(batch),
-                   [&](Index i, double residual, Index slot) {
-                     return beats(batch.rows()[i], residual, slot);
-                   });
+      checked.record(at, afresh ? basis_.project(batch) : catch_up(batch),
+                     [&](Index i, double residual, Index slot) {
+                       return beats(batch.rows()[i], residual, slot);
+                     });
     });
-    const VectorView residuals = trail.residuals();
+    const VectorView residuals = checked.residuals();
     for (Index i = 0; i < residuals.size(); ++i) {
       bounds_[rows[i]] = std::min(bounds_[rows[i]], residuals[i]);
       if (afresh) continue;
       swept_[rows[i]] = residuals[i];
-      looked_at_[rows[i]] = static_cast<int>(trail.accepted());
+      looked_at_[rows[i]] = static_cast<int>(checked.accepted());
     }
-    return trail.accepted();
+    return checked.accepted();
   }
 
   // A stable counting sort, so that the rows of a batch need about the same axes.
@@ -273,42 +286,42 @@ class Greedy {
     const Points& points = basis_.points();
     const Index size = basis_.size();
     return points.has_features() && size > swept_at_ &&
-           rivals * (size + 40) > points.size() * (size - swept_at_) &&
-           basis_.gain(size - 1) > 1e-5 * points.diagonal().maxCoeff();
+           rivals * (size + kGatherAxes) > points.size() * (size - swept_at_) &&
+           basis_.gain(size - 1) > kLargeGain * points.diagonal().maxCoeff();
   }
 
   Index sweep(Index first) {
     const Points& points = basis_.points();
     const Vector& diagonal = points.diagonal();
     if (swept_.size() == 0) swept_ = diagonal;
-    Trail trail(basis_, first, points.size(), storage_);
+    Verification checked(basis_, first, points.size(), storage_);
     const Index width = points.dimension() + 4 * (basis_.size() - swept_at_);
     for_row_blocks(points.size(), width, context_, [&](Index at, Index count, int /*worker*/) {
       Projection projection{points.times(at, count, basis_.axes(swept_at_)),
                             swept_.segment(at, count)};
       projection.residuals -= sum_of_squares(projection.coordinates);
-      trail.record(at, std::move(projection), [&](Index i, double residual, Index slot) {
+      checked.record(at, std::move(projection), [&](Index i, double residual, Index slot) {
         return beats(at + i, residual - kDrift * diagonal[at + i], slot);
       });
     });
-    swept_ = trail.residuals();
-    swept_at_ = trail.accepted();
+    swept_ = checked.residuals();
+    swept_at_ = checked.accepted();
     bounds_ = bounds_.cwiseMin(swept_.cwiseMax(0) + kDrift * diagonal);
     return swept_at_;
   }
 
   bool beats(Index row, double residual, Index slot) const {
     return std::min(residual, bounds_[row]) > basis_.gain(slot) * kTie &&
-           slot < closed_at_[quotas_.leaf_of(row)];
+           slot < closed_at_[feasible_.cell_of(row)];
   }
 
   Basis& basis_;
-  const Quotas& quotas_;
+  const FeasibleSet& feasible_;
   Context& context_;
   Tally tally_;
   Vector bounds_;
   Index target_;
-  Indices closed_at_;  // for each group, the size of the basis when it had no more room
+  Indices closed_at_;  // for each cell, the size of the basis when it had no more room
   // Each row's residual against the first slots: `swept_at_` of them with features, and otherwise
   // the row's own `looked_at_`.
   Vector swept_;
@@ -319,27 +332,27 @@ class Greedy {
 
 }  // namespace
 
-void extend_greedily(Basis& basis, const Quotas& quotas, Vector bounds, Context& context) {
-  Greedy(basis, quotas, std::move(bounds), context).run();
+void extend_greedily(Basis& basis, const FeasibleSet& feasible, Vector bounds, Context& context) {
+  Greedy(basis, feasible, std::move(bounds), context).run();
 }
 
 void extend_greedily_among(Basis& basis, const Indices& rows, Context& context) {
   const Index target = std::min(basis.size() + size_of(rows), basis.points().dimension());
-  const Quotas quotas(target);
-  const Tally tally(quotas);
+  const Quotas feasible(target);
+  const Tally tally(feasible);
   Speculation pool(basis, rows, target);
-  while (basis.size() < target && pool.pick(quotas, tally)) context.check();
+  while (basis.size() < target && pool.pick(feasible, tally)) context.check();
 }
 
-Indices promising_rows(const Quotas& quotas, const VectorView& scores, Index count) {
+Indices working_set(const FeasibleSet& feasible, const VectorView& scores, Index count) {
   const bool all = count >= scores.size();
-  const Index each = quotas.constrained() && !all ? count / 2 / quotas.size() : 0;
+  const Index each = feasible.constrained() && !all ? count / 2 / feasible.cells() : 0;
   Indices rows =
       all ? all_indices(scores.size()) : top_indices(scores, each > 0 ? count / 2 : count);
   if (!all) {
-    const Indices counts(quotas.size(), each);
+    const Indices counts(feasible.cells(), each);
     rows = sorted_union(std::move(rows),
-                        each > 0 ? top_of_each_leaf(quotas, scores, counts) : Indices());
+                        each > 0 ? feasible.top_of_each_cell(scores, counts) : Indices());
   }
   const auto barred = [&](Index row) { return scores[row] == -kInfinity; };
   rows.erase(std::remove_if(rows.begin(), rows.end(), barred), rows.end());

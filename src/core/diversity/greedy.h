@@ -1,24 +1,24 @@
 #ifndef DETPICK_DIVERSITY_GREEDY_H
 #define DETPICK_DIVERSITY_GREEDY_H
 
-#include "core/constraints/quotas.h"
+#include "core/constraints/feasible_set.h"
 #include "core/diversity/basis.h"
 
 namespace detpick {
 
-// Adds up to quotas.picks() rows to the basis, each time the row of largest residual that the
+// Adds up to feasible.picks() rows to the basis, each time the row of largest residual that the
 // quotas allow. It stops early when every such row lies in the span.
 //
 // `bounds` holds an upper bound on each row's residual, such as the diagonal, or minus infinity for
 // a row that may not be picked.
-void extend_greedily(Basis& basis, const Quotas& quotas, Vector bounds, Context& context);
+void extend_greedily(Basis& basis, const FeasibleSet& feasible, Vector bounds, Context& context);
 
 // The same without quotas among a few rows, until the others lie in the span.
 void extend_greedily_among(Basis& basis, const Indices& rows, Context& context);
 
 // About `count` rows of high score, in order of position. Under quotas, half of them are spread
-// evenly over the groups. Rows that score minus infinity are left out.
-Indices promising_rows(const Quotas& quotas, const VectorView& scores, Index count);
+// evenly over the cells. Rows that score minus infinity are left out.
+Indices working_set(const FeasibleSet& feasible, const VectorView& scores, Index count);
 
 }  // namespace detpick
 

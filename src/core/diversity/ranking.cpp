@@ -4,36 +4,23 @@
 #include <cmath>
 
 #include "core/diversity/greedy.h"
-#include "core/linalg/products.h"
 
 namespace detpick {
 namespace {
 
 // Appends rows that lie in the span of the basis. Each multiplies det(X'X) by one plus its
 // leverage. The first `fixed` keep their order.
-void append_by_leverage(const Basis& basis, Indices rows, Index fixed, Ranking& ranking,
+void append_by_leverage(const Basis& basis, const Indices& rows, Index fixed, Ranking& ranking,
                         Context& context) {
-  // In these coordinates X'X is the identity, and each step below keeps it so.
-  Matrix whitened = basis.coefficients(basis.project(basis.points().batch(rows)).coordinates);
-  Vector leverage = whitened.rowwise().squaredNorm();
-  Vector image(whitened.rows());
+  Leverages leverages = basis.leverages(rows, context);
   for (Index i = 0; i < size_of(rows); ++i) {
     context.check();
-    const Index rest = size_of(rows) - i;
-    Index best = 0;
-    if (i >= fixed) leverage.tail(rest).maxCoeff(&best);
-    std::swap(rows[i], rows[i + best]);
-    std::swap(leverage[i], leverage[i + best]);
-    whitened.row(i).swap(whitened.row(i + best));
-    const Vector added = whitened.row(i);
-    const double ratio = 1 + added.squaredNorm();
-    ranking.log_gains[size_of(ranking.rows)] = std::log1p(added.squaredNorm());
-    ranking.rows.push_back(rows[i]);
-    times_vector(whitened.bottomRows(rest), added, image.tail(rest));
-    leverage.tail(rest) -= image.tail(rest).cwiseAbs2() / ratio;
-    for (Index j = 0; j < added.size(); ++j) {
-      whitened.col(j).tail(rest) -= image.tail(rest) * (added[j] / (ratio + std::sqrt(ratio)));
-    }
+    Index best = i;
+    if (i >= fixed) leverages.values.head(size_of(rows)).maxCoeff(&best);
+    leverages.add(best);
+    leverages.values[best] = -kInfinity;
+    ranking.log_gains[size_of(ranking.rows)] = -std::log(leverages.shrink);
+    ranking.rows.push_back(rows[best]);
   }
 }
 

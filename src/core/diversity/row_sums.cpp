@@ -35,26 +35,6 @@ struct AddSquare {
   }
 };
 
-struct AddSquareExactly {
-  double* sums;
-  double* losses;
-  double zero;  // adding it rounds the square, which the compiler might fuse with the sums below
-
-  template <class Vec>
-  DETPICK_INLINE void take(const Vec& entries, Index i, Index /*j*/) const {
-    Vec sum;
-    Vec lost;
-    load(sum, sums + i);
-    load(lost, losses + i);
-    const Vec square = entries * entries + zero;
-    const Vec total = sum + square;
-    const Vec taken = total - sum;
-    lost += (sum - (total - taken)) + (square - taken);
-    store(total, sums + i);
-    store(lost, losses + i);
-  }
-};
-
 struct KeepBestRatio {
   const double* residuals;
   const double* inverse;
@@ -78,14 +58,6 @@ Vector sum_of_squares(const MatrixView& x) {
   Vector sums = Vector::Zero(x.rows());
   run_wide<EachEntry>(x.rows(), x, AddSquare{sums.data()});
   return sums;
-}
-
-Vector exact_sum_of_squares(const MatrixView& x) {
-  Vector sums = Vector::Zero(x.rows());
-  Vector losses = Vector::Zero(x.rows());
-  run_wide<EachEntry>(x.rows(), x, AddSquareExactly{sums.data(), losses.data(), 0});
-  // A sum that overflowed has lost NaN.
-  return losses.array().isNaN().select(kInfinity, sums + losses);
 }
 
 Vector best_ratios(const MatrixView& coefficients, const VectorView& residuals,

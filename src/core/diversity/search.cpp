@@ -5,12 +5,21 @@
 #include <optional>
 #include <utility>
 
+#include "core/constraints/quotas.h"
 #include "core/diversity/greedy.h"
 #include "core/diversity/survey.h"
 #include "core/linalg/tall.h"
 
 namespace detpick {
 namespace {
+
+// Work is counted in multiplications, of which a millisecond holds about 1e7. At effort 1 the
+// search gets this much besides two passes over the table, and its restarts this much besides half
+// of one.
+constexpr double kSwapWork = 3e8;
+constexpr double kRestartWork = 3e7;
+constexpr double kRestarts = 100;
+constexpr double kLeastGain = 1 + 1e-9;  // a smaller factor may be round-off
 
 // Alternates between local search in a pool and a pass over all rows, which either proves a local
 // optimum or finds a better pool. The steps do not depend on the budget, which only cuts them
@@ -24,7 +33,7 @@ class Exchange {
         bounds_(bounds),
         context_(context),
         pool_size_(std::clamp<Index>(bounds.size() / 50, 128, 2048) + 2 * basis.size()) {
-    if (whole()) new_pool(promising_rows(rules.quotas, bounds, bounds.size()));
+    if (whole()) new_pool(working_set(rules.feasible, bounds, bounds.size()));
   }
 
   double work() const { return work_ + (pool_ ? pool_->work() : 0); }
@@ -44,9 +53,9 @@ class Exchange {
   }
 
   // Tries to leave a local optimum. True if it found a better selection.
-  bool kick(Random& random) {
+  bool restart(Random& random) {
     const double before = basis_.log_det();
-    pool_->kick(random);
+    pool_->restart(random);
     return basis_.log_det() > before;
   }
 
@@ -71,9 +80,9 @@ class Exchange {
     const Survey found = survey_swaps(basis_, rules_, bounds_, context_);
     work_ +=
         static_cast<double>(found.examined) * row_work() + 50 * static_cast<double>(bounds_.size());
-    Indices pool = promising_rows(rules_.quotas, found.allowed, pool_size_);
-    if (!rules_.quotas.constrained()) return pool;
-    return sorted_union(std::move(pool), promising_rows(rules_.quotas, found.any, pool_size_ / 2));
+    Indices pool = working_set(rules_.feasible, found.allowed, pool_size_);
+    if (!rules_.feasible.constrained()) return pool;
+    return sorted_union(std::move(pool), working_set(rules_.feasible, found.any, pool_size_ / 2));
   }
 
   Basis& basis_;
@@ -85,20 +94,18 @@ class Exchange {
   double work_ = 0;
 };
 
-// Work is counted in multiplications, of which a millisecond holds about 1e7.
 DiverseStop improve(Basis& basis, const SwapRules& rules, const Vector& bounds, Context& context) {
-  constexpr double kKicks = 100;
   Exchange exchange(basis, rules, bounds, context);
-  const double budget = context.effort() * (3e8 + 2 * exchange.pass_work());
+  const double budget = context.effort() * (kSwapWork + 2 * exchange.pass_work());
   Random random = context.random(0);
   bool converged = exchange.converge(budget);
   // Where a few long rows matter, the passes were cheap, and so should the restarts be.
-  const double kick_budget =
-      context.effort() * (3e7 + std::min(0.5 * exchange.pass_work(), 3 * exchange.work()));
-  for (double kicks = 0; converged && kicks < kKicks * context.effort(); ++kicks) {
-    if (exchange.work() >= kick_budget || context.out_of_time()) break;
-    context.report("Restarting", exchange.work() / kick_budget);
-    if (exchange.kick(random) && !exchange.whole()) converged = exchange.converge(budget);
+  const double restart_budget =
+      context.effort() * (kRestartWork + std::min(0.5 * exchange.pass_work(), 3 * exchange.work()));
+  for (double restarts = 0; converged && restarts < kRestarts * context.effort(); ++restarts) {
+    if (exchange.work() >= restart_budget || context.out_of_time()) break;
+    context.report("Restarting", exchange.work() / restart_budget);
+    if (exchange.restart(random) && !exchange.whole()) converged = exchange.converge(budget);
   }
   if (context.timed_out()) return DiverseStop::kTimeLimit;
   return converged ? DiverseStop::kLocalOptimum : DiverseStop::kEffort;
@@ -106,10 +113,10 @@ DiverseStop improve(Basis& basis, const SwapRules& rules, const Vector& bounds, 
 
 }  // namespace
 
-DiverseResult pick_diverse(const Points& points, const Quotas& quotas,
+DiverseResult pick_diverse(const Points& points, const FeasibleSet& feasible,
                            const DiverseOptions& options, Context& context) {
   const Index fixed = size_of(options.keep);
-  const Index k = fixed + quotas.picks();
+  const Index k = fixed + feasible.picks();
   Basis basis(points, std::min(k, points.dimension()));
   if (!basis.assign(options.keep, context))
     return {ranking_of(basis), DiverseStop::kDependentKeep, 0};
@@ -119,9 +126,9 @@ DiverseResult pick_diverse(const Points& points, const Quotas& quotas,
   for (const Index row : options.start) basis.push(row);
   if (basis.size() < k) {
     basis.truncate(fixed);
-    extend_greedily(basis, quotas, bounds, context);
+    extend_greedily(basis, feasible, bounds, context);
   }
-  const bool trapped = basis.size() < k && quotas.constrained();
+  const bool trapped = basis.size() < k && feasible.constrained();
   if (trapped) {
     // Greedy's picks come first, so that only those in the way are replaced.
     Vector preference = bounds;
@@ -131,7 +138,7 @@ DiverseResult pick_diverse(const Points& points, const Quotas& quotas,
     }
     const Indices all;
     BasisSpan span(basis, fixed, all);
-    independent_selection(span, quotas, preference, context);
+    independent_selection(span, feasible, preference, context);
   }
   if (basis.size() < k) return {ranking_of(basis), DiverseStop::kSingular, 0};
 
@@ -139,7 +146,7 @@ DiverseResult pick_diverse(const Points& points, const Quotas& quotas,
   const Indices first_picks = basis.rows();
   DiverseStop stop = options.exchange ? DiverseStop::kLocalOptimum : DiverseStop::kGreedy;
   if (options.exchange && fixed < k && k < points.size()) {
-    stop = improve(basis, {quotas, fixed, 1 + 1e-9, true}, bounds, context);
+    stop = improve(basis, {feasible, fixed, kLeastGain, true}, bounds, context);
   }
   const bool in_order = !trapped && options.start.empty() && basis.rows() == first_picks;
   return {in_order ? ranking_of(basis) : rank_rows(points, basis.rows(), fixed, context), stop,
@@ -157,8 +164,8 @@ Indices local_optimum(const Points& points, const std::vector<bool>& available, 
   basis.assign(start, context);
   if (basis.size() < size) extend_greedily(basis, Quotas(size - basis.size()), bounds, context);
   if (basis.size() == 0) return {};
-  const Quotas quotas(basis.size());
-  Exchange(basis, {quotas, 0, zeta, false}, bounds, context).converge(kInfinity);
+  const Quotas feasible(basis.size());
+  Exchange(basis, {feasible, 0, zeta, false}, bounds, context).converge(kInfinity);
   return basis.rows();
 }
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "core/constraints/quotas.h"
+#include "core/constraints/feasible_set.h"
 #include "core/diversity/ranking.h"
 
 // Determinant maximization: the rows S for which det(L_S) is largest, when S is no larger than the
@@ -34,7 +34,7 @@ struct DiverseResult {
 
 // Greedy picks, completed by matroid intersection if the quotas trap them. Then swaps, cycles of
 // swaps and random restarts, for an amount of work that grows with the context's effort.
-DiverseResult pick_diverse(const Points& points, const Quotas& quotas,
+DiverseResult pick_diverse(const Points& points, const FeasibleSet& feasible,
                            const DiverseOptions& options, Context& context);
 
 // Independent rows among `available`, as many as `size` and their rank allow, such that no swap

@@ -1,6 +1,8 @@
 #include "core/diversity/survey.h"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "core/diversity/row_sums.h"
 #include "core/linalg/tall.h"
@@ -8,44 +10,30 @@
 namespace detpick {
 namespace {
 
-// The slots that may change, sorted by leaf, so that those inside any group are together.
+// How much a ratio may magnify the round-off of a residual that is found by subtraction.
+constexpr double kMostMagnified = 1e5;
+
+// For each cell, the slots that its rows may take. Cells with the same slots share one list.
 class OpenSlots {
  public:
-  OpenSlots(const Basis& basis, const SwapRules& rules)
-      : quotas_(rules.quotas), tally_(rules.tally(basis.rows())), starts_(quotas_.size() + 1, 0) {
-    for (Index slot = rules.fixed; slot < basis.size(); ++slot) {
-      const int leaf = quotas_.leaf_of(basis.rows()[slot]);
-      slots_.push_back({slot, leaf, tally_.leaving_scope(leaf)});
-      ++starts_[leaf + 1];
+  OpenSlots(const Basis& basis, const SwapRules& rules) {
+    const Tally tally = rules.tally(basis.rows());
+    for (int cell = 0; cell < rules.feasible.cells(); ++cell) {
+      const Cells replaceable = tally.replaceable(cell);
+      Indices open;
+      for (Index slot = rules.fixed; slot < basis.size(); ++slot) {
+        const int leaving = rules.feasible.cell_of(basis.rows()[slot]);
+        if (replaceable.contains(leaving) && tally.can_swap(leaving, cell)) open.push_back(slot);
+      }
+      of_cell_.push_back(&*lists_.insert(std::move(open)).first);
     }
-    std::sort(slots_.begin(), slots_.end(),
-              [](const Slot& a, const Slot& b) { return a.leaf < b.leaf; });
-    for (int g = 0; g < quotas_.size(); ++g) starts_[g + 1] += starts_[g];
   }
 
-  // The largest ratio(slot) among the slots that the row may take.
-  template <class Ratio>
-  double best(Index row, const Ratio& ratio) const {
-    const int leaf = quotas_.leaf_of(row);
-    const int within = tally_.entering_scope(leaf);
-    double most = 0;
-    for (Index i = starts_[within]; i < starts_[quotas_.end(within)]; ++i) {
-      if (quotas_.contains(slots_[i].scope, leaf)) most = std::max(most, ratio(slots_[i].index));
-    }
-    return most;
-  }
+  const Indices& of(int cell) const { return *of_cell_[cell]; }
 
  private:
-  struct Slot {
-    Index index;
-    int leaf;
-    int scope;
-  };
-
-  const Quotas& quotas_;
-  Tally tally_;
-  std::vector<Slot> slots_;
-  Indices starts_;
+  std::set<Indices> lists_;
+  std::vector<const Indices*> of_cell_;
 };
 
 }  // namespace
@@ -53,7 +41,7 @@ class OpenSlots {
 Survey survey_swaps(const Basis& basis, const SwapRules& rules, const Vector& bounds,
                     Context& context) {
   const Points& points = basis.points();
-  const bool constrained = rules.quotas.constrained();
+  const bool constrained = rules.feasible.constrained();
   const Index movable = basis.size() - rules.fixed;
   const Vector inverse = basis.inverse_diagonal();
   // A ratio is at most L_ii H_jj.
@@ -72,15 +60,18 @@ Survey survey_swaps(const Basis& basis, const SwapRules& rules, const Vector& bo
       survey.allowed[row] = best[i];
       if (!constrained) continue;
       survey.any[row] = best[i];
-      survey.allowed[row] = open.best(row, [&](Index slot) {
-        return coefficients(i, slot) * coefficients(i, slot) + residuals[i] * inverse[slot];
-      });
+      double most = 0;
+      for (const Index slot : open.of(rules.feasible.cell_of(row))) {
+        most = std::max(
+            most, coefficients(i, slot) * coefficients(i, slot) + residuals[i] * inverse[slot]);
+      }
+      survey.allowed[row] = most;
     }
   };
 
   // Reading features in place beats gathering most of them, but finds residuals by subtraction.
   if (points.has_features() && 2 * survey.examined > points.size() &&
-      reach * points.diagonal().maxCoeff() < 1e5) {
+      reach * points.diagonal().maxCoeff() < kMostMagnified) {
     const bool spanning = basis.size() == points.dimension();
     const Matrix axes = spanning ? basis.coefficients(basis.axes(0)) : Matrix(basis.axes(0));
     const Index width = points.dimension() + 2 * basis.size();
@@ -96,11 +87,8 @@ Survey survey_swaps(const Basis& basis, const SwapRules& rules, const Vector& bo
     });
     return survey;
   }
-  Indices rows;
-  rows.reserve(survey.examined);
-  for (Index row = 0; row < bounds.size(); ++row) {
-    if (bounds[row] > shortest) rows.push_back(row);
-  }
+  const Indices rows =
+      positions_where(bounds.size(), [&](Index row) { return bounds[row] > shortest; });
   points.for_batches(rows, basis.size(), context, [&](Index /*first*/, const Batch& batch) {
     const Projection projection = basis.project(batch);
     record(basis.coefficients(projection.coordinates), projection.residuals,

@@ -16,10 +16,8 @@ namespace {
 constexpr double kScalarWork = 12;
 constexpr double kCallWork = 1e4;
 
-Indices sorted_by_leaf(Indices rows, const Quotas& quotas) {
-  if (!quotas.constrained()) return rows;
-  std::stable_sort(rows.begin(), rows.end(),
-                   [&](Index a, Index b) { return quotas.leaf_of(a) < quotas.leaf_of(b); });
+Indices sorted_by_cell(Indices rows, const FeasibleSet& feasible) {
+  feasible.sort_by_cell(rows);
   return rows;
 }
 
@@ -29,21 +27,15 @@ bool holds(const Indices& rows, Index row) {
 
 }  // namespace
 
-Tally SwapRules::tally(const Indices& rows) const {
-  Tally counts(quotas);
-  for (Index slot = fixed; slot < size_of(rows); ++slot) counts.add(quotas.leaf_of(rows[slot]));
-  return counts;
-}
-
 SwapPool::SwapPool(Basis& basis, const SwapRules& rules, Indices rows, Context& context)
     : basis_(basis),
       rules_(rules),
       context_(context),
-      batch_(basis.points().batch(sorted_by_leaf(std::move(rows), rules.quotas))),
-      quotas_(rules.quotas.on_rows(batch_.rows())),
-      starts_(quotas_.size() + 1, 0) {
-  for (Index i = 0; i < batch_.size(); ++i) ++starts_[quotas_.leaf_of(i) + 1];
-  for (int g = 0; g < quotas_.size(); ++g) starts_[g + 1] += starts_[g];
+      batch_(basis.points().batch(sorted_by_cell(std::move(rows), rules.feasible))),
+      feasible_(rules.feasible.subset(batch_.rows())),
+      starts_(feasible_->cells() + 1, 0) {
+  for (Index i = 0; i < batch_.size(); ++i) ++starts_[feasible_->cell_of(i) + 1];
+  for (int g = 0; g < feasible_->cells(); ++g) starts_[g + 1] += starts_[g];
 }
 
 double SwapPool::projection_work(Index rows) const {
@@ -84,20 +76,20 @@ SwapPool::Swap SwapPool::best_swap(const Indices& rows, const Indices& barred) {
   const Tally tally = rules_.tally(rows);
   Swap best{-1, -1, rules_.zeta};
   for (Index slot = rules_.fixed; slot < size_of(rows); ++slot) {
-    const int leaving = rules_.quotas.leaf_of(rows[slot]);
-    const int scope = tally.leaving_scope(leaving);
-    const Index first = starts_[scope];
-    const Index count = starts_[quotas_.end(scope)] - first;
+    const int leaving = rules_.feasible.cell_of(rows[slot]);
+    const Cells cells = tally.replacements(leaving);
+    const Index first = starts_[cells.begin];
+    const Index count = starts_[cells.end] - first;
     const auto ratio = ratios(slot, first, count);
     if (!(ratio.maxCoeff() > best.ratio)) continue;
     for (Index i = 0; i < count; ++i) {
-      if (ratio[i] > best.ratio && tally.can_swap(leaving, quotas_.leaf_of(first + i)) &&
+      if (ratio[i] > best.ratio && tally.can_swap(leaving, feasible_->cell_of(first + i)) &&
           !holds(barred, batch_.rows()[first + i]) && !holds(rows, batch_.rows()[first + i])) {
         best = {first + i, slot, ratio[i]};
       }
     }
   }
-  work_ += kScalarWork * static_cast<double>(coefficients_.size() + quotas_.size()) / 2;
+  work_ += kScalarWork * static_cast<double>(coefficients_.size() + feasible_->cells()) / 2;
   return best;
 }
 
@@ -180,20 +172,20 @@ Matrix SwapPool::exchange_costs(std::vector<Indices>& entering) {
   entering.assign(slots, Indices(slots, -1));
   Vector ratio(slots);
   Indices row(slots);
-  for (int leaf = 0; leaf < quotas_.size(); ++leaf) {
-    const Index count = starts_[leaf + 1] - starts_[leaf];
+  for (int cell = 0; cell < feasible_->cells(); ++cell) {
+    const Index count = starts_[cell + 1] - starts_[cell];
     if (count == 0) continue;
     context_.check();
     for (Index b = 0; b < slots; ++b) {
-      ratio[b] = ratios(rules_.fixed + b, starts_[leaf], count).maxCoeff(&row[b]);
+      ratio[b] = ratios(rules_.fixed + b, starts_[cell], count).maxCoeff(&row[b]);
     }
     for (Index a = 0; a < slots; ++a) {
-      if (!tally.can_swap(rules_.quotas.leaf_of(basis_.rows()[rules_.fixed + a]), leaf)) continue;
+      if (!tally.can_swap(rules_.feasible.cell_of(basis_.rows()[rules_.fixed + a]), cell)) continue;
       work_ += kScalarWork * static_cast<double>(slots);
       for (Index b = 0; b < slots; ++b) {
         if (!(ratio[b] > best(b, a) && ratio[b] < kInfinity)) continue;
         best(b, a) = ratio[b];
-        entering[a][b] = batch_.rows()[starts_[leaf] + row[b]];
+        entering[a][b] = batch_.rows()[starts_[cell] + row[b]];
       }
     }
   }
@@ -217,10 +209,10 @@ bool SwapPool::rotate() {
       rows[rules_.fixed + next[a]] = entering[a][next[a]];
     }
     // Under nested quotas, swaps that are each allowed may not be allowed together.
-    Tally tally(rules_.quotas);
+    Tally tally(rules_.feasible);
     const bool allowed = std::all_of(rows.begin() + rules_.fixed, rows.end(), [&](Index row) {
-      if (row < 0 || !tally.can_add(rules_.quotas.leaf_of(row))) return false;
-      tally.add(rules_.quotas.leaf_of(row));
+      if (row < 0 || !tally.can_add(rules_.feasible.cell_of(row))) return false;
+      tally.add(rules_.feasible.cell_of(row));
       return true;
     });
     if (allowed && move_to(rows)) moved = true;
@@ -230,14 +222,14 @@ bool SwapPool::rotate() {
 
 bool SwapPool::descend(Indices barred) {
   bool moved = swap_repeatedly(barred);
-  while (quotas_.constrained() && !rules_.out_of_time(context_) && rotate()) {
+  while (feasible_->constrained() && !rules_.out_of_time(context_) && rotate()) {
     swap_repeatedly(barred);
     moved = true;
   }
   return moved;
 }
 
-void SwapPool::kick(Random& random) {
+void SwapPool::restart(Random& random) {
   const Basis before = basis_;
   Indices leaving(before.rows().begin() + rules_.fixed, before.rows().end());
   random.shuffle(leaving);
@@ -256,7 +248,7 @@ void SwapPool::kick(Random& random) {
     if (std::binary_search(leaving.begin(), leaving.end(), batch_.rows()[i])) preference[i] -= 1;
   }
   BasisSpan span(basis_, rules_.fixed, batch_.rows());
-  independent_selection(span, quotas_, preference, context_);
+  independent_selection(span, *feasible_, preference, context_);
   work_ += 6 * projection_work(before.size()) + kCallWork * static_cast<double>(before.size()) +
            50 * kScalarWork * static_cast<double>(batch_.size());
   if (basis_.size() == before.size()) {

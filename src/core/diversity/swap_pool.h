@@ -1,7 +1,7 @@
 #ifndef DETPICK_DIVERSITY_SWAP_POOL_H
 #define DETPICK_DIVERSITY_SWAP_POOL_H
 
-#include "core/constraints/quotas.h"
+#include "core/constraints/feasible_set.h"
 #include "core/diversity/basis.h"
 
 // Local search among a pool of rows. With B the rows' coefficients, r their residuals and H the
@@ -13,17 +13,19 @@ namespace detpick {
 
 // What the search may change, and what counts as progress.
 struct SwapRules {
-  const Quotas& quotas;  // on the slots that are not fixed
-  Index fixed;           // the first slots never change
-  double zeta;           // a move must multiply the determinant by more than this
-  bool timed;            // whether the time limit applies
+  const FeasibleSet& feasible;  // on the slots that are not fixed
+  Index fixed;                  // the first slots never change
+  double zeta;                  // a move must multiply the determinant by more than this
+  bool timed;                   // whether the time limit applies
 
   bool out_of_time(Context& context) const {
     context.check();
     return timed && context.out_of_time();
   }
   // The counts of the slots that are not fixed.
-  Tally tally(const Indices& rows) const;
+  Tally tally(const Indices& rows) const {
+    return Tally(feasible, {rows.begin() + fixed, rows.end()});
+  }
 };
 
 class SwapPool {
@@ -35,7 +37,7 @@ class SwapPool {
   // Rows in `barred` may enter only after the other swaps have run out.
   bool descend(Indices barred = {});
   // Replaces some of the basis's rows at random and descends. Keeps the result if it is better.
-  void kick(Random& random);
+  void restart(Random& random);
   // About how many multiplications all this has cost.
   double work() const { return work_; }
 
@@ -63,9 +65,9 @@ class SwapPool {
   Basis& basis_;
   SwapRules rules_;
   Context& context_;
-  Batch batch_;     // sorted by leaf, so that each group's rows are together
-  Quotas quotas_;   // on the pool's rows
-  Indices starts_;  // where each group's rows begin
+  Batch batch_;  // sorted by cell, so that each cell's rows are together
+  std::shared_ptr<const FeasibleSet> feasible_;  // on the pool's rows
+  Indices starts_;                               // where each cell's rows begin
   Matrix coefficients_;
   Vector residuals_;
   Matrix inverse_;

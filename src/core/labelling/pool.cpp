@@ -62,7 +62,7 @@ Matrix regress(const Matrix& x, const std::function<Matrix(const MatrixView&)>& 
 void scale_residuals(Matrix& features, Vector& rest, const Matrix& coefficients, double share,
                      const SamplePool& pool) {
   constexpr double kFitted = 1e-10;  // a mean square that is only round-off
-  multiply(pool.model, coefficients, features, {-1, true, false, false});
+  multiply(pool.model, coefficients, features, kSubtract);
   const double mean_square =
       (features.topRows(pool.typical).squaredNorm() + rest.head(pool.typical).sum()) / pool.typical;
   const double scale = mean_square > kFitted ? share / mean_square : 0;

@@ -48,19 +48,20 @@ Vector random_scores(Index count, Random& random) {
 class SampleSearch {
  public:
   // `quotas` and `keep` refer to the pool's rows.
-  SampleSearch(const SamplePool& pool, const Quotas& quotas, const Indices& keep, Context& context)
+  SampleSearch(const SamplePool& pool, const FeasibleSet& feasible, const Indices& keep,
+               Context& context)
       : pool_(pool),
-        quotas_(quotas),
+        feasible_(feasible),
         context_(context),
         random_(context.random(1)),
         fixed_(size_of(keep)),
-        k_(fixed_ + quotas.picks()),
+        k_(fixed_ + feasible.picks()),
         rows_(keep),
         terms_(stack_rows(pool.model.transpose(), pool.departures.transpose())),
         spread_(pool.noise + pool.departures.array().square().rowwise().sum().matrix()),
         error_(fit_error(pool, {})),
         discrepancy_(pool, k_, context),
-        tally_(quotas) {
+        tally_(feasible) {
     const Index typical = pool.typical;
     const double random_error = (pool.model.topRows(typical).array().square().rowwise().sum() *
                                  spread_.head(typical).array())
@@ -113,14 +114,14 @@ class SampleSearch {
     const Matrix span =
         extend_span(Matrix(outside.cols(), 0), gather_rows(outside, rows_), kSpanned);
     if (span.cols() == outside.cols()) return {};
-    multiply(product(pool_.model, span), span, outside, {-1, true, true, false});
+    multiply(product(pool_.model, span), span, outside, kSubtractTransposed);
     Vector preference = random_scores(size(), random_);
     for (Index row = 0; row < size(); ++row) {
       if (outside.row(row).norm() <= kSpanned * pool_.model.row(row).norm())
         preference[row] = -kInfinity;
     }
     for (const Index row : pool_.outliers) preference[row] -= 1;
-    return independent_selection(outside, quotas_, preference, context_);
+    return independent_selection(outside, feasible_, preference, context_);
   }
 
   // Completes the kept rows and `preferred` with random ones.
@@ -130,7 +131,7 @@ class SampleSearch {
     for (const Index row : pool_.outliers) scores[row] -= 1;
     for (const Index row : preferred) scores[row] += 2;
     for (const Index row : rows_) scores[row] = -kInfinity;
-    const Indices picks = quotas_.maximize(scores).candidates;
+    const Indices picks = feasible_.maximize(scores).candidates;
     rows_.insert(rows_.end(), picks.begin(), picks.end());
     load();
   }
@@ -145,8 +146,8 @@ class SampleSearch {
   void load() {
     error_ = fit_error(pool_, rows_);
     discrepancy_.assign(rows_, context_);
-    tally_ = Tally(quotas_);
-    for (Index at = fixed_; at < k_; ++at) tally_.add(quotas_.leaf_of(rows_[at]));
+    tally_ = Tally(feasible_);
+    for (Index at = fixed_; at < k_; ++at) tally_.add(feasible_.cell_of(rows_[at]));
   }
 
   // `leaving`, and some rows that may replace it.
@@ -154,12 +155,12 @@ class SampleSearch {
     Vector need = discrepancy_.shortfall();
     for (const Index row : rows_) need[row] = -kInfinity;
     for (const Index row : pool_.outliers) need[row] = -kInfinity;
-    if (quotas_.constrained()) {
-      std::vector<char> open(quotas_.size());
-      for (int g = 0; g < quotas_.size(); ++g)
-        open[g] = static_cast<char>(tally_.can_swap(quotas_.leaf_of(leaving), g));
+    if (feasible_.constrained()) {
+      std::vector<char> open(feasible_.cells());
+      for (int g = 0; g < feasible_.cells(); ++g)
+        open[g] = static_cast<char>(tally_.can_swap(feasible_.cell_of(leaving), g));
       for (Index row = 0; row < size(); ++row) {
-        if (open[quotas_.leaf_of(row)] == 0) need[row] = -kInfinity;
+        if (open[feasible_.cell_of(row)] == 0) need[row] = -kInfinity;
       }
     }
     Indices rows = {leaving};
@@ -193,13 +194,13 @@ class SampleSearch {
     const Index entering = rows_[at] = rows[best];
     error_.add(pool_.model.row(entering), pool_.departures.row(entering), pool_.noise[entering]);
     discrepancy_.add(entering);
-    tally_.remove(quotas_.leaf_of(leaving));
-    tally_.add(quotas_.leaf_of(entering));
+    tally_.remove(feasible_.cell_of(leaving));
+    tally_.add(feasible_.cell_of(entering));
     return entering != leaving;
   }
 
   const SamplePool& pool_;
-  const Quotas& quotas_;
+  const FeasibleSet& feasible_;
   Context& context_;
   Random random_;
   Index fixed_;
@@ -236,12 +237,12 @@ void compare_with_random(const SamplePool& pool, const FitError& error, SampleRe
 
 }  // namespace
 
-SampleResult pick_sample(const SampleTable& table, const Quotas& quotas, const Indices& keep,
+SampleResult pick_sample(const SampleTable& table, const FeasibleSet& feasible, const Indices& keep,
                          Context& context) {
   const Index n = table.x.rows();
-  const Index k = size_of(keep) + quotas.picks();
+  const Index k = size_of(keep) + feasible.picks();
   Indices extra = keep;
-  if (quotas.constrained() || !keep.empty()) {
+  if (feasible.constrained() || !keep.empty()) {
     // Small groups get rows to choose from, and all of them enough to meet the quotas.
     Random random = context.random(3);
     Vector scores = random_scores(n, random);
@@ -249,7 +250,7 @@ SampleResult pick_sample(const SampleTable& table, const Quotas& quotas, const I
       scores[table.typical[i]] += 1;
     for (const Index row : keep) scores[row] = -kInfinity;
     for (int round = 0; round < kSelectionsInPool; ++round) {
-      for (const Index row : quotas.maximize(scores).candidates) {
+      for (const Index row : feasible.maximize(scores).candidates) {
         extra.push_back(row);
         scores[row] -= 2;
       }
@@ -261,10 +262,10 @@ SampleResult pick_sample(const SampleTable& table, const Quotas& quotas, const I
   Indices kept = keep;
   for (Index& row : kept) row = position[row];
 
-  const Quotas pool_quotas = quotas.on_rows(pool.rows);
-  SampleSearch search(pool, pool_quotas, kept, context);
+  const auto on_pool = feasible.subset(pool.rows);
+  SampleSearch search(pool, *on_pool, kept, context);
   SampleResult result;
-  const double steps = std::max(kSweeps * static_cast<double>(quotas.picks()), kFewestExchanges);
+  const double steps = std::max(kSweeps * static_cast<double>(feasible.picks()), kFewestExchanges);
   result.local_optimum = search.run(context.effort() * steps) && size_of(pool.rows) == n;
   for (const Index row : search.rows()) result.rows.push_back(pool.rows[row]);
   result.loss = search.loss();

@@ -1,7 +1,7 @@
 #ifndef DETPICK_LABELLING_SEARCH_H
 #define DETPICK_LABELLING_SEARCH_H
 
-#include "core/constraints/quotas.h"
+#include "core/constraints/feasible_set.h"
 #include "core/labelling/pool.h"
 
 // The rows to label, so that a model fitted to them predicts the whole table. The loss has two
@@ -24,7 +24,7 @@ struct SampleResult {
   bool local_optimum = false;  // no exchange with any row of the table improves it
 };
 
-SampleResult pick_sample(const SampleTable& table, const Quotas& quotas, const Indices& keep,
+SampleResult pick_sample(const SampleTable& table, const FeasibleSet& feasible, const Indices& keep,
                          Context& context);
 
 }  // namespace detpick

@@ -13,7 +13,8 @@ namespace detpick {
 
 Vector squared_row_norms(const MatrixView& x, Context& context) {
   Vector norms = Vector::Zero(x.rows());
-  for_row_blocks(x.rows(), x.cols(), context, [&](Index first, Index count, int /*worker*/) {
+  // Tall blocks give the prefetcher long runs of each column.
+  for_row_blocks(x.rows(), 1, context, [&](Index first, Index count, int /*worker*/) {
     for (Index j = 0; j < x.cols(); ++j) {
       norms.segment(first, count) += x.col(j).segment(first, count).cwiseAbs2();
     }
@@ -57,7 +58,7 @@ KernelMatrix::Columns KernelMatrix::columns(Indices indices) const {
 void KernelMatrix::similarities(const MatrixView& points, const Columns& columns,
                                 MatrixSpan out) const {
   if (has_features()) {
-    multiply(points, columns.points, out, {1, false, true, false});
+    multiply(points, columns.points, out, kTransposed);
     return;
   }
   if (spec_.type == KernelType::kRbf)

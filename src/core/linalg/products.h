@@ -16,6 +16,9 @@ struct ProductOptions {
 };
 
 constexpr ProductOptions kSubtract{-1, true, false, false};
+constexpr ProductOptions kAdd{1, true, false, false};
+constexpr ProductOptions kTransposed{1, false, true, false};
+constexpr ProductOptions kUpperFactor{1, false, false, true};
 constexpr ProductOptions kSubtractTransposed{-1, true, true, false};
 constexpr ProductOptions kAddTransposed{1, true, true, false};
 

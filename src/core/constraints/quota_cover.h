@@ -1,8 +1,11 @@
-#ifndef DETPICK_CORESET_PEEL_H
-#define DETPICK_CORESET_PEEL_H
+#ifndef DETPICK_CONSTRAINTS_QUOTA_COVER_H
+#define DETPICK_CONSTRAINTS_QUOTA_COVER_H
+
+#include <functional>
+#include <memory>
 
 #include "core/constraints/quotas.h"
-#include "core/coreset/layers.h"
+#include "core/runtime/context.h"
 
 // The composable coresets of Mahabadi and Vuong: Definitions 17, 21 and 23, and Theorem 36.
 //
@@ -20,8 +23,21 @@ struct Peeled {
   Index widest = 0;  // the most rows in one layer
 };
 
-Peeled peel(const Points& points, const Quotas& quotas, const LayerOptions& options,
-            Context& context);
+// The successive layers of some rows.
+class LayerSource {
+ public:
+  virtual ~LayerSource() = default;
+  virtual bool empty() const = 0;
+  // Takes the next layer out. It has at least one row.
+  virtual Indices next() = 0;
+  // Takes out the rows for which `gone` is true.
+  virtual void remove(const std::function<bool(Index row)>& gone) = 0;
+};
+using Layering = std::function<std::unique_ptr<LayerSource>(Indices sorted_rows)>;
+
+// With `single`, each innermost group gives one layer.
+Peeled peel_quotas(Index size, const Quotas& quotas, const Layering& layering, bool single,
+                   Context& context);
 
 // The rows of this piece that a selection with the largest sum of scores could need, whatever the
 // other pieces hold. Rows that score below `floor` are left out.

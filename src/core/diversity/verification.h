@@ -1,5 +1,5 @@
-#ifndef DETPICK_DIVERSITY_TRAIL_H
-#define DETPICK_DIVERSITY_TRAIL_H
+#ifndef DETPICK_DIVERSITY_VERIFICATION_H
+#define DETPICK_DIVERSITY_VERIFICATION_H
 
 #include <atomic>
 
@@ -9,11 +9,11 @@ namespace detpick {
 
 // Some rows' residuals before each uncertain pick of a basis, and the first pick that one beats.
 // Threads may record different rows at once.
-class Trail {
+class Verification {
  public:
   // `storage` is kept from pass to pass, since fresh pages cost as much as a pass over a narrow
   // table.
-  Trail(const Basis& basis, Index first, Index rows, Vector& storage)
+  Verification(const Basis& basis, Index first, Index rows, Vector& storage)
       : basis_(basis),
         first_(first),
         accepted_(basis.size()),

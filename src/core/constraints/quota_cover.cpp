@@ -1,4 +1,4 @@
-#include "core/coreset/peel.h"
+#include "core/constraints/quota_cover.h"
 
 #include <algorithm>
 #include <map>
@@ -12,7 +12,7 @@ namespace {
 using RowsByGroup = std::map<int, Indices>;
 
 int child_toward(const Quotas& quotas, int group, Index row) {
-  int child = quotas.leaf_of(row);
+  int child = quotas.cell_of(row);
   while (quotas.group(child).parent != group) child = quotas.group(child).parent;
   return child;
 }
@@ -29,13 +29,13 @@ void append(Indices& rows, const Indices& more) {
 
 class Peeler {
  public:
-  Peeler(const Points& points, const Quotas& quotas, const LayerOptions& options, Context& context)
-      : points_(points), quotas_(quotas), options_(options), context_(context) {}
+  Peeler(Index size, const Quotas& quotas, const Layering& layering, bool single, Context& context)
+      : size_(size), quotas_(quotas), layering_(layering), single_(single), context_(context) {}
 
   void peel_group(int group, Indices rows, Index cap) {
     cap = std::min(cap, quotas_.group(group).upper);
     if (quotas_.is_leaf(group)) {
-      peel_leaf(std::move(rows), options_.single ? 1 : cap);
+      peel_leaf(std::move(rows), single_ ? 1 : cap);
       return;
     }
     RowsByGroup free;
@@ -55,22 +55,22 @@ class Peeler {
   Peeled result;
 
  private:
-  Indices next_layer(Layers& layers) {
+  Indices next_layer(LayerSource& layers) {
     Indices layer = layers.next();
     result.widest = std::max(result.widest, size_of(layer));
     return layer;
   }
 
   void peel_leaf(Indices rows, Index count) {
-    const auto share = static_cast<double>(rows.size()) / static_cast<double>(points_.size());
+    const auto share = static_cast<double>(rows.size()) / static_cast<double>(size_);
     if (size_of(rows) <= count) {
       append(result.rows, rows);
     } else {
-      Layers layers(points_, std::move(rows), options_, context_);
-      for (Index i = 0; i < count && !layers.empty(); ++i) {
+      const auto layers = layering_(std::move(rows));
+      for (Index i = 0; i < count && !layers->empty(); ++i) {
         context_.report("Peeling",
                         done_ + share * static_cast<double>(i) / static_cast<double>(count));
-        append(result.rows, next_layer(layers));
+        append(result.rows, next_layer(*layers));
       }
     }
     done_ += share;
@@ -81,26 +81,27 @@ class Peeler {
     Indices rows;
     for (const auto& child : children) append(rows, child.second);
     std::sort(rows.begin(), rows.end());
-    Layers layers(points_, std::move(rows), options_, context_);
+    const auto layers = layering_(std::move(rows));
     RowsByGroup touched;
     Indices peeled;
-    std::vector<bool> gone(quotas_.size(), false);
-    for (Index i = 0; i < count && !layers.empty(); ++i) {
-      for (const Index row : next_layer(layers)) {
+    std::vector<bool> gone(quotas_.cells(), false);
+    for (Index i = 0; i < count && !layers->empty(); ++i) {
+      for (const Index row : next_layer(*layers)) {
         peeled.push_back(row);
         const int child = child_toward(quotas_, group, row);
         touched.insert(children.extract(child));
         std::fill(gone.begin() + child, gone.begin() + quotas_.end(child), true);
       }
-      layers.remove([&](Index row) { return gone[quotas_.leaf_of(row)]; });
+      layers->remove([&](Index row) { return gone[quotas_.cell_of(row)]; });
     }
     if (!children.empty()) append(result.rows, peeled);
     return touched;
   }
 
-  const Points& points_;
+  Index size_;
   const Quotas& quotas_;
-  LayerOptions options_;
+  const Layering& layering_;
+  bool single_;
   Context& context_;
   double done_ = 0;
 };
@@ -123,28 +124,22 @@ Indices leaders_of_group(const Quotas& quotas, int group, Indices rows, const Ve
 
 }  // namespace
 
-Peeled peel(const Points& points, const Quotas& quotas, const LayerOptions& options,
-            Context& context) {
-  Peeler peeler(points, quotas, options, context);
+Peeled peel_quotas(Index size, const Quotas& quotas, const Layering& layering, bool single,
+                   Context& context) {
+  Peeler peeler(size, quotas, layering, single, context);
   // A row that may never be picked must not stand in for one that may.
-  std::vector<bool> barred(quotas.size(), false);
-  for (int g = 1; g < quotas.size(); ++g) {
+  std::vector<bool> barred(quotas.cells(), false);
+  for (int g = 1; g < quotas.cells(); ++g) {
     barred[g] = quotas.group(g).upper == 0 || barred[quotas.group(g).parent];
   }
-  Indices rows = all_indices(points.size());
-  if (quotas.constrained()) {
-    const auto is_barred = [&](Index row) { return barred[quotas.leaf_of(row)]; };
-    rows.erase(std::remove_if(rows.begin(), rows.end(), is_barred), rows.end());
-  }
-  peeler.peel_group(0, std::move(rows), quotas.picks());
+  peeler.peel_group(0,
+                    positions_where(size, [&](Index row) { return !barred[quotas.cell_of(row)]; }),
+                    quotas.picks());
   return {sorted_union(std::move(peeler.result.rows), {}), peeler.result.widest};
 }
 
 Indices leading_rows(const Quotas& quotas, const VectorView& scores, double floor) {
-  Indices rows;
-  for (Index row = 0; row < scores.size(); ++row) {
-    if (scores[row] >= floor) rows.push_back(row);
-  }
+  Indices rows = positions_where(scores.size(), [&](Index row) { return scores[row] >= floor; });
   return sorted_union(leaders_of_group(quotas, 0, std::move(rows), scores), {});
 }
 
