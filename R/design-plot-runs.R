@@ -98,8 +98,11 @@ open_triangle <- function(axes) {
     pos = c(2, 4, 4), offset = 1.6, cex = 0.85, xpd = NA
   )
   function(second, third) {
+    across <- (second - least[[2]]) / side
     up <- (third - least[[3]]) / side
-    list(x = (second - least[[2]]) / side + up / 2, y = up * height)
+    # The corner of a cell can stick out beyond the third side.
+    excess <- pmax(across + up - 1, 0) / 2
+    list(x = across + up / 2 - 1.5 * excess, y = (up - excess) * height)
   }
 }
 

@@ -78,11 +78,7 @@ draw_variance_map <- function(axes, variance) {
   cells[do.call(cbind, at)] <- variance
   shade_cells(lines, at, variance, place)
   if (max(dim(cells)) > 9) {
-    for (contour in grDevices::contourLines(lines[[1]], lines[[2]], cells, nlevels = 8)) {
-      path <- place(contour$x, contour$y)
-      graphics::lines(path, col = "grey35")
-      if (length(path$x) > 8) label_contour(path, contour$level)
-    }
+    draw_contours(grDevices::contourLines(lines[[1]], lines[[2]], cells, nlevels = 6), place)
   } else {
     spots <- place(pair[[1]]$at$points, pair[[2]]$at$points)
     graphics::text(spots, labels = signif(variance, 2), pos = 1, offset = 0.35, cex = 0.7)
@@ -108,14 +104,23 @@ shade_cells <- function(lines, at, variance, place) {
   graphics::polygon(outline, col = shades, border = shades)
 }
 
-#' Write a contour's level halfway along it
-#' @param path A list of `x` and `y`.
-#' @param level A number.
+#' Draw contours, each with its level halfway along it if there is room
+#' @param contours A list from [grDevices::contourLines()].
+#' @inheritParams shade_cells
 #' @noRd
-label_contour <- function(path, level) {
-  middle <- lapply(path, function(values) values[[length(values) %/% 2]])
-  graphics::points(middle, pch = 15, cex = 1.6, col = "#FFFFFFB0")
-  graphics::text(middle, labels = signif(level, 3), cex = 0.7)
+draw_contours <- function(contours, place) {
+  taken <- complex()
+  paths <- lapply(contours, function(contour) place(contour$x, contour$y))
+  for (path in paths) graphics::lines(path, col = "grey45")
+  for (i in seq_along(paths)) {
+    middle <- lapply(paths[[i]], function(values) values[[ceiling(length(values) / 2)]])
+    inches <- complex(real = middle$x / graphics::xinch(), imaginary = middle$y / graphics::yinch())
+    if (length(paths[[i]]$x) > 6 && all(Mod(taken - inches) > 0.35)) {
+      graphics::points(middle, pch = 15, cex = 1.8, col = "#FFF7E6")
+      graphics::text(middle, labels = signif(contours[[i]]$level, 3), cex = 0.7)
+      taken <- c(taken, inches)
+    }
+  }
 }
 
 #' The variance against one variable

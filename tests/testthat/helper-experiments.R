@@ -34,3 +34,18 @@ assorted_designs <- function() {
     singular_weights = design_weights(line, 1, ~ x + I(x^2), criterion = "C", target = c(0, 1, 0))
   )
 }
+
+f_power <- function(noncentrality, df, error_df, alpha = 0.05) {
+  1 - pf(qf(1 - alpha, df, error_df), df, error_df, ncp = noncentrality)
+}
+
+# Rates from `count` simulations agree with exact ones to within four standard errors.
+expect_rates <- function(simulated, exact, count) {
+  testthat::expect_lt(max(abs(simulated - exact) / sqrt(exact * (1 - exact) / count)), 4)
+}
+
+# Six whole plots that hold a, twelve subplots that hold b, and c within those.
+split_split_plot <- function() {
+  runs <- expand.grid(c = c(1, 3), b = c("x", "y"), a = c(10, 20), copy = 1:3)[1:3]
+  transform(runs, .block = gl(6, 4), .subblock = gl(12, 2))
+}

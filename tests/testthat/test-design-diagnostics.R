@@ -109,21 +109,23 @@ test_that("a term of the model is never listed as omitted", {
   expect_error(alias(designs$repeats, ~ temp:pressure), "pressure", class = "detpick_error")
 })
 
-test_that("a budget holds the known optimum of each size", {
-  withr::local_seed(2)
-  grid <- expand.grid(a = -1:1, b = -1:1)
-  budget <- design_budget(grid, c(9, 6:8), ~ a * b + I(a^2) + I(b^2), replace = TRUE)
-  expect_equal(budget$k, 6:9)
-  expect_equal(budget$value^-6, c(256, 960, 2304, 5184))
-  expect_equal(budget$per_run, budget$efficiency / max(budget$efficiency), tolerance = 1e-3)
-  powered <- design_budget(data.frame(g = c("a", "b")), c(2, 10), replace = TRUE, effect = 1)
-  expect_equal(powered$power, c(NA, power.t.test(5, 1, strict = TRUE)$power), tolerance = 1e-7)
-  blocked <- design_budget(grid, 7:8, block_size = 3)
-  expect_equal(blocked$value[[2]], pick_design(grid, 8, blocks = c(3, 3, 2))$value)
-  expect_error(design_budget(grid), "numbers of runs")
-  expect_error(design_budget(grid, 4:8, blocks = 4), "block_size")
-  expect_error(design_budget(grid, 1:2), class = "detpick_k_too_small")
-  expect_error(design_budget(grid, 4:5, critrion = "A"), "Did you mean `criterion`")
+test_that("alias() takes whatever design_power() takes", {
+  runs <- run_sheet(designs$split)
+  model <- designs$split$spec$model
+  expect_equal(alias(runs, model), alias(designs$split))
+  expect_equal(alias(runs, model, omitted = ~ I(temp^2)), alias(designs$split, ~ I(temp^2)))
+  expect_equal(alias(designs$split, model = ~ temp + time), alias(runs, ~ temp + time))
+  expect_equal(alias(runs, model, variance_ratio = 0), alias(runs[-2], model))
+  half <- cbind(a = c(-1, 1, -1, 1), b = c(-1, -1, 1, 1), c = c(1, -1, -1, 1))
+  expect_equal(alias(half, ~ a + b + c)$alias["a", "b:c"], 1)
+  expect_equal(dim(alias(pick_diverse(trees, 8))$alias), c(4, 3))
+  weights <- designs$weights
+  expect_equal(alias(tidy(weights), weights$spec$model), alias(weights))
+  runs <- as.data.frame(designs$family)
+  expect_equal(
+    alias(runs, ~x, omitted = ~ I(x^2), family = binomial(), coefficients = 0:1, coded = FALSE),
+    alias(designs$family, ~ I(x^2))
+  )
 })
 
 test_that("columns that came with the candidates are not mistaken for the design's own", {

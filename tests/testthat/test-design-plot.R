@@ -16,6 +16,7 @@ test_that("every view draws every kind of design, and restores the graphical par
     for (type in c("runs", "variance", "fds", "correlation")) {
       expect_identical(expect_silent(plot(design, type)), design)
     }
+    if (!is.matrix(design$candidates)) expect_silent(plot(design, "profile"))
     expect_equal(par(settings), before)
   }
 })
@@ -65,6 +66,51 @@ test_that("a budget is drawn with and without bounds", {
   expect_false(any(grepl("proven bound|Power", drawn_text(plot(split)))))
 })
 
+test_that("a budget's plot marks the usual power, and names the weakest term", {
+  withr::local_seed(1)
+  line <- data.frame(x = -1:1)
+  expect_warning(budget <- design_budget(line, 2:14, ~ x + I(x^2), replace = TRUE, effect = 3))
+  enough <- budget$k[which(budget$power >= 0.8)[[1]]]
+  text <- paste(drawn_text(plot(budget)), collapse = " ")
+  expect_match(text, paste("power 0.8, which is first reached with", enough, "runs"))
+  expect_match(text, paste("the weakest term is", budget$weakest[budget$k == enough]), fixed = TRUE)
+})
+
+test_that("the plot of power shows every term's", {
+  power <- design_power(designs$split)
+  expect_true(all(c(power$term, sprintf("%.2f", power$power)) %in% drawn_text(plot(power))))
+  runs <- data.frame(a = c(-1, 1), b = c(-1, 1), c = rep(c(-1, 1), each = 4))
+  expect_warning(power <- design_power(runs, family = "poisson", simulations = 20), "aliased")
+  expect_true("no test" %in% drawn_text(plot(power)))
+})
+
+test_that("the correlation map has a color bar and all its labels, however many and long", {
+  withr::local_seed(1)
+  runs <- as.data.frame(matrix(sample(c(-1, 1), 13 * 40, TRUE), 40))
+  names(runs)[[1]] <- "temperature_of_the_first_oven"
+  structure <- alias(runs)
+  text <- drawn_text(plot(structure))
+  expect_equal(as.vector(table(text)[colnames(structure$correlation)]), rep(2, 91))
+  expect_true(all(c("-1", "-0.5", "0", "0.5", "1") %in% text))
+})
+
+test_that("a profile moves one variable, or trades one component against the others", {
+  design <- designs$repeats
+  settings <- space_settings(design, 5)
+  points <- points_along(design, profile_centre(design, settings, list(time = 2)), settings)
+  expect_equal(points$temp, c(seq(20, 40, 5), rep(30, 5)))
+  expect_equal(points$time, c(rep(2, 5), 1:5))
+  text <- drawn_text(plot(designs$split, "profile", at = list(kind = "b")))
+  expect_match(text, "temp = 30, time = 3, kind = b", all = FALSE)
+  stepped <- pick_design(data.frame(dose = c(1, 2, 8)), 3, ~ factor(dose))
+  expect_equal(space_settings(stepped, 50)$dose, c(1, 2, 8))
+  design <- designs$mixture
+  settings <- space_settings(design, 5)
+  centre <- profile_centre(design, settings, list(a = 0.5, b = 0.1, c = 0.4))
+  points <- points_along(design, centre, settings["a"])
+  expect_equal(as.matrix(points), cbind(a = 0:4 / 4, b = 4:0 / 20, c = 4:0 / 5))
+})
+
 test_that("bad arguments to plot() are refused by name", {
   withr::local_pdf(NULL)
   design <- designs$repeats
@@ -74,6 +120,9 @@ test_that("bad arguments to plot() are refused by name", {
   expect_error(plot(design, compare = design), "`compare` does not apply")
   expect_error(plot(design, "fds", compare = data.frame(temp = 1)), "`compare` lacks the column")
   expect_error(plot(designs$fixed, "fds", compare = design$data), ".block")
+  expect_error(plot(design, "profile", at = list(tmp = 1)), "temp, time")
+  expect_error(plot(design, "profile", at = list(temp = "hot")), "setting such as")
+  expect_error(plot(designs$matrix, "profile"), "no profile")
   expect_error(plot(design, "alias"), "omits no terms")
   expect_error(plot(designs$singular, "fds", newdata = data.frame(x = 0)), "cannot estimate")
 })

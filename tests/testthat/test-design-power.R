@@ -1,12 +1,3 @@
-f_power <- function(noncentrality, df, error_df, alpha = 0.05) {
-  1 - pf(qf(1 - alpha, df, error_df), df, error_df, ncp = noncentrality)
-}
-
-# Rates from `count` simulations agree with exact ones to within four standard errors.
-expect_rates <- function(simulated, exact, count) {
-  testthat::expect_lt(max(abs(simulated - exact) / sqrt(exact * (1 - exact) / count)), 4)
-}
-
 split_plot <- function() {
   runs <- expand.grid(b = c("x", "y", "z"), a = c(10, 20), copy = 1:3)
   runs$.block <- factor(rep(1:6, each = 3))

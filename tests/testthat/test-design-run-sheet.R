@@ -26,3 +26,13 @@ test_that("run sheets come from matrices and single runs, and not from weights",
   expect_error(run_sheet(design_weights(diag(3))), "weights, not runs")
   expect_error(run_sheet(data.frame(x = 1:2, .block = c(1, NA))), ".block.*row 2")
 })
+
+test_that("subplots stay together within their whole plots, in every possible order", {
+  withr::local_seed(4)
+  runs <- data.frame(id = 1:5, .subblock = c(1, 2, 1, 1, 1), .block = c("a", "a", "a", "b", "b"))
+  expect_named(run_sheet(runs), c(".run", ".block", ".subblock", "id"))
+  orders <- table(replicate(640, paste(run_sheet(runs)$id, collapse = "")))
+  expect_length(orders, 16)
+  expect_match(names(orders), "13|31")
+  expect_gt(chisq.test(orders)$p.value, 0.001)
+})

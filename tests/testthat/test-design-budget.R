@@ -1,0 +1,40 @@
+test_that("a budget holds the known optimum of each size", {
+  withr::local_seed(2)
+  grid <- expand.grid(a = -1:1, b = -1:1)
+  budget <- design_budget(grid, c(9, 6:8), ~ a * b + I(a^2) + I(b^2), replace = TRUE)
+  expect_equal(budget$k, 6:9)
+  expect_equal(budget$value^-6, c(256, 960, 2304, 5184))
+  expect_equal(budget$per_run, budget$efficiency / max(budget$efficiency), tolerance = 1e-3)
+  powered <- design_budget(data.frame(g = c("a", "b")), c(2, 10), replace = TRUE, effect = 1)
+  expect_equal(powered$power, c(NA, power.t.test(5, 1, strict = TRUE)$power), tolerance = 1e-7)
+  blocked <- design_budget(grid, 7:8, block_size = 3)
+  expect_equal(blocked$value[[2]], pick_design(grid, 8, blocks = c(3, 3, 2))$value)
+  expect_error(design_budget(grid), "numbers of runs")
+  expect_error(design_budget(grid, 4:8, blocks = 4), "block_size")
+  expect_error(design_budget(grid, 1:2), class = "detpick_k_too_small")
+  expect_error(design_budget(grid, 4:5, critrion = "A"), "Did you mean `criterion`")
+})
+
+test_that("a size without a design leaves a gap, and the others their figures", {
+  withr::local_seed(1)
+  grid <- expand.grid(a = -1:1, b = -1:1)
+  expect_warning(
+    budget <- design_budget(grid, c(2, 4, 9, 10), ~ a * b, effect = 2), "no design with 2, 10 runs",
+    class = "detpick_impossible_size"
+  )
+  expect_equal(budget$value, c(NA, 1 / 4, (9 * 6 * 6 * 4)^(-1 / 4), NA))
+  expect_equal(budget$per_run[[2]], 1)
+  expect_equal(budget$weakest, c(NA, NA, "a:b", NA))
+  expect_equal(budget$power[[3]], f_power(4, 1, 5))
+})
+
+test_that("the time limit is shared, so that every size still gets a design", {
+  grid <- expand.grid(a = -2:2, b = -2:2, c = -2:2)
+  control <- pick_control(effort = 1e4, time_limit = 0.2)
+  expect_message(budget <- design_budget(grid, 11:13, ~ poly(a, b, c, degree = 2), control = control))
+  expect_true(all(budget$efficiency > 0.8))
+})
+
+test_that("two block sizes give subplots within whole plots", {
+  expect_equal(block_sizes(11, c(4, 2)), list(c(4, 4, 3), c(2, 2, 2, 2, 2, 1)))
+})
