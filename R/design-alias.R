@@ -127,11 +127,11 @@ omitted_columns <- function(experiment, omitted) {
   if (!rlang::is_formula(omitted, lhs = FALSE)) {
     refuse("{.arg omitted} must be a one-sided formula, such as {.code ~ a:b}.")
   }
-  own <- encoding$terms[[2]] %||% sum_call(lapply(encoding$variables, as.name))
-  intercept <- as.double(0 %in% encoding$assign)
+  own <- encoding$terms[[2]]
+  intercept <- as.double(has_intercept(encoding))
   whole <- sum_call(list(call("(", own), call("(", omitted[[2]]), intercept))
-  whole <- coded_model(experiment$runs, rlang::new_formula(NULL, whole, environment(omitted)))
-  known <- attr(stats::terms(rlang::new_formula(NULL, own)), "term.labels")
+  whole <- coded_model(experiment, rlang::new_formula(NULL, whole, environment(omitted)))
+  known <- attr(encoding$terms, "term.labels")
   whole$matrix[, whole$encoding$assign %in% which(!whole$encoding$labels %in% known), drop = FALSE]
 }
 
@@ -148,7 +148,7 @@ two_factor_interactions <- function(experiment) {
   variables <- model_expressions(encoding)
   # Each column takes part as it first appears, so log(x) does and I(x^2) after x does not.
   uses <- lapply(variables, function(variable) intersect(all.vars(variable), encoding$variables))
-  taken <- setdiff(which(lengths(uses) == 1 & !duplicated(uses)), attr(encoding$terms, "offset"))
+  taken <- which(lengths(uses) == 1 & !duplicated(uses))
   widths <- vapply(experiment$coded$frame[taken], function(values) {
     if (is_categorical(values)) length(unique(values)) - 1 else NCOL(values)
   }, 0)
@@ -161,12 +161,7 @@ two_factor_interactions <- function(experiment) {
 #' The names and calls that make the columns of a model frame
 #' @param encoding An encoding.
 #' @noRd
-model_expressions <- function(encoding) {
-  if (is.null(encoding$terms)) {
-    return(lapply(encoding$variables, as.name))
-  }
-  as.list(attr(encoding$terms, "variables"))[-1]
-}
+model_expressions <- function(encoding) as.list(attr(encoding$terms, "variables"))[-1]
 
 #' The call that adds up some expressions
 #' @param parts A list of names, calls and numbers.

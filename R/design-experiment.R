@@ -13,7 +13,7 @@ as_experiment <- function(design, model = NULL, variance_ratio = NULL) {
   experiment <- if (is_design_result(design)) design_runs(design) else table_runs(design)
   experiment$is_own <- is.null(model) && is_design_result(design)
   experiment$model <- model %||% experiment$model
-  experiment$coded <- coded_model(experiment$runs, experiment$model)
+  experiment$coded <- coded_model(experiment, experiment$model)
   experiment$strata$ratios <- variance_ratios(variance_ratio, experiment)
   experiment
 }
@@ -24,10 +24,10 @@ as_experiment <- function(design, model = NULL, variance_ratio = NULL) {
 design_runs <- function(design) {
   runs <- own_runs(design)
   earlier <- earlier_runs(design)
-  if (!is.null(earlier)) runs <- with_earlier_runs(runs, earlier, design$encoding)
+  if (!is.null(earlier)) runs <- stack_runs(runs, earlier, design$encoding)
   list(
     design = design, runs = runs, weight = c(own_weights(design), rep(1, NROW(earlier))),
-    model = design$spec$model %||% if (is.matrix(design$candidates)) ~ 0 + . else ~.,
+    model = design$spec$model %||% if (is.matrix(design$candidates)) matrix_model else ~.,
     strata = own_strata(design, NROW(earlier))
   )
 }
@@ -43,7 +43,7 @@ table_runs <- function(table) {
     refuse("Column {.field .weight} of {.arg design} must hold numbers of at least 0.")
   }
   list(
-    runs = without_tags(runs), weight = weight, model = if (is.matrix(table)) ~ 0 + . else ~.,
+    runs = without_tags(runs), weight = weight, model = if (is.matrix(table)) matrix_model else ~.,
     strata = read_strata(runs)
   )
 }
@@ -104,30 +104,31 @@ earlier_runs <- function(design) {
   if (NROW(earlier) > 0) as_table(earlier, "existing")
 }
 
-#' Append earlier runs, with `NA` in the columns that they lack
+#' Append other rows to a design's runs, with `NA` in the columns that they lack
 #' @param runs A data frame.
-#' @param earlier A data frame or a matrix.
+#' @param other A data frame or a matrix.
 #' @param encoding The design's encoding.
 #' @noRd
-with_earlier_runs <- function(runs, earlier, encoding) {
-  if (isTRUE(encoding$as_is)) {
-    both <- rbind(encode_rows(encoding, runs, "design"), encode_rows(encoding, earlier, "existing"))
-    return(stats::setNames(take_rows(both, seq_len(nrow(both))), names(runs)))
-  }
-  earlier <- take_rows(earlier, seq_len(nrow(earlier)))
-  unknown <- take_rows(runs, rep(NA_integer_, nrow(earlier)))
-  columns <- lapply(stats::setNames(nm = names(runs)), function(name) {
-    parts <- list(runs[[name]], earlier[[name]] %||% unknown[[name]])
-    if (is.matrix(parts[[1]])) {
-      return(do.call(rbind, parts))
+stack_runs <- function(runs, other, encoding) {
+  if (isTRUE(encoding$as_is)) other <- `colnames<-`(model_columns(encoding, other), names(runs))
+  other <- take_rows(other, seq_len(nrow(other)))
+  at <- if (isTRUE(encoding$as_is)) seq_along(runs) else match(names(runs), names(other))
+  columns <- Map(function(first, name, j) {
+    second <- if (is.na(j)) vctrs::vec_init(first, nrow(other)) else other[[j]]
+    if (name %in% encoding$variables) {
+      first <- convert_column(first, name, encoding, "design")
+      second <- convert_column(second, name, encoding, "existing")
     }
-    if (!is_categorical(parts[[1]])) {
-      return(do.call(c, parts))
+    if (is.matrix(first)) {
+      return(rbind(first, second))
     }
-    values <- unlist(lapply(parts, as.character))
-    factor(values, union(used_levels(parts[[1]]), values))
-  })
-  new_frame(columns, nrow(runs) + nrow(earlier))
+    if (is.factor(second)) second <- as.character(second)
+    if (!is.factor(first)) {
+      return(c(first, second))
+    }
+    factor(c(as.character(first), second), union(levels(first), second), ordered = is.ordered(first))
+  }, runs, names(runs), at)
+  new_frame(columns)
 }
 
 #' One variance ratio for each stratum
@@ -192,11 +193,13 @@ run_predictor <- function(coefficients, experiment, coded = NULL) {
   own_units <- design$spec$coded %||% TRUE
   coded <- check_flag(coded %||% own_units, arg = "coded")
   rows <- if (is.null(coefficients) || (experiment$is_own && coded == own_units)) {
-    `colnames<-`(encode_rows(design$encoding, experiment$runs, "design"), design$encoding$columns)
+    encoding <- without_origins(design$encoding)
+    `colnames<-`(encode_rows(encoding, experiment$runs, "design"), encoding$columns)
   } else if (coded) {
     experiment$coded$matrix
   } else {
-    model_matrix(experiment$runs, experiment$model, arg = "design")$matrix
+    like <- if (!isTRUE(design$encoding$as_is)) design$encoding
+    model_matrix(experiment$runs, experiment$model, arg = "design", like = like)$matrix
   }
   drop(rows %*% check_coefficients(coefficients %||% design$spec$coefficients, colnames(rows)))
 }
@@ -239,7 +242,7 @@ check_predictor <- function(family, predictor) {
 #'   columns (rows) on which each aliased column depends.
 #' @noRd
 independent_columns <- function(rows) {
-  basis <- call_core(core_column_basis, rows, NULL, 0L, control = pick_control(threads = 1))
+  basis <- call_core(core_column_basis, rows, NULL, 0L)
   aliased <- length(basis$aliased) > 0
   basis$tied <- if (aliased) abs(scaled_relations(basis)) > 1e-7 else basis$relations > 0
   basis

@@ -18,7 +18,7 @@ plot_runs <- function(design, shown, ...) {
     strwrap(paste(runs_caption(length(axes), weight, block, unit), others_caption(design)), 90),
     attr(shown, "note")
   )
-  blended <- is_mixture(axes)
+  blended <- is_mixture(design, axes)
   old <- open_figure(if (blended) 1 else max(choose(length(axes), 2), 1), caption)
   on.exit(graphics::par(old))
   if (length(axes) == 1) {
@@ -64,16 +64,12 @@ others_caption <- function(design) {
   )
 }
 
-#' Are these three shares with the same sum in every row?
+#' Are these the three components of a mixture?
+#' @inheritParams plotted_variables
 #' @param axes A list of results of `variable_axis()`.
 #' @noRd
-is_mixture <- function(axes) {
-  if (length(axes) != 3 || any(vapply(axes, `[[`, NA, "categorical"))) {
-    return(FALSE)
-  }
-  shares <- do.call(cbind, lapply(axes, function(axis) unlist(axis$at)))
-  sums <- range(rowSums(shares))
-  min(shares) > -1e-9 && diff(sums) < 1e-6 * sums[[2]]
+is_mixture <- function(design, axes) {
+  length(axes) == 3 && setequal(space_mixture(design), vapply(axes, `[[`, "", "name"))
 }
 
 #' Start a panel with the smallest triangle of blends that holds all the points

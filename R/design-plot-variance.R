@@ -16,7 +16,7 @@ plot_variance <- function(design, points, shown, ...) {
   tables <- list(points = variable_table(design, points), runs = variable_table(design, runs))
   axes <- lapply(shown, variable_axis, tables = tables)
   complete <- length(shown) == length(tables$points) && all(is.finite(variance))
-  blended <- complete && is_mixture(axes) && is_fine_grid(axes[-1])
+  blended <- complete && is_mixture(design, axes) && is_fine_grid(axes[-1])
   mapped <- blended || complete && is_fine_grid(axes)
   caption <- c(
     paste(

@@ -94,9 +94,7 @@ plotted_variables <- function(design, variables, most = 4) {
 #' @noRd
 variable_table <- function(design, points) {
   encoding <- design$encoding
-  if (isTRUE(encoding$as_is)) points <- unname(encode_rows(encoding, points, "newdata"))
-  columns <- as.list(take_rows(points, seq_len(nrow(points))))
-  if (!isTRUE(encoding$as_is)) columns <- columns[encoding$variables]
+  columns <- as.list(take_rows(model_columns(encoding, points, "newdata"), seq_len(nrow(points))))
   columns <- lapply(columns, function(column) if (is.matrix(column)) column[, 1] else column)
   stats::setNames(columns, encoding$variables)
 }

@@ -46,7 +46,7 @@ space_settings <- function(design, count) {
   encoding <- design$encoding
   # A number that the model reads as a category, as in factor(dose), has no values in between.
   expressions <- model_expressions(encoding)
-  labels <- vapply(expressions, deparse1, "")
+  labels <- vapply(expressions, code_text, "")
   stepped <- unlist(lapply(expressions[labels %in% names(encoding$levels)], all.vars))
   table <- variable_table(design, design$candidates)
   Map(function(column, name) {
@@ -58,7 +58,12 @@ space_settings <- function(design, count) {
 #' The names of a mixture's components, or `NULL`
 #' @inheritParams on_region
 #' @noRd
-space_mixture <- function(design) design[["region"]]$mixture %||% design$encoding[["mixture"]]
+space_mixture <- function(design) {
+  if (on_region(design)) {
+    return(design$region$mixture)
+  }
+  find_mixture(new_frame(variable_table(design, design$candidates)))
+}
 
 #' Which points lie in the region, or within the range of the candidates
 #' @inheritParams on_region

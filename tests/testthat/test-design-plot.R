@@ -108,7 +108,7 @@ test_that("a profile moves one variable, or trades one component against the oth
   settings <- space_settings(design, 5)
   centre <- profile_centre(design, settings, list(a = 0.5, b = 0.1, c = 0.4))
   points <- points_along(design, centre, settings["a"])
-  expect_equal(as.matrix(points), cbind(a = 0:4 / 4, b = 4:0 / 20, c = 4:0 / 5))
+  expect_equal(c(points), list(a = 0:4 / 4, b = 4:0 / 20, c = 4:0 / 5))
 })
 
 test_that("bad arguments to plot() are refused by name", {
