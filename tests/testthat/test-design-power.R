@@ -107,6 +107,98 @@ test_that("a mixture's blending terms are measured at the even blend", {
   expect_equal(design_power(blends, ~ 0 + a * b)$power[[3]], f_power(4 / (1.5 / 3), 1, 6))
 })
 
+test_that("a mixture's process variables are coded, and its components are not", {
+  withr::local_seed(9)
+  blends <- subset(expand.grid(a = 0:2 / 2, b = 0:2 / 2), a + b <= 1)
+  runs <- merge(transform(blends, c = 1 - a - b), data.frame(temp = c(150, 175, 200)))
+  model <- ~ 0 + (a + b + c)^2 + (a + b + c):temp + I(temp^2)
+  power <- design_power(runs, model)
+  y <- 2 * ((runs$temp - 175) / 25)^2 + matrix(rnorm(18 * 2000), 18)
+  fits <- summary(lm(update(model, y ~ .), runs))
+  rate <- mean(vapply(fits, function(fit) coef(fit)["I(temp^2)", 4] < 0.05, NA))
+  expect_equal(power$power[power$term == "I(temp^2)"], f_power(4 * 4, 1, 8))
+  expect_rates(rate, f_power(4 * 4, 1, 8), 2000)
+  expect_equal(design_power(transform(runs, temp = (temp - 175) / 25), model), power)
+  expect_equal(design_power(pick_design(runs, 18, model, coded = TRUE)), power)
+})
+
+test_that("coefficients are read in the units that the design was made in", {
+  doses <- data.frame(dose = 0:10)
+  for (coded in c(FALSE, TRUE)) {
+    guess <- if (coded) c(0, 2.5) else c(-2.5, 0.5)
+    design <- pick_design(
+      doses, 24,
+      family = binomial(), coefficients = guess, coded = coded, replace = TRUE
+    )
+    power <- function(...) withr::with_seed(1, design_power(design, ..., simulations = 200))
+    expect_equal(power(coefficients = guess), power())
+    expect_equal(power(~dose, coefficients = guess)$power, power()$power)
+    expect_equal(power(coefficients = c(-2.5, 0.5), coded = FALSE), power())
+    expect_gt(power()$power, 0.85)
+  }
+  # The solver moves the origin of these years, and the coefficients must not follow.
+  design <- pick_design(data.frame(year = 2000:2030), 8, ~ year + I(year^2) + I(year^3))
+  curve <- c(-2015^3, 3 * 2015^2, -3 * 2015, 1) / 15^3
+  expect_equal(
+    design_power(design, coefficients = curve)$power,
+    design_power(design, coefficients = c(0, 0, 0, 1), coded = TRUE)$power,
+    tolerance = 1e-6
+  )
+})
+
+test_that("a design in coded units has its effects across the candidates' range", {
+  runs <- data.frame(x = c(0, 2, 2, 8, 8, 10))
+  design <- pick_design(runs, 4, keep = 2:5, coded = TRUE)
+  expect_equal(design_power(design)$power, f_power(4 * 0.6^2, 1, 2))
+  expect_equal(design_power(design, coefficients = 0:1), design_power(design))
+  expect_equal(design_power(pick_design(runs, 4, keep = 2:5))$power, f_power(4, 1, 2))
+})
+
+test_that("an offset multiplies the counts, and with them the power", {
+  runs <- data.frame(x = c(-1, 1), t = rep(50, 8))
+  power <- function(...) {
+    withr::with_seed(1, design_power(runs, ..., family = poisson(), simulations = 300))
+  }
+  expect_equal(power(~ x + offset(log(t)), effect = 0.2), power(~x, effect = 0.2, baseline = 50))
+  runs$t <- c(1, 1, 100, 100)
+  y <- withr::with_seed(1, matrix(rpois(8 * 300, runs$t * exp(0.1 * runs$x)), 8))
+  falls <- apply(y, 2, function(y) {
+    fit <- glm(y ~ x + offset(log(t)), poisson, runs)
+    fit$null.deviance - fit$deviance
+  })
+  found <- power(~ x + offset(log(t)), coefficients = c(0, 0.1))
+  expect_equal(found$power, mean(falls > qchisq(0.95, 1)))
+  expect_equal(found$effect, 0.2)
+  expect_equal(design_power(runs, ~ x + offset(t)), design_power(runs, ~x))
+})
+
+test_that("terms keep what they learned from the candidates", {
+  withr::local_seed(10)
+  x <- data.frame(a = rexp(40), b = rnorm(40))
+  stored <- transform(x, r = rank(a), high = b > quantile(b, 0.8))
+  stored$basis <- unclass(splines::ns(x$a, 3))
+  pairs <- list(
+    list(~ rank(a) + b, ~ r + b), list(~ splines::ns(a, 3) + I(b > quantile(b, 0.8)), ~ basis + high)
+  )
+  for (pair in pairs) {
+    design <- pick_design(x, 10, pair[[1]])
+    runs <- stored[design$rows, ]
+    expect_equal(design_power(design)$power, design_power(runs, pair[[2]])$power)
+    expect_equal(summary(design)$coded$vif, design_summary(runs, pair[[2]])$coded$vif)
+    expect_equal(unname(alias(design, ~1)$correlation), unname(alias(runs, pair[[2]], omitted = ~1)$correlation))
+  }
+  design <- pick_design(x, 10, ~ rank(a) + b)
+  expect_refusal(design_variance(design, data.frame(a = 0.123, b = 0)), "rank\\(a\\)")
+  expect_refusal(design_fit(design, transform(design$data, y = b), "y"), "rank\\(a\\)")
+})
+
+test_that("existing runs in other units of time count in the candidates' units", {
+  minutes <- function(x) data.frame(wait = as.difftime(x, units = "mins"))
+  hours <- data.frame(wait = as.difftime(c(0.5, 2), units = "hours"))
+  design <- pick_design(minutes(c(10, 20, 60)), 3, existing = hours)
+  expect_equal(design_power(design), design_power(minutes(c(10, 20, 60, 30, 120))))
+})
+
 test_that("terms that cannot be tested are named", {
   cube <- expand.grid(a = c(-1, 1), b = c(-1, 1), c = c(-1, 1))
   expect_error(design_power(cube, ~ .^3), "No degrees of freedom", class = "detpick_untestable")
