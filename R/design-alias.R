@@ -1,16 +1,15 @@
 #' The correlation and alias structure of a design
 #'
 #' Shows which effects the runs can tell apart, and how terms left out of the model would bias those
-#' in it. Numbers are coded to \eqn{[-1, 1]} as in [design_power()]. Factors get Helmert contrasts
-#' with a mean square of one, so that a balanced design shows no correlation. Existing runs, blocks
-#' and a family's weights count, and a prior does not.
+#' in it. The model is in the coded units of [design_power()], in which a balanced design
+#' shows no correlation. Existing runs, blocks and a family's weights count, and a prior does not.
 #'
 #' @inheritParams design_power
 #' @param object A result of [pick_design()] or [design_weights()], or a data frame or matrix with
 #'   one row per run. Columns `.block` and `.subblock` define blocks.
 #' @param omitted A one-sided formula of terms that may be active but will not be fitted. By default
-#'   the design's `potential` terms. Without those, the two-factor interactions that the model lacks,
-#'   if all its two-factor interactions have at most 1,000 columns.
+#'   the design's `potential` terms. Without those, the two-factor interactions that the model
+#'   lacks, if all its two-factor interactions have at most 1,000 columns.
 #' @param family,coefficients A [stats::family()] and guessed coefficients, which give each run its
 #'   weight in a generalized linear model. By default the design's own.
 #' @param x A result of `alias()`.

@@ -15,8 +15,8 @@
 #'   and `efficiency` of [pick_design()]; and `per_run`, the information per run (one over `k` times
 #'   `value`) as a share of the best in the table. Sizes at which `per_run` peaks suit the model.
 #'   With `effect` there are also `weakest`, the term that is hardest to detect, and its `power`,
-#'   which is `NA` if it cannot be tested. A size for which no design exists has `NA` throughout, and
-#'   a warning says why.
+#'   which is `NA` if it cannot be tested. A size for which no design exists has `NA` throughout,
+#'   and a warning says why.
 #' @examples
 #' grid <- expand.grid(a = -1:1, b = -1:1)
 #' budget <- design_budget(grid, 6:16, ~ a * b + I(a^2) + I(b^2), replace = TRUE, effect = 3)

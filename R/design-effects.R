@@ -21,8 +21,7 @@ coded_model <- function(experiment, model) {
   if (wider) points <- stack_runs(points, design$candidates, design$encoding)
   like <- if (!isTRUE(design$encoding$as_is)) design$encoding
   coded <- model_matrix(points, coding = "coded", arg = "design", formula = formula, like = like)
-  frame <- model_frame(coded$encoding, model_columns(coded$encoding, points), "design")
-  coded$frame <- frame[seq_along(model_expressions(coded$encoding))]
+  coded$frame <- coded$frame[!names(coded$frame) %in% names(formula$offsets)]
   coded$span <- coded[c("matrix", "frame")]
   if (wider) {
     some <- function(rows) lapply(coded$span, slice_table, rows)
@@ -63,7 +62,9 @@ term_range <- function(coded, term) {
   }
   variables <- .subset(span$frame, involved)
   if (all(vapply(variables, is_quantity, NA))) {
-    return(matrix(Reduce(function(a, b) range(outer(a, b)), lapply(variables, numeric_range))))
+    ends <- 1
+    for (values in variables) ends <- range(tcrossprod(ends, numeric_range(values)))
+    return(matrix(ends))
   }
   corners <- expand.grid(lapply(unname(variables), extreme_runs))
   check_size(nrow(corners), length(columns), "The table of an interaction's levels")

@@ -4,9 +4,9 @@
 #' @param design A result of [pick_design()] or [design_weights()], a data frame or a matrix.
 #' @param model A one-sided formula, or `NULL` for the design's own.
 #' @param variance_ratio The user's value, or `NULL`.
-#' @return A list: `design` (`NULL` for a table), `runs` (a data frame, existing runs last), `weight`
-#'   (one per run), `model`, `is_own` (is that the design's model?), `coded` (from `coded_model()`)
-#'   and `strata` (from `read_strata()`).
+#' @return A list: `design` (`NULL` for a table), `runs` (a data frame, existing runs last),
+#'   `weight` (one per run), `model`, `is_own` (is that the design's model?), `coded` (from
+#'   `coded_model()`) and `strata` (from `read_strata()`).
 #' @noRd
 as_experiment <- function(design, model = NULL, variance_ratio = NULL) {
   check_no_strata(model)
@@ -126,7 +126,8 @@ stack_runs <- function(runs, other, encoding) {
     if (!is.factor(first)) {
       return(c(first, second))
     }
-    factor(c(as.character(first), second), union(levels(first), second), ordered = is.ordered(first))
+    labels <- c(as.character(first), second)
+    factor(labels, union(levels(first), labels), ordered = is.ordered(first))
   }, runs, names(runs), at)
   new_frame(columns)
 }
@@ -169,7 +170,8 @@ holds_a_variable <- function(group, frame) {
 #' @inheritParams variance_ratios
 #' @noRd
 response_family <- function(family, experiment) {
-  check_family(family %||% experiment$design$spec$family %||% "gaussian")
+  own <- experiment$design$spec$family %||% stats::gaussian()
+  if (is.null(family)) own else check_family(family)
 }
 
 #' Is this the family of an ordinary linear model?
@@ -180,7 +182,8 @@ is_linear <- function(family) family$family == "gaussian" && family$link == "ide
 #' Each run's linear predictor, without any offset, or `NULL` if there are no coefficients
 #' @param coefficients The user's value, or `NULL` for a design's own guess.
 #' @inheritParams variance_ratios
-#' @param coded A flag: are the user's `coefficients` in coded units? `NULL` means as for the design.
+#' @param coded A flag: are the user's `coefficients` in coded units? `NULL` means as for the
+#'   design.
 #' @noRd
 run_predictor <- function(coefficients, experiment, coded = NULL) {
   design <- experiment$design

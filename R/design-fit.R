@@ -13,8 +13,8 @@
 #' @param variance_ratio As for [design_power()]. It decides only whether blocks are fixed (`Inf`)
 #'   or random: the variances are estimated.
 #' @param family A [stats::family()]. By default the design's own.
-#' @param trials For a binomial family, the number of trials in each run or the name of a column that
-#'   holds it. The response counts the successes.
+#' @param trials For a binomial family, the number of trials in each run or the name of a column
+#'   that holds it. The response counts the successes.
 #' @param na_action A string. `"fail"` refuses runs with a missing value, and `"omit"` skips them.
 #' @param method A string, `"REML"` or `"ML"`, for random blocks.
 #' @param formula,fixed A two-sided formula to fit exactly as it is, in the design's coding. It can
@@ -32,8 +32,8 @@
 #' are in coded units, so a main effect is the slope at the center of the other factors.
 #' `predict()` takes settings in their own units.
 #'
-#' An `lme` fit has the error degrees of freedom of [design_power()], and `predict(level = 0)` leaves
-#' out the blocks. nlme needs syntactic names, so others are changed by [make.names()].
+#' An `lme` fit has the error degrees of freedom of [design_power()], and `predict(level = 0)`
+#' leaves out the blocks. nlme needs syntactic names, so others are changed by [make.names()].
 #' @return The fitted `lm`, `glm` or `lme` model.
 #' @examples
 #' grid <- expand.grid(temp = c(20, 30, 40), time = 1:3)
@@ -92,7 +92,7 @@ design_columns <- function(design, measured) {
 #' @noRd
 fitted_runs <- function(data, experiment) {
   encoding <- experiment$coded$encoding
-  for (name in intersect(encoding$variables, names(data))) {
+  for (name in names(data)[column_positions(encoding, data, "data")]) {
     data[[name]] <- convert_column(data[[name]], name, encoding, "data")
     levels <- encoding$levels[[name]]
     if (!is.null(levels) && !is.logical(data[[name]])) {
@@ -103,7 +103,8 @@ fitted_runs <- function(data, experiment) {
   }
   strata <- names(experiment$strata$groups)
   if (!all(strata %in% names(data))) {
-    refuse("The design has blocks, so {.arg data} needs {.field {strata}}, as {.fn run_sheet} gives.")
+    refuse("The design has blocks, so {.arg data} needs {.field {strata}}, as {.fn run_sheet}
+            gives.")
   }
   groups <- read_strata(data[strata], arg = "data")$groups
   data[strata] <- lapply(data[strata], factor)
@@ -124,19 +125,21 @@ measured_response <- function(values, name, family, experiment) {
     refuse("{.field {name}} is part of the design, so it cannot be the {.arg response}.")
   }
   values <- plain_column(values, name)
-  if (grepl("binomial$", family$family) && is_categorical(values) && !is.logical(values)) {
-    values <- factor(values)
-    if (nlevels(values) == 2) {
-      return(values)
-    }
+  if (is.logical(values) || is.numeric(values) && is.null(dim(values))) {
+    return(values)
   }
-  if (!(is.numeric(values) || is.logical(values)) || !is.null(dim(values))) {
-    odd <- values[!is.na(values) & is.na(suppressWarnings(as.numeric(as.character(values))))]
-    refuse("The response {.field {name}} must hold one number for each run, not
-            {.val {as.character(utils::head(unique(c(odd, values)), 3))}}.")
+  if (is_binomial(family) && is_categorical(values) && nlevels(factor(values)) == 2) {
+    return(factor(values))
   }
-  values
+  text <- as.character(values[!is.na(values)])
+  text <- text[which.max(is.na(suppressWarnings(as.numeric(text))))]
+  refuse("The response {.field {name}} must hold one number for each run, not {.val {text}}.")
 }
+
+#' Is the response a count of successes?
+#' @inheritParams measured_response
+#' @noRd
+is_binomial <- function(family) family$family %in% c("binomial", "quasibinomial")
 
 #' The left side of the formula: the response, or a binomial one's successes and failures
 #' @inheritParams design_fit
@@ -144,7 +147,7 @@ measured_response <- function(values, name, family, experiment) {
 #' @noRd
 response_call <- function(response, trials, family, data) {
   successes <- as.name(response)
-  if (!grepl("binomial$", family$family)) {
+  if (!is_binomial(family)) {
     if (!identical(trials, 1)) refuse("{.arg trials} applies only to a binomial {.arg family}.")
     return(successes)
   }
@@ -184,19 +187,13 @@ planned_formula <- function(left, experiment) {
     })
     right <- sum_call(c(as.double(has_intercept(encoding)), terms, offsets))
   }
-  rlang::new_formula(left, sum_call(c(blocks, summands(right))), environment(encoding$terms))
-}
-
-#' The parts of a sum, without a leading 1
-#' @param code A call, a name or a number.
-#' @noRd
-summands <- function(code) {
-  parts <- list()
-  while (rlang::is_call(code, "+", n = 2)) {
-    parts <- c(list(code[[3]]), parts)
-    code <- code[[2]]
-  }
-  c(if (!identical(code, 1) || length(parts) == 0) list(code), parts)
+  parts <- summands(right)
+  # The intercept goes without saying.
+  if (identical(names(parts)[2], "+") && identical(parts[[1]], 1)) parts <- parts[-1]
+  parts <- c(stats::setNames(blocks, rep("+", length(blocks))), parts)
+  right <- parts[[1]]
+  for (i in seq_along(parts)[-1]) right <- call(names(parts)[[i]], right, parts[[i]])
+  rlang::new_formula(left, right, environment(encoding$terms))
 }
 
 #' Encode the complete runs in the design's coding

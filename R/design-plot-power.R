@@ -25,7 +25,8 @@ plot.detpick_power <- function(x, ...) {
   size <- min(0.9, (figure[[2]] - 0.8) / nrow(x) / graphics::par("csi"), figure[[1]] / 2 / longest)
   graphics::par(mai = c(0.7, size * longest + 0.25, 0.05, 0.6))
   rows <- rev(seq_len(nrow(x)))
-  plot(0:1, range(rows) + c(-0.5, 0.5), type = "n", xaxs = "i", yaxt = "n", xlab = "Power", ylab = "")
+  heights <- c(0.5, nrow(x) + 0.5)
+  plot(0:1, heights, type = "n", xaxs = "i", yaxt = "n", xlab = "Power", ylab = "")
   colours <- ifelse(x$power < usual_power, "#E69F00", design_colour)
   graphics::rect(0, rows - 0.35, x$power, rows + 0.35, col = colours, border = NA)
   if (!is.null(x$std_error)) {
@@ -77,7 +78,7 @@ weakest_caption <- function(budget) {
   at <- c(enough, rev(which(!is.na(budget$power))), NA)[[1]]
   paste0(
     "Orange: power ", usual_power, ", which ",
-    if (length(enough) > 0) paste("is first reached with", budget$k[at], "runs.") else "no size has.",
+    if (length(enough) > 0) paste(budget$k[at], "runs first reach.") else "no size reaches.",
     if (!is.na(at) && !is.null(budget$weakest)) {
       paste0(" With ", budget$k[at], " runs the weakest term is ", budget$weakest[at], ".")
     }

@@ -40,7 +40,9 @@ plot_variance <- function(design, points, shown, ...) {
 #' @param variance A numeric vector.
 #' @noRd
 check_some_finite <- function(variance) {
-  if (!any(is.finite(variance))) refuse("The design cannot estimate the mean at any of these points.")
+  if (!any(is.finite(variance))) {
+    refuse("The design cannot estimate the mean at any of these points.")
+  }
   variance
 }
 

@@ -14,8 +14,8 @@
 #' @param variables A character vector of the model's variables to draw. `"runs"` and `"variance"`
 #'   take up to six, by default the first four. `"profile"` takes up to twelve.
 #' @param newdata A data frame or matrix of points for `"variance"` and `"fds"`, such as a finer
-#'   grid. By default the whole region, the candidates, an evenly spread 2,000 of them, or a coreset's
-#'   rows.
+#'   grid. By default the whole region, the candidates, an evenly spread 2,000 of them, or a
+#'   coreset's rows.
 #' @param at For `"profile"`, a named list of the settings at which variables are held. By default
 #'   the center, and each category's first level.
 #' @param compare For `"fds"`, other designs to draw: a design, a data frame of runs to judge under

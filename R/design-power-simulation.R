@@ -8,8 +8,8 @@ simulated_links <- c("logit", "probit", "cloglog", "cauchit", "log", "identity",
 #' @inheritParams design_power
 #' @param family A family object.
 #' @param experiment A list from `as_experiment()`.
-#' @return `NULL` for a linear model, or a list: `family`, `offset`, `precision` (trials, or one over
-#'   the dispersion) and `known_scale`, a flag.
+#' @return `NULL` for a linear model, or a list: `family`, `offset`, `precision` (trials, or one
+#'   over the dispersion) and `known_scale`, a flag.
 #' @noRd
 response_model <- function(family, experiment, baseline, trials, dispersion) {
   name <- family$family

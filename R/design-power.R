@@ -11,9 +11,9 @@
 #'   standard deviation. In a generalized linear model, the change in the linear predictor.
 #' @param alpha A number between 0 and 1, the level of the tests.
 #' @param variance_ratio A number, the variance of the block effects over that of the errors, or
-#'   `Inf` for fixed blocks. With subblocks, one number for each stratum, outermost first. By default
-#'   the design's own. For a data frame the default is 1 if some variable never changes within a
-#'   block, as in a split plot, and otherwise `Inf`.
+#'   `Inf` for fixed blocks. With subblocks, one number for each stratum, outermost first. By
+#'   default the design's own. For a data frame the default is 1 if some variable never changes
+#'   within a block, as in a split plot, and otherwise `Inf`.
 #' @param family A binomial, Poisson, gamma or Gaussian [stats::family()] with one of R's named
 #'   links. By default the design's own.
 #' @param coefficients A numeric vector, in place of `effect`: the true coefficients, intercept
@@ -32,9 +32,11 @@
 #' @param control A list from [pick_control()]. At the time limit, fewer simulations are used.
 #'
 #' @section Effects:
-#' Each number is coded so that the runs span \eqn{[-1, 1]}, after any transformation such as
-#' `log()` and before powers and products. Factors get sum contrasts. A model with no intercept,
-#' such as a mixture model, keeps its origin: each number is only divided by its largest size.
+#' In coded units each number spans \eqn{[-1, 1]}, after any transformation such as `log()` and
+#' before powers and products. The span is that of the region or the candidates if the design was
+#' made with `coded = TRUE`, and otherwise that of the runs. Factors get Helmert contrasts with a
+#' mean square of one, so two levels are -1 and 1. The components of a mixture stay as they are. In
+#' any other model that does not span the constant, a number is only divided by its largest size.
 #'
 #' | Term | Its range | `effect` means |
 #' |---|---|---|

@@ -1,8 +1,8 @@
 #' The runs in the random order in which to make them
 #'
-#' Blocks or whole plots come in random order, and so do the subplots and runs within each. A block's
-#' runs stay together, so a hard-to-change factor is set once per whole plot. [set.seed()] fixes the
-#' order.
+#' Blocks or whole plots come in random order, and so do the subplots and runs within each. A
+#' block's runs stay together, so a hard-to-change factor is set once per whole plot. [set.seed()]
+#' fixes the order.
 #'
 #' @param design A result of [pick_design()], or a data frame or matrix with one row per run. A
 #'   column `.block` defines blocks or whole plots, and `.subblock` the subplots within them.
@@ -23,5 +23,6 @@ run_sheet <- function(design) {
   shuffled <- lapply(groups, function(group) sample.int(max(group))[group])
   runs <- take_rows(runs, do.call(order, c(shuffled, list(sample.int(n)))))
   columns <- order(match(names(runs), stratum_columns))
-  new_frame(c(list(.run = seq_len(n)), .subset(runs, columns[names(runs)[columns] != ".run"])), n)
+  columns <- columns[names(runs)[columns] != ".run"]
+  new_frame(c(list(.run = seq_len(n)), .subset(runs, columns)), n, row_names(runs))
 }

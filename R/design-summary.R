@@ -13,8 +13,8 @@
 #' @return A list of class `detpick_design_summary`. These parts describe the runs, existing ones
 #'   included, in the coded units of [design_power()]. They ignore a prior.
 #'   * `d_efficiency`: \eqn{100 \det(M)^{1/d} / k}, in percent. Only an orthogonal design with every
-#'     run at the ends of the ranges has 100, so the best design for a quadratic has about 50. Use it
-#'     to compare designs for one model. It is `NA` for a generalized linear model.
+#'     run at the ends of the ranges has 100, so the best design for a quadratic has about 50. Use
+#'     it to compare designs for one model. It is `NA` for a generalized linear model.
 #'   * `coded`: a data frame of each model column's `term`, `std_error` and `vif`. A standard error
 #'     is in units of the error's standard deviation, and is `Inf` if the runs cannot estimate the
 #'     coefficient. The variance inflation factor is how many times larger its variance is than if

@@ -1,5 +1,5 @@
 # Power and diagnostics against skpr. Both sides get the same runs and the same coefficients.
-# Sections: linear, simulated, diagnostics, mixed, scaling.
+# Sections: linear, simulated, diagnostics, baselines, mixed, scaling.
 source("bench/common.R")
 
 cube <- function(levels, factors) {
@@ -19,6 +19,7 @@ runs_for <- function(grid, k, model, ...) {
 alternating <- function(runs, model, size) {
   c(0, rep_len(c(size, -size), ncol(model.matrix(model, runs)) - 1))
 }
+helmert <- function(n) scale(contr.helmert(n), FALSE, sqrt(colMeans(contr.helmert(n)^2)))
 quietly <- function(code) suppressMessages(suppressWarnings(code))
 
 # skpr's rows of one type, in the order of our terms.
@@ -38,7 +39,9 @@ versus <- function(label, ours, theirs, ...) {
 compare_linear <- function(label, runs, model, peer = runs) {
   truth <- alternating(runs, model, 0.5)
   run_ours <- function() design_power(runs, model, coefficients = truth)
-  run_theirs <- function() quietly(skpr::eval_design(peer, model, 0.05, anticoef = truth))
+  run_theirs <- function() {
+    quietly(skpr::eval_design(peer, model, 0.05, anticoef = truth, contrasts = helmert))
+  }
   ours <- time_median(run_ours, 15)
   theirs <- time_median(run_theirs, 7)
   gap <- ours$value$power - their_power(theirs$value, "effect.power", ours$value$term)
@@ -131,33 +134,76 @@ if (wanted("diagnostics")) {
   }
 }
 
-# Unbalanced split plots have no exact power, so compare with REML fits to simulated responses.
-compare_mixed <- function(plots, size, criterion, count = 500) {
-  model <- quadratic(cube(3, 3))
-  runs <- runs_for(
-    cube(3, 3), plots * size, model,
-    criterion = criterion, blocks = rep(size, plots), hard_to_change = "a"
+# What a user would write in base R, for runs that are coded already and a model without factors.
+base_summary <- function(runs, model) {
+  x <- model.matrix(model, runs)
+  covariance <- chol2inv(qr.R(qr(x)))
+  list(
+    exp(-determinant(covariance)$modulus / ncol(x)), sqrt(diag(covariance)),
+    diag(solve(cor(x[, -1]))), sum(duplicated(runs)), base_alias(runs, model)
   )
+}
+base_alias <- function(runs, model) {
+  x <- model.matrix(model, runs)
+  all <- model.matrix(update(model, ~ . + .^2), runs)
+  list(qr.coef(qr(x), all[, !colnames(all) %in% colnames(x)]), cor(all[, -1]))
+}
+
+compare_baselines <- function(n, factors) {
+  set.seed(1)
+  runs <- as.data.frame(matrix(runif(n * factors, -1, 1), n))
+  model <- reformulate(names(runs))
+  plots <- transform(runs, .block = gl(n / 4, 4))
+  sheet <- transform(plots, y = rnorm(n / 4)[.block] + rnorm(n))
+  design <- pick_design(runs, 2 * factors, model, method = "greedy")
+  fit <- lm(update(model, y ~ .), sheet[design$rows, ])
+  against <- function(label, ours, theirs) {
+    seconds <- c(time_median(ours, 7, 1)$seconds, time_median(theirs, 7, 1)$seconds)
+    report(
+      sprintf("%s, %d by %d", label, n, factors),
+      ms = 1000 * seconds[[1]], base_ms = 1000 * seconds[[2]],
+      ratio = seconds[[2]] / seconds[[1]], digits = 3
+    )
+  }
+  against("run_sheet()", function() run_sheet(plots), function() {
+    plots[order(sample(nlevels(plots$.block))[plots$.block], sample(n)), ]
+  })
+  against("design_summary()", function() design_summary(runs), function() base_summary(runs, model))
+  against("alias()", function() alias(runs), function() base_alias(runs, model))
+  against("design_variance()", function() design_variance(design, runs), function() {
+    predict(fit, runs, se.fit = TRUE, scale = 1)
+  })
+  against("design_fit(), lm", function() design_fit(runs, sheet, "y"), function() {
+    lm(update(model, y ~ .), sheet)
+  })
+  against("design_fit(), lme", function() design_fit(plots, sheet, "y", variance_ratio = 1), \() {
+    nlme::lme(update(model, y ~ .), sheet, ~ 1 | .block)
+  })
+}
+
+if (wanted("baselines")) {
+  compare_baselines(48, 6)
+  compare_baselines(20000, 20)
+}
+
+# Unbalanced split plots have no exact power, so compare with design_fit() on simulated responses.
+compare_mixed <- function(plots, size, count = 500) {
+  model <- quadratic(cube(3, 3))
+  runs <- runs_for(cube(3, 3), plots * size, model, blocks = rep(size, plots), hard_to_change = "a")
   truth <- alternating(runs, model, 0.75)
   expected <- design_power(runs, model, coefficients = truth)
   mean <- drop(model.matrix(model, runs) %*% truth)
   rejected <- replicate(count, {
     runs$y <- mean + rnorm(plots)[runs$.block] + rnorm(nrow(runs))
-    fit <- quietly(lmerTest::lmer(update(model, y ~ . + (1 | .block)), runs))
-    tests <- coef(summary(fit))[expected$term, ]
-    cbind(2 * pt(-abs(tests[, "t value"]), expected$error_df), tests[, "Pr(>|t|)"]) < 0.05
+    anova(design_fit(runs, runs, "y", model), type = "marginal")[expected$term, "p-value"] < 0.05
   })
-  gaps <- apply(rejected, 1:2, sum) / count - expected$power
-  report(
-    sprintf("%s-optimal, %d plots of %d", criterion, plots, size),
-    strata_low = min(gaps[, 1]), strata_high = max(gaps[, 1]),
-    satterthwaite_low = min(gaps[, 2]), satterthwaite_high = max(gaps[, 2]), digits = 2
-  )
+  gaps <- rowMeans(rejected) - expected$power
+  report(sprintf("%d plots of %d", plots, size), low = min(gaps), high = max(gaps), digits = 2)
 }
 
 if (wanted("mixed")) {
-  compare_mixed(6, 4, "D")
-  compare_mixed(10, 2, "D")
+  compare_mixed(6, 4)
+  compare_mixed(10, 2)
 }
 
 if (wanted("scaling")) {

@@ -47,17 +47,17 @@
 one row per run. Columns \code{.block} and \code{.subblock} define blocks.}
 
 \item{omitted}{A one-sided formula of terms that may be active but will not be fitted. By default
-the design's \code{potential} terms. Without those, the two-factor interactions that the model lacks,
-if all its two-factor interactions have at most 1,000 columns.}
+the design's \code{potential} terms. Without those, the two-factor interactions that the model
+lacks, if all its two-factor interactions have at most 1,000 columns.}
 
 \item{...}{For \code{plot()}, arguments of \code{\link[=title]{title()}}. Otherwise empty.}
 
 \item{model}{A one-sided formula: the model to be fitted. By default the design's own, or \code{~ .}.}
 
 \item{variance_ratio}{A number, the variance of the block effects over that of the errors, or
-\code{Inf} for fixed blocks. With subblocks, one number for each stratum, outermost first. By default
-the design's own. For a data frame the default is 1 if some variable never changes within a
-block, as in a split plot, and otherwise \code{Inf}.}
+\code{Inf} for fixed blocks. With subblocks, one number for each stratum, outermost first. By
+default the design's own. For a data frame the default is 1 if some variable never changes
+within a block, as in a split plot, and otherwise \code{Inf}.}
 
 \item{family, coefficients}{A \code{\link[stats:family]{stats::family()}} and guessed coefficients, which give each run its
 weight in a generalized linear model. By default the design's own.}
@@ -80,9 +80,8 @@ coefficient of 1 adds this much to the estimate. Rows that the runs cannot estim
 }
 \description{
 Shows which effects the runs can tell apart, and how terms left out of the model would bias those
-in it. Numbers are coded to \eqn{[-1, 1]} as in \code{\link[=design_power]{design_power()}}. Factors get Helmert contrasts
-with a mean square of one, so that a balanced design shows no correlation. Existing runs, blocks
-and a family's weights count, and a prior does not.
+in it. The model is in the coded units of \code{\link[=design_power]{design_power()}}, in which a balanced design
+shows no correlation. Existing runs, blocks and a family's weights count, and a prior does not.
 }
 \examples{
 cube <- expand.grid(a = c(-1, 1), b = c(-1, 1), c = c(-1, 1), d = c(-1, 1), e = c(-1, 1))

@@ -44,8 +44,8 @@ A data frame of class \code{detpick_budget}, with one row per size: \code{k}; th
 and \code{efficiency} of \code{\link[=pick_design]{pick_design()}}; and \code{per_run}, the information per run (one over \code{k} times
 \code{value}) as a share of the best in the table. Sizes at which \code{per_run} peaks suit the model.
 With \code{effect} there are also \code{weakest}, the term that is hardest to detect, and its \code{power},
-which is \code{NA} if it cannot be tested. A size for which no design exists has \code{NA} throughout, and
-a warning says why.
+which is \code{NA} if it cannot be tested. A size for which no design exists has \code{NA} throughout,
+and a warning says why.
 }
 \description{
 Finds a design of each size, for choosing a budget.

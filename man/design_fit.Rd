@@ -14,7 +14,9 @@ design_fit(
   family = NULL,
   trials = 1,
   na_action = "fail",
-  formula = NULL
+  method = "REML",
+  formula = fixed,
+  fixed = NULL
 )
 }
 \arguments{
@@ -35,13 +37,15 @@ or random: the variances are estimated.}
 
 \item{family}{A \code{\link[stats:family]{stats::family()}}. By default the design's own.}
 
-\item{trials}{For a binomial family, the number of trials in each run or the name of a column that
-holds it. The response counts the successes.}
+\item{trials}{For a binomial family, the number of trials in each run or the name of a column
+that holds it. The response counts the successes.}
 
 \item{na_action}{A string. \code{"fail"} refuses runs with a missing value, and \code{"omit"} skips them.}
 
-\item{formula}{A two-sided formula to fit exactly as it is, in the design's coding. \code{\link[=update]{update()}} and
-\code{\link[=step]{step()}} use this on an \code{lm} or \code{glm} fit. It can add covariates or transform the response.}
+\item{method}{A string, \code{"REML"} or \code{"ML"}, for random blocks.}
+
+\item{formula, fixed}{A two-sided formula to fit exactly as it is, in the design's coding. It can
+add covariates or transform the response. \code{\link[=update]{update()}} gives it under either name.}
 }
 \value{
 The fitted \code{lm}, \code{glm} or \code{lme} model.
@@ -64,9 +68,8 @@ In a linear model, \code{summary(fit)} has the same test for each term with one 
 are in coded units, so a main effect is the slope at the center of the other factors.
 \code{predict()} takes settings in their own units.
 
-An \code{lme} fit has the error degrees of freedom of \code{\link[=design_power]{design_power()}}, and \code{predict(level = 0)} leaves
-out the blocks. nlme needs syntactic names, so others are changed by \code{\link[=make.names]{make.names()}}. To drop terms
-from it, give \code{model}: \code{update()} with a new formula would return to the original units.
+An \code{lme} fit has the error degrees of freedom of \code{\link[=design_power]{design_power()}}, and \code{predict(level = 0)}
+leaves out the blocks. nlme needs syntactic names, so others are changed by \code{\link[=make.names]{make.names()}}.
 }
 \examples{
 grid <- expand.grid(temp = c(20, 30, 40), time = 1:3)

@@ -41,9 +41,9 @@ standard deviation. In a generalized linear model, the change in the linear pred
 \item{alpha}{A number between 0 and 1, the level of the tests.}
 
 \item{variance_ratio}{A number, the variance of the block effects over that of the errors, or
-\code{Inf} for fixed blocks. With subblocks, one number for each stratum, outermost first. By default
-the design's own. For a data frame the default is 1 if some variable never changes within a
-block, as in a split plot, and otherwise \code{Inf}.}
+\code{Inf} for fixed blocks. With subblocks, one number for each stratum, outermost first. By
+default the design's own. For a data frame the default is 1 if some variable never changes
+within a block, as in a split plot, and otherwise \code{Inf}.}
 
 \item{family}{A binomial, Poisson, gamma or Gaussian \code{\link[stats:family]{stats::family()}} with one of R's named
 links. By default the design's own.}
@@ -80,9 +80,11 @@ The chance that the usual test of each term, given all the others, rejects at le
 }
 \section{Effects}{
 
-Each number is coded so that the runs span \eqn{[-1, 1]}, after any transformation such as
-\code{log()} and before powers and products. Factors get sum contrasts. A model with no intercept,
-such as a mixture model, keeps its origin: each number is only divided by its largest size.\tabular{lll}{
+In coded units each number spans \eqn{[-1, 1]}, after any transformation such as \code{log()} and
+before powers and products. The span is that of the region or the candidates if the design was
+made with \code{coded = TRUE}, and otherwise that of the runs. Factors get Helmert contrasts with a
+mean square of one, so two levels are -1 and 1. The components of a mixture stay as they are. In
+any other model that does not span the constant, a number is only divided by its largest size.\tabular{lll}{
    Term \tab Its range \tab \code{effect} means \cr
    \code{x}, \code{x:z}, a factor of two levels \tab -1 to 1 \tab a coefficient of \code{effect / 2} \cr
    \code{I(x^2)}, with runs at the center \tab 0 to 1 \tab a coefficient of \code{effect} \cr

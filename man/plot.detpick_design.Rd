@@ -49,8 +49,8 @@ flat curve predicts well everywhere.
 take up to six, by default the first four. \code{"profile"} takes up to twelve.}
 
 \item{newdata}{A data frame or matrix of points for \code{"variance"} and \code{"fds"}, such as a finer
-grid. By default the whole region, the candidates, an evenly spread 2,000 of them, or a coreset's
-rows.}
+grid. By default the whole region, the candidates, an evenly spread 2,000 of them, or a
+coreset's rows.}
 
 \item{at}{For \code{"profile"}, a named list of the settings at which variables are held. By default
 the center, and each category's first level.}

@@ -15,9 +15,9 @@ A data frame with the order in \code{.run}, then any \code{.block} and \code{.su
 own columns. A design's \code{existing} runs are left out, since they have been made.
 }
 \description{
-Blocks or whole plots come in random order, and so do the subplots and runs within each. A block's
-runs stay together, so a hard-to-change factor is set once per whole plot. \code{\link[=set.seed]{set.seed()}} fixes the
-order.
+Blocks or whole plots come in random order, and so do the subplots and runs within each. A
+block's runs stay together, so a hard-to-change factor is set once per whole plot. \code{\link[=set.seed]{set.seed()}}
+fixes the order.
 }
 \examples{
 grid <- expand.grid(temp = c(20, 40), time = 1:3)

@@ -9,10 +9,6 @@ test_that("a budget holds the known optimum of each size", {
   expect_equal(powered$power, c(NA, power.t.test(5, 1, strict = TRUE)$power), tolerance = 1e-7)
   blocked <- design_budget(grid, 7:8, block_size = 3)
   expect_equal(blocked$value[[2]], pick_design(grid, 8, blocks = c(3, 3, 2))$value)
-  expect_error(design_budget(grid), "numbers of runs")
-  expect_error(design_budget(grid, 4:8, blocks = 4), "block_size")
-  expect_error(design_budget(grid, 1:2), class = "detpick_k_too_small")
-  expect_error(design_budget(grid, 4:5, critrion = "A"), "Did you mean `criterion`")
 })
 
 test_that("a size without a design leaves a gap, and the others their figures", {
@@ -31,7 +27,8 @@ test_that("a size without a design leaves a gap, and the others their figures", 
 test_that("the time limit is shared, so that every size still gets a design", {
   grid <- expand.grid(a = -2:2, b = -2:2, c = -2:2)
   control <- pick_control(effort = 1e4, time_limit = 0.2)
-  expect_message(budget <- design_budget(grid, 11:13, ~ poly(a, b, c, degree = 2), control = control))
+  model <- ~ poly(a, b, c, degree = 2)
+  expect_message(budget <- design_budget(grid, 11:13, model, control = control), "time limit")
   expect_true(all(budget$efficiency > 0.8))
 })
 

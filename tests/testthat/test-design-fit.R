@@ -25,9 +25,10 @@ test_that("a fit has coded coefficients, and predicts from settings in their own
   expect_equal(diag(summary(fit)$cov.unscaled), setNames(coded$std_error^2, coded$term))
   expect_equal(coef(fit)[["I(temp^2)"]], 25^2 * coef(plain)[["I(temp^2)"]])
   smaller <- update(fit, . ~ . - kind)
-  expect_equal(fitted(smaller), fitted(update(plain, . ~ . - kind)))
+  plain <- update(plain, . ~ . - kind)
+  expect_equal(fitted(smaller), fitted(plain))
   expect_equal(names(coef(step(fit, k = 1e3, trace = 0))), "(Intercept)")
-  expect_equal(coef(smaller)[["I(temp^2)"]], 25^2 * coef(update(plain, . ~ . - kind))[["I(temp^2)"]])
+  expect_equal(coef(smaller)[["I(temp^2)"]], 25^2 * coef(plain)[["I(temp^2)"]])
 })
 
 test_that("lm() fits reject at the stated power, with fixed blocks and a mixture", {
@@ -102,7 +103,8 @@ test_that("a split plot's fit has the tests of aov(), whatever its names and con
   sheet$y <- 3 * rnorm(6)[sheet$.block] + rnorm(24)
   fit <- design_fit(design, through_csv(sheet), "y")
   expect_s3_class(fit, "lme")
-  strata <- summary(aov(y ~ `oven {temp}` * flour + I(`oven {temp}`^2) + eggs + Error(.block), sheet))
+  sheet$t <- sheet$`oven {temp}`
+  strata <- summary(aov(y ~ t * flour + I(t^2) + eggs + Error(.block), sheet))
   expected <- c(strata[[1]][[1]][2, "Pr(>F)"], strata[[2]][[1]][1:3, "Pr(>F)"])
   found <- anova(fit, type = "marginal")$`p-value`[c(4, 3, 5, 6)]
   expect_equal(found, expected, tolerance = 1e-3)

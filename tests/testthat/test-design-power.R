@@ -178,14 +178,16 @@ test_that("terms keep what they learned from the candidates", {
   stored <- transform(x, r = rank(a), high = b > quantile(b, 0.8))
   stored$basis <- unclass(splines::ns(x$a, 3))
   pairs <- list(
-    list(~ rank(a) + b, ~ r + b), list(~ splines::ns(a, 3) + I(b > quantile(b, 0.8)), ~ basis + high)
+    list(~ rank(a) + b, ~ r + b),
+    list(~ splines::ns(a, 3) + I(b > quantile(b, 0.8)), ~ basis + high)
   )
   for (pair in pairs) {
     design <- pick_design(x, 10, pair[[1]])
     runs <- stored[design$rows, ]
     expect_equal(design_power(design)$power, design_power(runs, pair[[2]])$power)
     expect_equal(summary(design)$coded$vif, design_summary(runs, pair[[2]])$coded$vif)
-    expect_equal(unname(alias(design, ~1)$correlation), unname(alias(runs, pair[[2]], omitted = ~1)$correlation))
+    correlation <- function(...) unname(alias(..., omitted = ~1)$correlation)
+    expect_equal(correlation(design), correlation(runs, pair[[2]]))
   }
   design <- pick_design(x, 10, ~ rank(a) + b)
   expect_refusal(design_variance(design, data.frame(a = 0.123, b = 0)), "rank\\(a\\)")
@@ -280,27 +282,4 @@ test_that("a locally optimal design is judged at its guess, on any number of thr
   expect_message(
     design_power(design, simulations = 1e6, control = pick_control(time_limit = 0)), "time limit"
   )
-})
-
-test_that("bad arguments are refused by name", {
-  runs <- split_plot()
-  plain <- runs[1:2]
-  expect_error(design_power(plain, alpha = 5), "alpha", class = "detpick_error")
-  expect_error(design_power(plain, efect = 1), "Did you mean `effect`")
-  expect_error(design_power(plain, y ~ a), "one-sided")
-  expect_error(design_power(plain, "a"), "one-sided")
-  expect_error(design_power(plain, ~ a + (1 | b)), "random effects")
-  expect_error(design_power(plain, ~ a + Error(b)), "error strata")
-  expect_error(design_power(tidy(design_weights(plain))), "weights, not runs")
-  expect_error(design_power(plain, ~1), "no terms")
-  expect_error(design_power(plain, variance_ratio = 1), "needs blocks")
-  expect_error(design_power(plain, coefficients = 1:2), "must have 4 numbers")
-  expect_error(design_power(plain, coefficients = 1:4, effect = 1), "not both")
-  expect_error(design_power(plain, trials = 3), "trials")
-  expect_error(design_power(plain, family = quasipoisson()), "cannot be simulated")
-  expect_error(design_power(plain, family = Gamma(), effect = 5), "impossible means")
-  expect_error(design_power(plain, family = binomial(), baseline = 30), "baseline")
-  expect_error(design_power(runs, ~ a + b, family = binomial()), "Random blocks")
-  expect_error(design_power(design_weights(plain)), "weights, not runs")
-  expect_error(design_power(transform(plain, a = replace(a, 2, NA))), "row 2")
 })

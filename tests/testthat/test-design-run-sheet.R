@@ -23,6 +23,8 @@ test_that("every order that respects the blocks is equally likely", {
 test_that("run sheets come from matrices and single runs, and not from weights", {
   expect_setequal(run_sheet(diag(3))$V1, c(0, 1))
   expect_equal(run_sheet(data.frame(x = 5)), data.frame(.run = 1L, x = 5))
+  sheet <- run_sheet(mtcars)
+  expect_equal(sheet[-1], mtcars[rownames(sheet), ])
   expect_error(run_sheet(design_weights(diag(3))), "weights, not runs")
   expect_error(run_sheet(data.frame(x = 1:2, .block = c(1, NA))), ".block.*row 2")
 })
