@@ -2,7 +2,7 @@ runs <- expand.grid(b = c("x", "y", "z"), a = c(10, 20), copy = 1:3)[1:2]
 plots <- transform(runs, .block = gl(6, 3))
 grid <- expand.grid(temp = c(20, 30, 40), time = 1:3)
 design <- pick_design(grid, 9, ~ temp * time)
-sheet <- transform(run_sheet(design), y = temp / 10 + .run %% 2, text = c("1.5", "2,5", "3"))
+sheet <- transform(cbind(.run = 1:9, grid), y = temp / 10 + .run %% 2, text = c("1.5", "2,5", "3"))
 
 test_that("power, aliasing and summaries refuse bad input by name", {
   expect_refusals(
