@@ -109,12 +109,8 @@ learned_parts <- function(encoding) {
 #' @noRd
 stack_reduced <- function(parts, quotas) {
   field <- function(name) lapply(parts, `[[`, name)
-  before <- cumsum(c(0, vapply(field("sizes"), function(sizes) sum(sizes + 0), 0)))
-  moved <- Map(function(part, offset) {
-    part$rows <- part$rows + offset
-    part
-  }, parts, before[seq_along(parts)])
-  union <- stack_extracts(moved, quotas)
+  sizes <- vapply(field("sizes"), function(sizes) sum(sizes + 0), 0)
+  union <- stack_extracts(moved_extracts(parts, sizes), quotas)
   union$rows <- whole_number(union$rows)
   known <- with_levels(parts[[1]]$encoding, field("examples"))
   c(union, known, list(

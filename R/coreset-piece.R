@@ -8,10 +8,11 @@
 #' @param settings A list from `coreset_settings()`.
 #' @param encoding `NULL` to learn one, or an earlier piece's: a list whose `model` is from
 #'   `model_matrix()`.
+#' @param in_place A flag: may a design's matrix be a data frame, as for `model_matrix()`?
 #' @return A list as from `kernel_features()`, with `groups`: each quota's factor over the used
 #'   rows. For a design, `points` is the model matrix before a family weights it.
 #' @noRd
-encode_piece <- function(x, settings, encoding = NULL) {
+encode_piece <- function(x, settings, encoding = NULL, in_place = FALSE) {
   if (settings$purpose == "diverse") {
     piece <- kernel_features(
       x, settings$model, settings$kernel, settings$quality, settings$bandwidth, settings$ridge,
@@ -22,7 +23,7 @@ encode_piece <- function(x, settings, encoding = NULL) {
     built <- if (is.null(encoding)) {
       model_matrix(x, settings$model, settings$na_action, model_coding(settings))
     } else {
-      encode_table(encoding$model, x, settings$na_action)
+      encode_table(encoding$model, x, settings$na_action, "x", in_place && is.null(settings$family))
     }
     piece <- list(
       matrix = weighted_rows(built, settings, "x"), points = built$matrix, rows = built$rows,
@@ -125,6 +126,16 @@ used_positions <- function(positions, piece) {
     return(which(piece$rows %in% positions))
   }
   as.integer(positions[positions >= 1 & positions <= nrow(piece$matrix)])
+}
+
+#' Extracts of consecutive pieces, with positions in the stacked pieces
+#' @param extracts A list of extracts, or of `NULL`s.
+#' @param sizes A numeric vector, each piece's number of rows.
+#' @noRd
+moved_extracts <- function(extracts, sizes) {
+  Map(function(extract, before) {
+    if (!is.null(extract)) replace(extract, "rows", list(extract$rows + before))
+  }, extracts, cumsum(sizes + 0) - sizes)
 }
 
 #' Several extracts as one, with each row once and in order

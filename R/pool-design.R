@@ -18,8 +18,7 @@ find_design.detpick_coreset <- function(x, k, spec, method, control) {
     replace(solve_design(problem, method, control), "weights", NULL)
   })
   design <- new_design(solved$problem, solved$found, solved$pool$table, method)
-  design$spec["keep"] <- list(spec$keep)
-  restore_origin(design, solved$pool, control)
+  restore_origin(with_own_spec(design, spec, x), solved$pool, control)
 }
 
 #' @export
@@ -31,12 +30,14 @@ find_weights.detpick_coreset <- function(x, k, spec, tolerance, control) {
   solved <- solve_pool(pool, k, spec, control, solve, TRUE, -log1p(-tolerance))
   result <- new_weights(solved$problem, solved$found, solved$pool$table, tolerance)
   result$weights <- replace(numeric(pool$n), solved$pool$rows, result$weights)
-  restore_origin(result, solved$pool, control)
+  restore_origin(with_own_spec(result, spec, x), solved$pool, control)
 }
 
 #' @export
 run_scorer.detpick_coreset <- function(x, runs, spec, control) {
-  pool <- open_pool(x, nrow(runs), pool_spec(spec, control), control)
+  # The pool must serve every criterion, and V asks the most of it.
+  widest <- replace(spec, c("criterion", "target"), list("V", NULL))
+  pool <- open_pool(x, nrow(runs), pool_spec(widest, control), control)
   function(spec) {
     solve <- function(problem) score_runs(runs, problem, control)
     solved <- solve_pool(pool, nrow(runs), pool_spec(spec, control), control, solve, FALSE, 1e-5)
@@ -60,9 +61,22 @@ run_scorer.detpick_shards <- run_scorer.detpick_coreset
 #' @noRd
 pool_spec <- function(spec, control) {
   spec <- Filter(Negate(is.null), spec)
+  for (name in c("center_points", "replicates")) if (isTRUE(spec[[name]] == 0)) spec[[name]] <- NULL
   unknown <- setdiff(names(spec), c(coreset_arguments, "keep", "existing"))
-  check_pieces_cover(c(sprintf("`%s`", unknown), if (control$prove) "`prove = TRUE`"))
+  check_pieces_cover(c(sprintf("`%s`", unknown), if (isTRUE(control$prove)) "`prove = TRUE`"))
   spec
+}
+
+#' A result that remembers the user's `keep` and quotas, in place of those for the pool's rows
+#' @param result A design or weights.
+#' @inheritParams find_design
+#' @noRd
+with_own_spec <- function(result, spec, x) {
+  # A coreset has not kept the groups that were given as a vector.
+  quotas <- Filter(function(quota) !identical(quota$by, NA), x$settings$quotas)
+  quotas <- portable_quotas(spec$quotas %||% quotas, names(result$data))
+  result$spec[c("keep", "quotas")] <- list(spec$keep, quotas)
+  result
 }
 
 #' Refuse what neither coresets nor shards cover

@@ -3,67 +3,30 @@
 
 # The most passes of one refinement. Only ties among very many rows come near it.
 most_passes <- 30
-# How far, in log value, a design's bound may fall short of its pool's: 0.01% of efficiency.
+# A pass is not worth making for less than this in log value, 0.01%, nor for less than this share of
+# the gap between a design and its bound. But a bound always comes within 0.05% of its pool's.
 bound_slack <- 1e-4
+gap_share <- 0.05
+most_slack <- 5e-4
 # A design this near its bound, in log value, has few runs that the relaxation does not favor. One
 # that is further off is shown to the shards, which may hold good swaps for it.
 polish_gap <- 0.02
+# Rows that a pass collects beyond a design's own, to give its search room.
+spare_rows <- 1000
 
 # nolint start: object_name_linter, object_length_linter.
 #' @export
 open_pool.detpick_shards <- function(x, k, spec, control) {
   given <- spec[intersect(names(spec), coreset_arguments)]
-  survey <- survey_shards(x, coreset_settings(c(given, k = k, purpose = "design")), NULL, control)
+  settings <- coreset_settings(c(given, k = k, purpose = "design"))
+  # The first pass cannot place rows or groups that are given by position.
+  seed <- length(spec$keep) == 0 && !any(vapply(settings$quotas, function(q) is_per_row(q$by), NA))
+  survey <- survey_shards(x, settings, NULL, control, seed)
   # A bad prior is better refused before the long passes.
   prior_rows(spec$prior, survey$encoding$model$columns)
-  first_pool(survey, spec$keep, control)
+  surveyed_pool(survey) %||% first_pool(survey, spec$keep, control)
 }
 # nolint end
-
-#' The first pool: a coreset of one layer from each shard, and its rows of highest leverage
-#' @param keep The argument as given.
-#' @inheritParams visit_shards
-#' @return An extract with the fields of a coreset that `pool_problem()` reads, and `survey`.
-#' @noRd
-first_pool <- function(survey, keep, control) {
-  n <- sum(survey$sizes + 0)
-  k <- survey$settings$k
-  keep <- shard_positions(keep, survey, survey$settings$replace)
-  parts <- visit_shards(
-    survey, seed_shard,
-    encoding = survey$encoding, wanted = c(keep, spread_rows(n, 2000)),
-    share = 4 * k / sum(survey$usable + 0), stage = "Reducing shards", control = control
-  )
-  survey$usable <- vapply(parts, function(part) part$used %||% 0L, 0L)
-  c(stack_extracts(parts, survey$settings$quotas), survey_origin(survey), list(
-    encoding = survey$encoding,
-    moments = stack_moments(lapply(parts, `[[`, "moments"), survey$encoding$model)
-  ))
-}
-
-#' A shard's part of the first pool
-#' @inheritParams measure_shard
-#' @param share A number: the part of its rows that a shard sends, unless quotas need more.
-#' @noRd
-seed_shard <- function(x, settings, before, encoding, wanted, share) {
-  control <- current_control()
-  piece <- as_candidates(encode_piece(x, settings, encoding))
-  piece <- steady_piece(x, piece, settings)
-  d <- ncol(piece$matrix)
-  # The layer need only span, since later passes bring the rows that are better.
-  settings$zeta <- 1e6
-  plain <- replace(piece, c("kernel", "quality"), list("linear", NULL))
-  layer <- peel_layers(plain, settings, list(size = d, spanner = FALSE, single = TRUE), control)
-  whitening <- call_core(core_rough_whitening, piece$matrix)
-  leverage <- call_core(core_row_scores, piece$matrix, whitening)
-  # Together the leaders hold k rows that meet the quotas, if the shards do.
-  count <- min(ceiling(share * nrow(piece$matrix)), 2 * settings$k) + 10 * d
-  leaders <- core_leading_rows(leverage, 0, piece_tree(piece, settings), count)
-  moments <- if (settings$purpose == "design") piece_moments(x, piece, control)
-  at <- c(layer$rows, leaders, used_positions(c(wanted - before, moments$rows), piece))
-  extract <- shard_extract(x, piece, settings, at, before)
-  c(extract, list(moments = moments, used = nrow(piece$matrix)))
-}
 
 #' A piece whose matrix holds the rows of the information: features times their quality
 #' @param piece A list from `encode_piece()`, with a linear or cosine kernel.
@@ -92,13 +55,19 @@ refine_over_shards <- function(pool, pose, solve, tolerance, control) {
   seen <- NULL
   for (pass in 0:(most_passes + 1)) {
     dual <- call_core(core_relaxed_dual, problem, slack / 2)
+    if (length(dual$gradient) == 0 && isTRUE(pool$rough)) {
+      pool <- first_pool(pool$survey, NULL, control)
+      return(refine_over_shards(pool, pose, solve, tolerance, control))
+    }
+    if (!is.null(pool$screen)) bound <- max(bound, core_dual_bound(problem, dual, pool$screen))
     late <- pass > 0 && past_time_limit(control)
     last <- late || pass >= most_passes || pass > 0 && !pool$grew
+    shortfall <- if (length(dual$gradient) > 0) dual$log_bound - bound else 0
     found <- NULL
-    if (last || dual_bound(dual, problem) - bound <= slack || length(dual$gradient) == 0) {
-      found <- solve(problem)
+    if (last || shortfall <= if (is.null(tolerance)) most_slack else slack) {
+      found <- solve(with_start(problem, seen, pool))
       found$rows <- pool$rows[found$rows]
-      if (is_final(found, seen, bound, problem, tolerance, last)) break
+      if (is_final(found, seen, bound, shortfall, problem, tolerance, last)) break
     }
     slope <- if (!is.null(found)) design_slope(found, pool, problem)
     # A design's encoding may have moved its columns' origins.
@@ -106,7 +75,10 @@ refine_over_shards <- function(pool, pose, solve, tolerance, control) {
     encoding <- if (design) list(model = problem$encoding) else pool$encoding
     pool <- grow_pool(pool, slope_questions(list(dual, slope), problem), encoding, control)
     problem <- suppressWarnings(pose(pool, problem$encoding), classes = "detpick_dropped_columns")
-    bound <- max(bound, dual_bound(dual, problem))
+    bound <- max(bound, core_dual_bound(problem, dual, NULL))
+    # The rows that stayed behind are inside an ellipsoid, which bounds their part in later duals.
+    spans <- ncol(dual$gradient) == length(problem$basis$kept)
+    pool$screen <- if (spans) list(points = problem$matrix %*% dual$gradient, rest = pool$rest[[1]])
     if (is_open_ended(problem) && length(slope$variance) > 0) {
       points <- problem$targets %||% problem$matrix
       found$log_value <- log(max(call_core(core_row_scores, points, slope$variance)))
@@ -127,15 +99,29 @@ refine_over_shards <- function(pool, pose, solve, tolerance, control) {
 #' @param found,seen Lists from the solver: the newest result, and the best that the shards have
 #'   seen, or `NULL`.
 #' @param bound A number, the log of the bound over all rows.
+#' @param shortfall A number, by how much it is below the pool's.
 #' @param last A flag: is there no time or use for another pass?
 #' @inheritParams slope_questions
 #' @inheritParams solve_pool
 #' @noRd
-is_final <- function(found, seen, bound, problem, tolerance, last) {
+is_final <- function(found, seen, bound, shortfall, problem, tolerance, last) {
   gap <- found$log_value - bound
-  small <- if (is.null(tolerance)) max(bound_slack, polish_gap * gap) else tolerance / 4
+  small <- if (is.null(tolerance)) max(bound_slack, gap_share * gap) else tolerance / 4
   stalled <- !is.null(seen) && (last || !isTRUE(seen$log_value - found$log_value > small))
-  stalled || !is_open_ended(problem) && (last || !is.null(tolerance) || gap <= polish_gap)
+  good <- !is_open_ended(problem) && (last || !is.null(tolerance) || gap <= polish_gap)
+  (last || shortfall <= small) && (stalled || good)
+}
+
+#' A problem whose search starts from an earlier exact design, if there is one
+#' @inheritParams is_final
+#' @inheritParams grow_pool
+#' @noRd
+with_start <- function(problem, seen, pool) {
+  if (length(seen$rows) == problem$k && length(seen$weights) == 0) {
+    problem$start <- match(seen$rows, pool$rows)
+    for (row in problem$keep) problem$start <- problem$start[-match(row, problem$start)]
+  }
+  problem
 }
 
 #' The better of two results, either of which may be `NULL`
@@ -167,15 +153,13 @@ design_slope <- function(found, pool, problem) {
 #' @noRd
 slope_questions <- function(slopes, problem) {
   factors <- function(name) Filter(length, lapply(slopes, `[[`, name))
-  count <- 2 * problem$k + 20 * ncol(problem$matrix)
+  count <- 2 * problem$k + 20 * ncol(problem$matrix) + spare_rows
   steep <- lapply(factors("gradient"), function(factor) {
-    gradients <- call_core(core_row_scores, problem$matrix, factor)
-    # Rows below the steepest selection cannot change the bound. Those just below help a search.
-    near <- -sort(-gradients)[[min(count, length(gradients))]]
-    floor <- min(near, core_steepest_gradients(problem, gradients))
-    list(score = row_gradients, factor = factor, floor = floor * (1 - 1e-9), count = count)
+    floor <- core_gradient_floor(problem, factor, count)
+    list(score = row_gradients, factor = factor, floor = floor, count = count)
   })
   c(steep, lapply(if (is_open_ended(problem)) factors("variance"), function(factor) {
+    count <- 10 + nrow(factor)
     list(score = row_variances, factor = factor, floor = 0, count = count, unlimited = TRUE)
   }))
 }
@@ -191,16 +175,3 @@ row_gradients <- function(piece, question) {
 #' @rdname row_gradients
 #' @noRd
 row_variances <- function(piece, question) call_core(core_row_scores, piece$points, question$factor)
-
-#' The log of the bound that a dual solution proves, once the pool has every shard's steepest rows
-#' @param dual A list from `core_relaxed_dual()`.
-#' @inheritParams slope_questions
-#' @noRd
-dual_bound <- function(dual, problem) {
-  if (length(dual$gradient) == 0) {
-    return(-Inf)
-  }
-  gradients <- call_core(core_row_scores, problem$matrix, dual$gradient)
-  total <- dual$from_fixed + sum(core_steepest_gradients(problem, gradients))
-  dual$intercept - dual$power * log(total)
-}

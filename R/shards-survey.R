@@ -1,24 +1,31 @@
 # The first passes over the shards, which fix what the model's columns mean in all of them.
 
+# The most values that the first pass gathers for terms that learn: 160 MB.
+most_early_cells <- 2e7
+
 #' Learn the encoding that the stacked shards would have
 #' @param settings A list from `coreset_settings()`.
 #' @param like `NULL`, or a coreset whose encoding is extended in place of learning one.
+#' @param seed A flag: collect `seeds`, each shard's rows for a design's first pool?
 #' @inheritParams map_shards
 #' @return A list: `shards`, `settings`, `encoding` and `examples`, as for a coreset; and for each
 #'   shard `sizes`, `usable` (its rows without missing values) and `fingerprints`.
 #' @noRd
-survey_shards <- function(shards, settings, like, control) {
+survey_shards <- function(shards, settings, like, control, seed = FALSE) {
   if (settings$kernel == "precomputed") {
     refuse("A precomputed kernel has no entries between shards. Give the features instead.")
   }
   shards <- open_shards(shards, portable_settings(settings))
   each <- rep(list(list()), length(shards$parts))
-  args <- list(settings = shards$settings, encoding = like$encoding$model)
+  args <- list(
+    settings = shards$settings, encoding = like$encoding$model, share = 1 / length(each), seed = seed
+  )
   seen <- map_shards(shards, survey_shard, each, args, "Reading shards", control)
   field <- function(name) lapply(seen, `[[`, name)
   survey <- list(
     shards = shards, settings = settings, sizes = unlist(field("size")),
-    usable = unlist(field("usable")), fingerprints = field("fingerprint")
+    usable = unlist(field("usable")), fingerprints = field("fingerprint"),
+    seeds = if (seed) field("seed"), gathered = field("gathered")
   )
   typed <- unique(c(unlist(field("variables")), grouping_columns(settings$quotas)))
   tables <- c(field("examples"), if (!is.null(like)) list(like$table))
@@ -28,7 +35,7 @@ survey_shards <- function(shards, settings, like, control) {
   if (!is.null(mismatch)) {
     shards <- with_text_columns(shards, tables) %||% stop(mismatch)
     return(tryCatch(
-      survey_shards(shards, settings, like, control),
+      survey_shards(shards, settings, like, control, seed),
       detpick_numbers_as_text = function(cause) stop(mismatch)
     ))
   }
@@ -39,6 +46,7 @@ survey_shards <- function(shards, settings, like, control) {
   }
   examples <- stack_tables(field("examples"))
   survey <- c(survey, learn_from_examples(survey, examples, unique(unlist(field("open"))), control))
+  survey$gathered <- NULL
   if (settings$purpose == "diverse") survey$encoding <- learn_features(survey, control)
   survey
 }
@@ -135,28 +143,35 @@ check_surveyed <- function(survey) {
 #' @param x A data frame or a matrix.
 #' @param own Not used.
 #' @param encoding `NULL`, or an encoding from `model_matrix()` that lacks only levels.
+#' @param share A number, one over the number of parts.
 #' @inheritParams survey_shards
-#' @return A list: `size`, `usable`, `fingerprint`, `variables`; `examples`, rows that show every
+#' @return A list: `seed`, `size`, `usable`, `fingerprint`, `variables`; `examples`, rows that show every
 #'   level and extreme; and `open`, the terms that must see all the data.
 #' @noRd
-survey_shard <- function(x, own, settings, encoding) {
+survey_shard <- function(x, own, settings, encoding, share, seed) {
   seen <- list(size = nrow(x), usable = 0L, examples = slice_table(x, integer()))
   if (nrow(x) == 0) {
     return(seen)
   }
   check_local_formulas(x, settings)
-  found <- tryCatch(survey_rows(x, settings, encoding), detpick_no_rows = function(cause) list())
+  found <- tryCatch(
+    survey_rows(x, settings, encoding, share, seed),
+    detpick_no_rows = function(cause) NULL
+  )
   seen[names(found)] <- found
   c(seen, list(fingerprint = fingerprint(x, settings)))
 }
 
 #' @rdname survey_shard
 #' @noRd
-survey_rows <- function(x, settings, encoding) {
+survey_rows <- function(x, settings, encoding, share, seed) {
   model <- settings$model %||% model_without(settings$quality, x)
   if (is_model_matrix(x, model, model_coding(settings))) {
-    rows <- rows_left(nrow(x), incomplete_rows(x, settings$na_action)) %||% seq_len(nrow(x))
-    return(list(usable = length(rows), examples = slice_table(x, rows[[1]])))
+    built <- model_matrix(x, NULL, settings$na_action)
+    return(list(
+      usable = nrow(built$matrix), examples = slice_table(x, built$rows[1] %||% 1L),
+      seed = if (seed) own_seed(x, built, settings, share, NULL)
+    ))
   }
   formula <- encoding %||% read_model(model, x)
   data <- model_columns(formula, x)
@@ -164,12 +179,28 @@ survey_rows <- function(x, settings, encoding) {
   if (nrow(x) > 2000) check_columns(data, formula)
   evaluating(check_row_wise(formula), "x")
   open <- if (is.null(encoding)) learning_terms(formula)
+  needs <- if (length(open) > 0) term_needs(formula, open)
   formula <- with_calls(formula, blank_calls(open, formula))
   usable <- usable_frame(formula, data, settings$na_action)
   at <- example_positions(formula, usable, settings$coded && is.null(encoding))
+  own_rows <- function() {
+    in_place <- is.null(settings$family) && !needs_moments(settings)
+    built <- if (length(open) == 0) {
+      encode_usable(learn_columns(formula, usable$frame, "default"), usable, "x", in_place)
+    } else {
+      model_matrix(x, model, settings$na_action)
+    }
+    if (nrow(built$matrix) == nrow(usable$frame)) own_seed(x, built, settings, share, at)
+  }
+  # Larger columns are gathered only once it is known that they fit.
+  affordable <- nrow(x) / share * length(needs$columns) <= most_early_cells
+  # What a term learns from one shard will do to rank its rows, but not to sum them.
+  seed <- seed && !(length(open) > 0 && needs_moments(settings))
   list(
     usable = nrow(usable$frame), examples = slice_table(x, usable$rows[at] %||% at),
-    variables = formula$variables, open = open
+    variables = formula$variables, open = open,
+    gathered = if (length(open) > 0 && affordable) gather_columns(usable$data, formula, needs),
+    seed = if (seed) tryCatch(own_rows(), detpick_error = function(cause) NULL)
   )
 }
 

@@ -10,6 +10,21 @@ blank_calls <- function(open, formula) {
   })
 }
 
+#' What some terms that learn need of each shard
+#' @inheritParams blank_calls
+#' @return A list: `polys`, a named list of lists from `plain_poly()`; the `columns` that the other
+#'   terms must see whole; and all that are `used` and have a type to remember.
+#' @noRd
+term_needs <- function(formula, open) {
+  calls <- model_calls(formula)[open]
+  polys <- Filter(length, lapply(calls, plain_poly, formula))
+  columns <- function(calls) intersect(formula$variables, unlist(lapply(calls, all.vars)))
+  list(
+    polys = polys, columns = columns(calls[setdiff(open, names(polys))]),
+    used = intersect(columns(calls), names(formula$types))
+  )
+}
+
 #' Let the terms that learn from the data see all of it
 #' @inheritParams learn_from_examples
 #' @param formula A list from `read_formula()`.
@@ -17,17 +32,23 @@ blank_calls <- function(open, formula) {
 #' @noRd
 settle_terms <- function(survey, formula, examples, open, control) {
   calls <- model_calls(formula)[open]
-  polys <- Filter(length, lapply(calls, plain_poly, formula))
+  needs <- term_needs(formula, open)
+  polys <- needs$polys
   others <- setdiff(open, names(polys))
-  columns <- intersect(formula$variables, unlist(lapply(calls[others], all.vars)))
+  columns <- needs$columns
   check_size(
     sum(survey$usable + 0), length(columns), paste("The data that", first_few(others), "must see")
   )
-  parts <- Filter(length, visit_shards(
-    survey, gather_columns,
-    formula = with_calls(formula, blank_calls(open, formula)), columns = columns,
-    polys = polys, stage = "Fixing the model's terms", control = control
-  ))
+  parts <- survey$gathered[survey$usable > 0]
+  types <- formula$types[needs$used]
+  # A shard's own idea of a column's levels or units may not be that of the whole.
+  if (!all(vapply(parts, function(part) length(part) > 0 && identical(part$types, types), NA))) {
+    parts <- Filter(length, visit_shards(
+      survey, gather_shard,
+      formula = with_calls(formula, blank_calls(open, formula)), needs = needs,
+      stage = "Fixing the model's terms", control = control
+    ))
+  }
   for (text in names(polys)) {
     points <- lapply(parts, function(part) part$points[[text]])
     calls[[text]] <- settled_poly(calls[[text]], polys[[text]]$degree, points)
@@ -60,19 +81,27 @@ with_examples <- function(examples, values) {
 }
 
 #' What the open terms need of a shard's usable rows
-#' @inheritParams survey_shard
-#' @param before A count of the rows in earlier shards.
+#' @param data A data frame of those rows, from `model_columns()`.
 #' @param formula A list from `read_formula()`.
-#' @param columns A character vector of the columns to send whole.
-#' @param polys A named list of lists from `plain_poly()`.
-#' @return A list of `data`, and of `points` from `quadrature()` for each of `polys`.
+#' @param needs A list from `term_needs()`.
+#' @return A list of `data`, of `points` from `quadrature()` for each of the `polys`, and of the
+#'   `types` that the columns were taken to have.
 #' @noRd
-gather_columns <- function(x, settings, before, formula, columns, polys) {
-  data <- usable_frame(formula, model_columns(formula, x), settings$na_action)$data
-  points <- lapply(polys, function(term) {
+gather_columns <- function(data, formula, needs) {
+  points <- lapply(needs$polys, function(term) {
     values <- evaluate_call(term$argument, formula, data)
     incomplete_rows(stats::setNames(list(values), deparse1(term$argument)), "never")
     quadrature(values, term$degree + 1)
   })
-  list(data = data[columns], points = points)
+  data <- new_frame(.subset(data, needs$columns), nrow(data))
+  list(data = data, points = points, types = formula$types[needs$used])
+}
+
+#' The same in a pass of its own
+#' @inheritParams reduce_shard
+#' @inheritParams gather_columns
+#' @noRd
+gather_shard <- function(x, settings, before, formula, needs) {
+  usable <- usable_frame(formula, model_columns(formula, x), settings$na_action)
+  gather_columns(usable$data, formula, needs)
 }

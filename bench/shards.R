@@ -1,62 +1,143 @@
-# A design from 2e7 rows by 20 columns in 100 files, on socket clusters of one and of two workers
-# on this machine, against the same design in memory. It needs 3.2 GB of disk, and 5 GB of memory
-# for the comparison. Set DETPICK_SHARDS to a folder to keep the files between runs.
+# Designs from data where it lives, against reading those data and against the same call in memory.
+# Sections: files, cluster, parquet, databases, spark. The last three need the packages that
+# .ci/sources installs, and "spark" needs SPARK_HOME. "parquet" writes 8 GB under tempdir().
 source("bench/common.R")
 
-folder <- Sys.getenv("DETPICK_SHARDS", tempdir())
-files <- file.path(folder, sprintf("shard-%03d.rds", 1:100))
-k <- 1000
-for (i in which(!file.exists(files))) {
+# Shards differ in location and scale, so that no shard's own best rows are enough.
+shard_table <- function(i, n = 2e5, d = 20) {
   set.seed(i)
-  # Shards differ in location and scale, so that no shard's own best rows are enough.
-  x <- matrix(rnorm(2e5 * 20), ncol = 20) * rep(runif(20, 0.9, 1.1), each = 2e5) + rnorm(1, 0, 0.1)
-  saveRDS(as.data.frame(x), files[[i]], compress = FALSE)
+  x <- matrix(rnorm(n * d), ncol = d) * rep(runif(d, 0.9, 1.1), each = n) + rnorm(1, 0, 0.1)
+  as.data.frame(x)
 }
 
-on_cluster <- function(workers) {
+write_shards <- function(count, extension, write, ...) {
+  folder <- tempfile()
+  dir.create(folder)
+  files <- file.path(folder, sprintf("shard-%03d.%s", seq_len(count), extension))
+  for (i in seq_len(count)) write(shard_table(i, ...), files[[i]])
+  files
+}
+
+passes <- 0
+invisible(suppressMessages(trace(
+  "map_shards", quote(passes <<- passes + 1),
+  where = asNamespace("detpick"), print = FALSE
+)))
+
+# One call on a source. The target is two readings plus twice the call in memory.
+compare <- function(label, source, whole, reading, call, times = 3) {
+  passes <<- 0
+  ours <- time_median(function() call(source), times, 10)
+  readings <- passes / length(ours$values)
+  memory <- time_median(function() call(whole), times, 10)
+  report(label,
+    seconds = ours$seconds, passes = readings, reading = reading, in_memory = memory$seconds,
+    over_target = ours$seconds / (2 * reading + 2 * memory$seconds),
+    value_ratio = format(c(ours$values[[1]]$value / memory$values[[1]]$value, NA)[[1]], digits = 6),
+    digits = 3
+  )
+}
+
+if (wanted("files")) {
+  files <- write_shards(20, "rds", function(x, path) saveRDS(x, path, compress = FALSE))
+  whole <- as.data.frame(data.table::rbindlist(lapply(files, readRDS)))
+  reading <- time_median(function() for (file in files) readRDS(file), 3)$seconds
+  for (k in c(100, 1000)) {
+    compare(paste("RDS, k =", k), shards(files), whole, reading, function(x) pick_design(x, k))
+  }
+  unlink(files)
+
+  write <- function(x, path) data.table::fwrite(round(x, 4), path)
+  files <- write_shards(20, "csv", write, n = 5e4, d = 10)
+  read <- function(file) data.table::fread(file, nThread = 1)
+  whole <- as.data.frame(data.table::rbindlist(lapply(files, read)))
+  reading <- time_median(function() for (file in files) read(file), 3)$seconds
+  calls <- list(
+    design = function(x) pick_design(x, 100),
+    `poly()` = function(x) pick_design(x, 100, ~ . - V1 + poly(V1, 2)),
+    weights = function(x) design_weights(x, 100),
+    coreset = function(x) coreset(x, 20),
+    diverse = function(x) pick_diverse(x, 20, kernel = "rbf")
+  )
+  for (name in names(calls)) compare(paste("CSV,", name), shards(files), whole, reading, calls[[name]])
+  unlink(files)
+}
+
+on_workers <- function(label, source, workers, k = 1000) {
   cluster <- parallelly::makeClusterPSOCK(rep("localhost", workers), rscript_libs = .libPaths())
   on.exit(parallel::stopCluster(cluster))
   future::plan(future::cluster, workers = cluster)
-  timed <- time_median(function() pick_design(shards(files, readRDS), k), times = 1)
+  passes <<- 0
+  timed <- time_median(function() pick_design(source, k), times = 1)
   peaks <- unlist(parallel::clusterCall(cluster, process_memory, "VmHWM"))
   future::plan(future::sequential)
-  report(paste(workers, "worker(s)"),
-    seconds = timed$seconds, value = timed$value$value, efficiency = timed$value$efficiency,
-    worker_MB = max(peaks), main_MB = process_memory("VmHWM"), digits = 7
+  report(paste0(label, ", ", workers, " worker(s)"),
+    seconds = timed$seconds, passes = passes, value = timed$value$value,
+    efficiency = timed$value$efficiency, worker_MB = max(peaks), main_MB = process_memory("VmHWM"),
+    digits = 7
   )
-  timed
 }
 
 if (wanted("cluster")) {
-  one <- on_cluster(1)
-  two <- on_cluster(2)
-  report("two against one",
-    speedup = one$seconds / two$seconds, same_rows = identical(one$value$rows, two$value$rows)
-  )
+  files <- write_shards(100, "rds", function(x, path) saveRDS(x, path, compress = FALSE))
+  for (workers in 1:2) on_workers("2e7 rows of RDS", shards(files), workers)
+  unlink(files)
 }
 
-if (wanted("text")) {
-  text <- file.path(tempdir(), sprintf("shard-%02d.csv", 1:20))
-  for (i in 1:20) data.table::fwrite(round(readRDS(files[[i]])[1:5e4, 1:10], 4), text[[i]])
-  reading <- time_median(function() for (file in text) data.table::fread(file))$seconds
-  calls <- list(
-    design = function() pick_design(shards(text), 100),
-    `design with poly()` = function() pick_design(shards(text), 100, ~ . - V1 + poly(V1, 2)),
-    coreset = function() coreset(shards(text), 20),
-    diverse = function() pick_diverse(shards(text), 20, kernel = "rbf")
-  )
-  for (name in names(calls)) {
-    seconds <- time_median(calls[[name]], times = 1)$seconds
-    report(paste("20 CSV files,", name), seconds = seconds, readings = seconds / reading)
+if (wanted("parquet")) {
+  # Set DETPICK_PARQUET to a folder to keep the files between runs.
+  folder <- Sys.getenv("DETPICK_PARQUET", tempfile())
+  dir.create(folder, showWarnings = FALSE)
+  files <- file.path(folder, sprintf("shard-%03d.parquet", 1:100))
+  for (i in which(!file.exists(files))) {
+    arrow::write_parquet(shard_table(i, 1e6, 10), files[[i]], use_dictionary = FALSE)
   }
+  arrow::set_cpu_count(1)
+  for (workers in 1:2) on_workers("1e8 rows of Parquet", shards(folder), workers)
+  timed <- time_median(function() for (file in files) arrow::read_parquet(file), times = 1)
+  report("read_parquet() of them", seconds = timed$seconds)
 }
 
-if (wanted("memory")) {
-  x <- matrix(1, 2e7, 21)
-  for (i in seq_along(files)) x[(i - 1) * 2e5 + 1:2e5, -1] <- as.matrix(readRDS(files[[i]]))
-  timed <- time_median(function() pick_design(x, k), times = 1)
-  report("in memory",
-    seconds = timed$seconds, value = timed$value$value, efficiency = timed$value$efficiency,
-    main_MB = process_memory("VmHWM"), digits = 7
-  )
+if (wanted("databases")) {
+  whole <- do.call(rbind, lapply(1:10, function(i) cbind(shard_table(i, 1e5, 10), part = i)))
+  design <- function(x) pick_design(x, 100, ~ . - part)
+  for (driver in list(RSQLite::SQLite(), duckdb::duckdb())) {
+    connection <- DBI::dbConnect(driver)
+    if (inherits(driver, "duckdb_driver")) DBI::dbExecute(connection, "SET threads = 1")
+    DBI::dbWriteTable(connection, "fields", whole)
+    DBI::dbExecute(connection, "CREATE INDEX parts ON fields (part)")
+    table <- dplyr::tbl(connection, "fields")
+    reading <- time_median(function() dplyr::collect(table), 3)$seconds
+    label <- class(driver)[[1]]
+    compare(paste(label, "with by"), shards(table, by = "part"), whole, reading, design, 1)
+    compare(label, shards(table), whole, reading, design, 1)
+    DBI::dbDisconnect(connection)
+  }
+  folder <- tempfile()
+  arrow::write_dataset(whole, folder, partitioning = "part")
+  arrow::set_cpu_count(1)
+  dataset <- arrow::open_dataset(folder)
+  reading <- time_median(function() dplyr::collect(dataset), 3)$seconds
+  compare("Arrow dataset", shards(dataset), whole, reading, design)
+  compare("Its folder", shards(folder), whole, reading, design)
+}
+
+if (wanted("spark")) {
+  files <- write_shards(10, "parquet", arrow::write_parquet, d = 10)
+  whole <- do.call(rbind, lapply(files, arrow::read_parquet))
+  best <- time_median(function() pick_design(whole, 100), times = 1)$value$value
+  configuration <- sparklyr::spark_config()
+  configuration[c("spark.driver.bindAddress", "spark.driver.host")] <- "127.0.0.1"
+  configuration$`sparklyr.shell.driver-memory` <- "3g"
+  for (cores in as.integer(strsplit(Sys.getenv("DETPICK_CORES", "1,2"), ",")[[1]])) {
+    connection <- sparklyr::spark_connect(sprintf("local[%d]", cores), config = configuration)
+    table <- sparklyr::spark_read_parquet(connection, "fields", dirname(files[[1]]), memory = FALSE)
+    passes <- 0
+    timed <- time_median(function() pick_design(shards(table), 100), times = 1)
+    report(paste("2e6 rows on Spark,", cores, "core(s)"),
+      seconds = timed$seconds, passes = passes, value_ratio = timed$value$value / best,
+      efficiency = timed$value$efficiency, digits = 6
+    )
+    sparklyr::spark_disconnect(connection)
+  }
 }

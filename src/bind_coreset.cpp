@@ -7,8 +7,10 @@
 #include "bind_kernel.h"
 #include "core/coreset/certificate.h"
 #include "core/coreset/layers.h"
+#include "core/coreset/screening.h"
 #include "core/coreset/whitening.h"
 #include "core/diversity/survey.h"
+#include "core/linalg/products.h"
 #include "core/linalg/tall.h"
 
 using namespace detpick;
@@ -20,6 +22,22 @@ Rcpp::List slope_to_list(const Slope& slope) {
   out["gradient"] = to_matrix(slope.gradient);
   out["variance"] = to_matrix(slope.variance);
   return out;
+}
+
+Matrix times_factor(const DesignRequest& request, SEXP factor) {
+  require_size(map_matrix(factor).rows(), request.x.cols(), "factor");
+  return product(request.x, map_matrix(factor));
+}
+
+// A data frame of doubles.
+std::vector<VectorMap> map_frame(SEXP x) {
+  std::vector<VectorMap> columns;
+  require_size(std::min<Index>(Rf_xlength(x), 1), 1, "columns");
+  for (Index j = 0; j < Rf_xlength(x); ++j) {
+    columns.push_back(map_vector(VECTOR_ELT(x, j)));
+    require_size(columns.back().size(), columns.front().size(), "a column");
+  }
+  return columns;
 }
 
 // Folds bytes into a hash, in lanes that the processor can work on at once. Each step is one to
@@ -114,11 +132,15 @@ Rcpp::NumericVector core_swap_ratios(const Rcpp::List& features, int size, int f
   return to_vector(survey_swaps(basis, {quotas, fixed, 1, false}, bounds, context).allowed);
 }
 
-// |row * factor|^2 for each row.
+// |row * factor|^2 for each row of a matrix or a data frame.
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericVector core_row_scores(SEXP x, SEXP factor, const Rcpp::List& settings) {
   Context context = make_context(settings);
-  return to_vector(tall_row_norms(map_matrix(x), map_matrix(factor), false, context));
+  const MatrixMap right = map_matrix(factor);
+  const bool frame = Rf_isNewList(x);
+  require_size(right.rows(), frame ? Rf_xlength(x) : map_matrix(x).cols(), "factor");
+  return to_vector(frame ? row_scores(map_frame(x), right, context)
+                         : tall_row_norms(map_matrix(x), right, false, context));
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -127,9 +149,11 @@ Rcpp::IntegerVector core_leading_rows(SEXP scores, double floor, SEXP tree, int 
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix core_rough_whitening(SEXP x, const Rcpp::List& settings) {
+Rcpp::NumericVector core_leverages(SEXP x, const Rcpp::List& settings) {
   Context context = make_context(settings);
-  return to_matrix(rough_whitening(map_matrix(x), context));
+  if (Rf_isNewList(x)) return to_vector(sample_leverages(map_frame(x), context));
+  const MatrixMap rows = map_matrix(x);
+  return to_vector(tall_row_norms(rows, rough_whitening(rows, context), false, context));
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -163,9 +187,23 @@ Rcpp::List core_design_slope(const Rcpp::List& problem, SEXP runs, const Rcpp::L
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericVector core_steepest_gradients(const Rcpp::List& problem, SEXP gradients) {
+double core_gradient_floor(const Rcpp::List& problem, SEXP factor, int count) {
   const DesignRequest request = from_design_problem(problem);
-  const VectorMap scores = map_vector(gradients);
-  require_size(scores.size(), request.x.rows(), "gradients");
-  return to_vector(gather(scores, request.feasible->maximize(scores).candidates));
+  return gradient_floor(*request.feasible, times_factor(request, factor), count);
+}
+
+// The log of the bound that a dual solution proves. `screen` is NULL if no other row can add to it.
+// [[Rcpp::export(rng = false)]]
+double core_dual_bound(const Rcpp::List& problem, const Rcpp::List& dual, SEXP screen) {
+  const DesignRequest request = from_design_problem(problem);
+  if (Rf_xlength(dual["gradient"]) == 0) return -kInfinity;
+  const Matrix points = times_factor(request, dual["gradient"]);
+  double unseen = 0;
+  if (!Rf_isNull(screen)) {
+    const Rcpp::List known(screen);
+    unseen = largest_unseen(map_matrix(known["points"]), Rcpp::as<double>(known["rest"]), points);
+  }
+  const double total =
+      Rcpp::as<double>(dual["from_fixed"]) + steepest_total(*request.feasible, points, unseen);
+  return Rcpp::as<double>(dual["intercept"]) - Rcpp::as<double>(dual["power"]) * std::log(total);
 }

@@ -76,6 +76,101 @@ test_that("refinement finds rows that look ordinary in their own shard", {
   )
 })
 
+test_that("a design usually takes two readings", {
+  withr::local_seed(6)
+  x <- data.frame(a = sort(rnorm(4e4)), b = rexp(4e4), c = runif(4e4), soil = plots$soil)
+  parts <- cut_table(x, 4)
+  count <- new.env()
+  counted <- shards(1:4, function(i) {
+    count$reads <- count$reads + 1
+    parts[[i]]
+  })
+  twice <- function(verb, ...) {
+    count$reads <- 0
+    result <- verb(counted, ...)
+    expect_identical(count$reads, 8)
+    expect_equal(result$value, verb(x, ...)$value, tolerance = 1e-3)
+    expect_lte(result$bound, design_weights(x, ...)$value * (1 + 1e-9))
+    result
+  }
+  twice(pick_design, 100, ~ a + b + c)
+  twice(pick_design, 60, ~ a * soil + b, criterion = "V")
+  twice(pick_design, 60, ~ poly(a, 2) + scale(b), quotas = quota(~soil, exactly = 15))
+  twice(pick_design, 64, ~ soil * I(c > 0.5))
+  expect_gte(twice(design_weights, 500, ~ a + b + c)$efficiency, 1 - 1e-6)
+})
+
+test_that("the bound holds for random problems, wherever the best rows hide", {
+  for (seed in 1:12) {
+    withr::local_seed(seed)
+    n <- 15000
+    x <- data.frame(a = rt(n, 3), b = runif(n), g = sample(letters[1:3], n, TRUE, c(50, 10, 1)))
+    # A column that is zero in every sample of the rows.
+    x$rare <- replace(numeric(n), sample(n, 2), 1)
+    x <- x[order(x[[sample(3, 1)]]), ]
+    model <- sample(c(~ a + b, ~ a * g + b, ~ a + b + rare, ~ b + I(b^2) + g), 1)[[1]]
+    settings <- list(
+      k = sample(c(12, 40, 400), 1), model = model, criterion = sample(c("D", "A", "V"), 1),
+      replace = runif(1) < 0.3, quotas = if (runif(1) < 0.3) quota(~g, at_least = 3)
+    )
+    best <- rlang::exec(design_weights, x, !!!settings)
+    found <- rlang::exec(design_weights, shards(cut_table(x, sample(2:6, 1))), !!!settings)
+    expect_lte(found$bound, best$value * (1 + 1e-9))
+    expect_equal(found$value, best$value, tolerance = 1e-5)
+  }
+})
+
+test_that("what pieces do not cover is refused by name", {
+  kept <- coreset(plots, 8, ~ depth + slope)
+  # Each shard has one year, so the quotas cross only in the whole.
+  years <- lapply(1:2, function(year) cbind(plots, year = year))
+  crossing <- list(quota(~year, at_most = 5), quota(~soil, at_most = 3))
+  draws <- matrix(1:4 / 10, 2)
+  expect_refusals(
+    pick_design(sources, 8, ~depth, blocks = c(4, 4)),
+    pick_design(sources, model = ~depth, cost = ~score, budget = 5),
+    pick_design(kept, 2, group = ~soil),
+    pick_design(kept, 8, potential = ~ depth:slope),
+    pick_design(kept, 8, control = pick_control(prove = TRUE)),
+    pick_design(sources, 8, ~depth, family = binomial(), coefficients = draws),
+    coreset(plots, 8, ~ top * depth / (half + depth), coefficients = c(top = 1, half = 2)),
+    pick_design(sources, 8, ~depth, method = "dpp"),
+    pick_design(shards(years), 8, ~depth, quotas = crossing),
+    shards(plots), shards(1:3), shards("a.csv", by = "site"), shards(character())
+  )
+  expect_s3_class(pick_design(as.data.frame(kept), 8, ~depth, blocks = c(4, 4)), "detpick_design")
+})
+
+test_that("a folder's files are its shards", {
+  folder <- withr::local_tempdir()
+  parts <- split(plots[-4], plots$soil)
+  for (soil in names(parts)) {
+    dir.create(file.path(folder, paste0("soil=", soil)))
+    saveRDS(parts[[soil]], file.path(folder, paste0("soil=", soil), "part.rds"))
+  }
+  file.create(file.path(folder, c("README.txt", "_SUCCESS", "plot.png")))
+  expect_message(source <- shards(folder), "Left out.*plot.png", class = "detpick_message")
+  rows <- as.data.frame(pick_design(source, 8, ~ soil * depth))
+  expect_equal(rows[names(plots)], plots[match(rows$id, plots$id), ], ignore_attr = TRUE)
+  write.csv(plots, file.path(folder, "all.csv"))
+  expect_refusal(shards(folder), "several formats.*list.files")
+  files <- list.files(folder, "rds$", recursive = TRUE, full.names = TRUE)
+  expect_identical(pick_design(shards(files), 8, ~depth)$n, 4000L)
+})
+
+test_that("a change in one value between readings is noticed", {
+  x <- data.frame(a = sin(1:2e4), g = c("u", "v"))
+  for (change in list(list(a = 0.5), list(g = "u"))) {
+    count <- list2env(list(reads = 0))
+    changing <- shards("today", function(source) {
+      count$reads <- count$reads + 1
+      if (count$reads > 1) x[12346, names(change)] <- change
+      x
+    })
+    expect_error(pick_design(changing, 6), "today.*changed", class = "detpick_shard_error")
+  }
+})
+
 test_that("constraints, priors, families and missing values work as on one table", {
   withr::local_seed(3)
   plots$depth[c(1:800, 2000)] <- NA
