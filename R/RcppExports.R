@@ -21,8 +21,8 @@ core_leading_rows <- function(scores, floor, tree, picks) {
     .Call(`_detpick_core_leading_rows`, scores, floor, tree, picks)
 }
 
-core_rough_whitening <- function(x, settings) {
-    .Call(`_detpick_core_rough_whitening`, x, settings)
+core_leverages <- function(x, settings) {
+    .Call(`_detpick_core_leverages`, x, settings)
 }
 
 core_summarize_gram <- function(points, x, settings) {
@@ -37,8 +37,12 @@ core_design_slope <- function(problem, runs, settings) {
     .Call(`_detpick_core_design_slope`, problem, runs, settings)
 }
 
-core_steepest_gradients <- function(problem, gradients) {
-    .Call(`_detpick_core_steepest_gradients`, problem, gradients)
+core_gradient_floor <- function(problem, factor, count) {
+    .Call(`_detpick_core_gradient_floor`, problem, factor, count)
+}
+
+core_dual_bound <- function(problem, dual, screen) {
+    .Call(`_detpick_core_dual_bound`, problem, dual, screen)
 }
 
 core_column_basis <- function(x, extra, leaders, settings) {

@@ -73,14 +73,14 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_rough_whitening
-Rcpp::NumericMatrix core_rough_whitening(SEXP x, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_rough_whitening(SEXP xSEXP, SEXP settingsSEXP) {
+// core_leverages
+Rcpp::NumericVector core_leverages(SEXP x, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_leverages(SEXP xSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_rough_whitening(x, settings));
+    rcpp_result_gen = Rcpp::wrap(core_leverages(x, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -120,14 +120,27 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_steepest_gradients
-Rcpp::NumericVector core_steepest_gradients(const Rcpp::List& problem, SEXP gradients);
-RcppExport SEXP _detpick_core_steepest_gradients(SEXP problemSEXP, SEXP gradientsSEXP) {
+// core_gradient_floor
+double core_gradient_floor(const Rcpp::List& problem, SEXP factor, int count);
+RcppExport SEXP _detpick_core_gradient_floor(SEXP problemSEXP, SEXP factorSEXP, SEXP countSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type gradients(gradientsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_steepest_gradients(problem, gradients));
+    Rcpp::traits::input_parameter< SEXP >::type factor(factorSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_gradient_floor(problem, factor, count));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_dual_bound
+double core_dual_bound(const Rcpp::List& problem, const Rcpp::List& dual, SEXP screen);
+RcppExport SEXP _detpick_core_dual_bound(SEXP problemSEXP, SEXP dualSEXP, SEXP screenSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type dual(dualSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type screen(screenSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_dual_bound(problem, dual, screen));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -623,11 +636,12 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_swap_ratios", (DL_FUNC) &_detpick_core_swap_ratios, 4},
     {"_detpick_core_row_scores", (DL_FUNC) &_detpick_core_row_scores, 3},
     {"_detpick_core_leading_rows", (DL_FUNC) &_detpick_core_leading_rows, 4},
-    {"_detpick_core_rough_whitening", (DL_FUNC) &_detpick_core_rough_whitening, 2},
+    {"_detpick_core_leverages", (DL_FUNC) &_detpick_core_leverages, 2},
     {"_detpick_core_summarize_gram", (DL_FUNC) &_detpick_core_summarize_gram, 3},
     {"_detpick_core_relaxed_dual", (DL_FUNC) &_detpick_core_relaxed_dual, 3},
     {"_detpick_core_design_slope", (DL_FUNC) &_detpick_core_design_slope, 3},
-    {"_detpick_core_steepest_gradients", (DL_FUNC) &_detpick_core_steepest_gradients, 2},
+    {"_detpick_core_gradient_floor", (DL_FUNC) &_detpick_core_gradient_floor, 3},
+    {"_detpick_core_dual_bound", (DL_FUNC) &_detpick_core_dual_bound, 3},
     {"_detpick_core_column_basis", (DL_FUNC) &_detpick_core_column_basis, 4},
     {"_detpick_core_exact_design", (DL_FUNC) &_detpick_core_exact_design, 3},
     {"_detpick_core_design_weights", (DL_FUNC) &_detpick_core_design_weights, 3},
