@@ -14,9 +14,10 @@ solve_design <- function(problem, method, control) {
   # A few targets can be estimable from fewer runs than there are parameters.
   searchable <- !is.null(problem$spec$target) && is.null(problem$blocks)
   if (!searchable && problem$k < runs_needed(problem)) refuse_too_few_runs(problem)
-  greedy <- method == "greedy"
-  found <- if (greedy || method == "exchange") {
-    call_core(core_exact_design, problem, greedy, control = control, random = !greedy)
+  if (isTRUE(control$prove)) check_provable(problem, method)
+  found <- if (method %in% c("exchange", "greedy")) {
+    solver <- if (isTRUE(control$prove)) "proof" else method
+    call_core(core_exact_design, problem, solver, control = control, random = method != "greedy")
   } else {
     random_design(problem, method, control)
   }
@@ -25,6 +26,26 @@ solve_design <- function(problem, method, control) {
   sizes <- problem$blocks$sizes
   found$rows <- if (is.null(sizes)) sort(rows) else rows[order(rep(seq_along(sizes), sizes), rows)]
   found
+}
+
+#' Refuse to prove what branch and bound does not cover
+#' @inheritParams solve_design
+#' @noRd
+check_provable <- function(problem, method) {
+  obstacle <- if (!problem$criterion %in% c("D", "A", "C", "V", "I")) {
+    "criterion {.val {problem$criterion}}"
+  } else if (!is.null(problem$blocks)) {
+    "{.arg blocks}"
+  } else if (method != "exchange") {
+    "method {.val {method}}"
+  }
+  if (!is.null(obstacle)) {
+    refuse(c(
+      paste0("No proof is offered with ", obstacle, "."),
+      i = "Proofs cover the exchange method for D, A, C and V without blocks. Without
+           {.code prove = TRUE}, {.code $efficiency} still bounds how far the design is from the best."
+    ), "detpick_no_proof")
+  }
 }
 
 #' The error for a search that ended without a design that estimates the model

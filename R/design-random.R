@@ -47,7 +47,7 @@ random_design <- function(problem, method, control) {
   check_random_method(problem, method)
   if (problem$k < runs_needed(problem)) refuse_too_few_runs(problem)
   if (problem$picks == 0) {
-    return(call_core(core_exact_design, problem, TRUE, control = control))
+    return(call_core(core_exact_design, problem, "greedy", control = control))
   }
   relaxed <- call_core(core_design_weights, problem, 1e-5, control = control)
   if (relaxed$stopped == "inestimable") refuse_inestimable(problem)

@@ -114,16 +114,18 @@ Rcpp::List core_column_basis(SEXP x, SEXP extra, int leaders, const Rcpp::List& 
                             Rcpp::Named("noise") = basis.noise);
 }
 
+// `solver` is "exchange", "greedy" or "proof".
 // [[Rcpp::export(rng = false)]]
-Rcpp::List core_exact_design(const Rcpp::List& problem, bool greedy, const Rcpp::List& settings) {
+Rcpp::List core_exact_design(const Rcpp::List& problem, const std::string& solver,
+                             const Rcpp::List& settings) {
   Context context = make_context(settings);
   const Problem posed = pose(from_design_problem(problem), context);
-  if (greedy) return to_list(greedy_design(posed, context));
+  if (solver == "greedy") return to_list(greedy_design(posed, context));
   Indices start;
   if (problem.containsElementNamed("start"))
     start = from_positions(problem["start"], posed.size(), "start");
   if (!start.empty()) require_size(size_of(start), posed.picks(), "start");
-  return to_list(exchange_design(posed, context, start));
+  return to_list((solver == "proof" ? proven_design : exchange_design)(posed, context, start));
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -8,4 +8,5 @@
 #include "core/objective/interchanges.cpp"
 #include "core/objective/maximum.cpp"
 #include "core/objective/maximum_exchanges.cpp"
+#include "core/objective/pair_steps.cpp"
 #include "core/objective/total_information.cpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/solvers/branch_and_bound.h"
 #include "core/solvers/exchange.h"
 #include "core/solvers/greedy.h"
 #include "core/solvers/tabu.h"
@@ -57,20 +58,32 @@ double loss_with_repeats(Problem problem, const Design& design, Context& context
   return problem.measure(shortlist.to_candidates(runs), context).loss;
 }
 
-}  // namespace
-
-DesignResult exchange_design(const Problem& problem, Context& context, const Indices& start) {
+DesignResult search(const Problem& problem, const Indices& start, bool prove, Context& context) {
   if (problem.picks() == 0) return fixed_rows_alone(problem, context);
   Relaxation relaxation = relax(problem, accuracy_for_rounding(problem), context);
   if (!std::isfinite(relaxation.loss)) return {};
-  const Design best = exchange_search(problem, relaxation, start, context);
-  DesignResult result =
-      conclude(problem, best, exact_bound(problem, relaxation, context), Stop::searched, context);
+  Design best = exchange_search(problem, relaxation, start, context);
+  double bound = exact_bound(problem, relaxation, context);
+  if (prove && best.loss - bound > tuning::kProofGap && !context.timed_out()) {
+    bound = std::max(bound, branch_and_bound(problem, relaxation, best, context));
+  }
+  if (prove && !context.timed_out()) bound = best.loss;
+  DesignResult result = conclude(problem, best, bound, Stop::searched, context);
   if (result.stop != Stop::inestimable) {
     result.log_value_with_repeats =
         problem.objective->log_value(loss_with_repeats(problem, best, context));
   }
   return result;
+}
+
+}  // namespace
+
+DesignResult exchange_design(const Problem& problem, Context& context, const Indices& start) {
+  return search(problem, start, false, context);
+}
+
+DesignResult proven_design(const Problem& problem, Context& context, const Indices& start) {
+  return search(problem, start, true, context);
 }
 
 DesignResult greedy_design(const Problem& problem, Context& context) {

@@ -21,6 +21,8 @@ struct DesignResult {
 
 // Relaxation, rounding, tabu search and the final check. It does no worse than `start`.
 DesignResult exchange_design(const Problem& problem, Context& context, const Indices& start = {});
+// The same, and then branch and bound.
+DesignResult proven_design(const Problem& problem, Context& context, const Indices& start = {});
 DesignResult greedy_design(const Problem& problem, Context& context);
 DesignResult optimal_weights(const Problem& problem, double gap, Context& context);
 

@@ -57,6 +57,7 @@ class Criterion : public Objective {
                                        Index room) const override;
   std::unique_ptr<Moves> exchanges() const override;
   std::unique_ptr<Moves> interchanges() const override;
+  std::shared_ptr<const PairSteps> pair_steps(const MatrixView& points) const override;
   Matrix exchange_gains(const MatrixView& entering, const MatrixView& leaving,
                         const Sensitivity& at) const override;
   bool spans(const MatrixView& runs) const override;

@@ -33,6 +33,7 @@ struct Sensitivity {
 };
 
 class Objective;
+class PairSteps;
 using ObjectivePtr = std::shared_ptr<const Objective>;
 
 class Objective {
@@ -64,6 +65,10 @@ class Objective {
 
   // Moves in which two runs trade blocks.
   virtual std::unique_ptr<Moves> interchanges() const { return nullptr; }
+  // A quick solver for branch and bound among these points.
+  virtual std::shared_ptr<const PairSteps> pair_steps(const MatrixView& /*points*/) const {
+    return nullptr;
+  }
   // Entering by leaving points: a number that is positive if their exchange can lower the loss.
   virtual Matrix exchange_gains(const MatrixView& entering, const MatrixView& leaving,
                                 const Sensitivity& at) const {

@@ -41,6 +41,13 @@ constexpr Index kWindowLife = 200;         // moves, after which the tables have
 constexpr Index kMostWindowRuns = 600;     // runs: tables grow with their square
 constexpr double kWindowNoise = 0.1;       // on gradients, so that a design's window varies
 
+// Branch and bound.
+constexpr double kProofGap = 1e-9;   // in the loss: a box that cannot gain this much is closed
+constexpr double kDiveWork = 1e7;    // between returns to the box of lowest bound
+constexpr Index kDivesPerRound = 4;  // a fixed number, so that threads cannot change the result
+constexpr double kMostOpenMembers = 5e6;   // of all open boxes together, at 40 bytes each
+constexpr double kMostProofEntries = 2e8;  // numbers in the tables along one dive
+
 }  // namespace detpick::tuning
 
 #endif

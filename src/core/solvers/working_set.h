@@ -15,9 +15,13 @@ class WorkingSet {
 
   // `members` must be sorted by cell.
   WorkingSet(const Problem& problem, const Indices& members, Context& context)
-      : objective_(problem.objective),
-        feasible_(problem.feasible->subset(members)),
-        points_(problem.candidates->points(members)),
+      : WorkingSet(problem.objective, problem.feasible->subset(members),
+                   problem.candidates->points(members), context) {}
+  WorkingSet(ObjectivePtr objective, std::shared_ptr<const FeasibleSet> feasible, Matrix points,
+             Context& context)
+      : objective_(std::move(objective)),
+        feasible_(std::move(feasible)),
+        points_(std::move(points)),
         context_(context) {}
 
   const FeasibleSet& feasible() const { return *feasible_; }
