@@ -218,7 +218,7 @@ class ExchangeTable : public Moves {
     const double highest = traced_ ? run_vectorized<UpdateAndScore<true>>(pass)
                                    : run_vectorized<UpdateAndScore<false>>(pass);
     window_->penalty[run.placement] = own;
-    return run.locked ? -kInfinity : highest;
+    return highest;
   }
 
   void search_column(Index s, double& highest, Move& move) {

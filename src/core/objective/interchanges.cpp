@@ -73,7 +73,7 @@ class Interchanges : public Moves {
     const Index runs = size_of(places_);
     for (Index turn = 0; turn < runs && (move.run == kNone || highest < 1e-12); ++turn) {
       next_ = (next_ + 1) % runs;
-      if (!window_->runs[next_].locked) try_run(next_, highest, move);
+      try_run(next_, highest, move);
     }
     if (move.run == kNone) return move;
     move.placement = window_->runs[move.run].offset + places_[move.partner].point;
@@ -139,7 +139,7 @@ class Interchanges : public Moves {
       }
       if (!(gain > highest) || first.point == second.point || first.block == second.block) continue;
       const Window::Run& partner = window_->runs[t];
-      if (partner.locked || partner.setting != window_->runs[s].setting || ratio < kSingularRatio ||
+      if (partner.setting != window_->runs[s].setting || ratio < kSingularRatio ||
           (traced_ && gain >= value_) ||
           penalty[offset + second.point] + penalty[partner.offset + first.point] < 0) {
         continue;

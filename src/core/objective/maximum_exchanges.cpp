@@ -55,7 +55,7 @@ class MaximumExchanges final : public Moves {
     Move move{kNone, kNone, ceiling};
     // Runs of low leverage tend to hold the best move, and an early one prunes the rest.
     for (const Index s : top_indices(-gather(leverage_, window_->held()), inner_.cols())) {
-      if (!window_->runs[s].locked) search_run(s, move);
+      search_run(s, move);
     }
     return move;
   }

@@ -39,7 +39,6 @@ struct Window {
     Index offset;      // its block's first placement
     Index begin, end;  // the points that it could ever take
     int setting;       // of the hard-to-change factors
-    bool locked;
   };
 
   // Whether the constraints let the run take this point.

@@ -72,7 +72,7 @@ class LengthExchanges final : public Moves {
       const Window::Run& run = window_->runs[s];
       // The block's fitted effect follows the new run by this share.
       const double follows = at_.shares.size() > 0 ? at_.shares[run.offset / window_->stride] : 0;
-      for (Index j = run.begin; j < run.end && !run.locked; ++j) {
+      for (Index j = run.begin; j < run.end; ++j) {
         const Index in = run.offset + j;
         const double rise = 1 + length[in] - length[held[s]] -
                             follows * (length[in] + length[held[s]] - 2 * shared(j, s));

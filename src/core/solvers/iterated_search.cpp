@@ -59,14 +59,13 @@ class Episode {
     return runs;
   }
 
+  // Empties some plots, or some of the runs.
   Runs torn(Runs runs) {
     // An empty plot is free to take another setting.
-    if (blocks_.split() ? (random_.below(5) > 0)
-                        : (blocks_.count() > 0 && random_.uniform() < 0.3)) {
-      const Index s = blocks_.split() ? random_.below(size_of(blocks_.strata)) : 0;
+    if (blocks_.split()) {
+      const Blocks::Stratum& stratum = blocks_.strata[random_.below(size_of(blocks_.strata))];
       const auto plot_of = [&](Index run) {
-        return blocks_.split() ? blocks_.strata[s].plot_of_block[shortlist_.block_of(run)]
-                               : shortlist_.block_of(run);
+        return stratum.plot_of_block[shortlist_.block_of(run)];
       };
       for (Index times = 1 + random_.below(3); times > 0; --times) {
         const Index plot = plot_of(random_.below(picks_));
@@ -99,8 +98,7 @@ class Episode {
     plan.goal = guide_.goal;
     plan.work = budget;
     plan.window_runs = std::max<Index>(3 * d_, blocks_.count() > 0 ? 200 : 64);
-    // Where many points tie in the relaxation, the gradient is a poor guide to the next exchanges.
-    plan.window_points = (guide_.has_few_leaders() ? 100 : 400) + 4 * d_;
+    plan.window_points = tuning::kWindowPoints + 4 * d_;
     const bool roaming = plan.window_points < shortlist_.size() || plan.window_runs < picks_;
     plan.window_life = roaming ? tuning::kRoamingWindowLife : tuning::kWindowLife;
     plan.patience = std::min(3 + picks_ * shortlist_.size() / 8,
@@ -108,21 +106,19 @@ class Episode {
                              : blocks_.count() > 1 ? tuning::kBlockedPatience
                                                    : tuning::kPatience);
     if (among_leaders_) plan.pool = guide_.leaders;
-    const bool costly = objective_.is_maximum || objective_.is_linear;
-    if (costly && (random_.uniform() < 0.7)) {
+    if (objective_.is_maximum || objective_.is_linear) {
       if (const ObjectivePtr smooth = objective_.stand_in(shortlist_.matrix(runs), random_)) {
         TabuPlan rough = plan;
         rough.goal = -kInfinity;
         rough.patience = random_.below(plan.patience / 2 + 1);
         search(*smooth, rough, runs);
       }
+      plan.patience = std::min(plan.patience, tuning::kCostlyMovePatience);
     }
-    if (costly) plan.patience = std::min(plan.patience, tuning::kCostlyMovePatience);
     search(objective_, plan, runs);
     // Nudges seldom gain more than a fraction of the gap, so only a close contender gets them.
     if (!among_leaders_ || loss(runs) > to_beat + 0.3 * (to_beat - guide_.goal)) return;
     plan.pool.clear();
-    plan.window_points *= 4;
     plan.patience = 0;
     search(objective_, plan, runs);
   }

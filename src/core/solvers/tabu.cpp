@@ -20,8 +20,7 @@ class TabuSearch {
         random_(random),
         runs_(std::move(runs)),
         usage_(shortlist),
-        barred_until_(shortlist.size() * shortlist.block_count(), 0),
-        locked_until_(runs_.size(), 0) {
+        barred_until_(shortlist.size() * shortlist.block_count(), 0) {
     for (Index run = 0; run < size_of(runs_); ++run)
       usage_.add(shortlist.block_of(run), runs_[run]);
   }
@@ -49,7 +48,7 @@ class TabuSearch {
         next_check = moves.work + 1e6;
       }
       const double needed = best_loss - moves.least_gain;
-      lift_expired_rules();
+      lift_expired_bars();
       const Move move = moves.best(step_ - last_gain >= plan_.patience ? needed : kInfinity);
       if (move.run == kNone && moves.stale) continue;
       if (move.run == kNone) break;
@@ -68,7 +67,6 @@ class TabuSearch {
   bool used_up(Index point) const {
     return !shortlist_.blocks().limits_per_block && usage_.left(0, point) <= 0;
   }
-  double jitter() { return 1 + tuning::kWindowNoise * random_.uniform(); }
 
   // The runs of lowest gradient, and the points whose gradient is furthest above the lowest that
   // they could replace. Only such exchanges can lower a convex loss. False if the design is
@@ -90,8 +88,7 @@ class TabuSearch {
       if (pool_.empty()) pool_ = steepest_points(at, prices);
       Vector weakness(own.size());
       for (Index run = 0; run < own.size(); ++run) {
-        weakness[run] =
-            std::min(own[run], prices[feasible_.cell_of(runs_[run])]) / own[run] * jitter();
+        weakness[run] = std::min(own[run], prices[feasible_.cell_of(runs_[run])]) / own[run];
       }
       if (plan_.window_runs < own.size()) open = top_indices(weakness, plan_.window_runs);
     }
@@ -116,7 +113,7 @@ class TabuSearch {
       }
     }
     for (Index j = 0; j < steepness.size(); ++j) {
-      steepness[j] *= jitter() / (prices[feasible_.cell_of(j)] + 1e-300);
+      steepness[j] /= prices[feasible_.cell_of(j)] + 1e-300;
       if (used_up(j)) steepness[j] = -kInfinity;
     }
     work_ += objective_.work(steepness.size());
@@ -142,7 +139,7 @@ class TabuSearch {
       const Index offset = shortlist_.block_of(run) * window_.stride;
       const Index at = std::lower_bound(pool_.begin(), pool_.end(), runs_[run]) - pool_.begin();
       window_.runs.push_back(
-          {run, offset + at, offset, position(reach.begin), position(reach.end), setting, false});
+          {run, offset + at, offset, position(reach.begin), position(reach.end), setting});
     }
     window_.penalty.setConstant(window_.stride * shortlist_.block_count(), -kInfinity);
     barred_.clear();
@@ -166,8 +163,7 @@ class TabuSearch {
     return any;
   }
 
-  void lift_expired_rules() {
-    for (Window::Run& run : window_.runs) run.locked = locked_until_[run.index] > step_;
+  void lift_expired_bars() {
     const auto lifted = [&](Index j) { return !set_penalties(j); };
     barred_.erase(std::remove_if(barred_.begin(), barred_.end(), lifted), barred_.end());
   }
@@ -183,8 +179,6 @@ class TabuSearch {
       const Index longest = std::clamp<Index>(spare / 3, 1, tuning::kLongestBar);
       barred_until_[block * shortlist_.size() + runs_[run.index]] =
           step_ + longest - random_.below((longest + 1) / 2);
-      locked_until_[run.index] =
-          step_ + random_.below(1 + std::min(tuning::kLongestLock, runs / 3));
     }
     barred_.insert(barred_.end(), {run.placement - run.offset, j});
     runs_[run.index] = pool_[j];
@@ -199,7 +193,6 @@ class TabuSearch {
   Runs runs_;
   Usage usage_;
   Indices barred_until_;  // per block and point
-  Indices locked_until_;  // per run
   Indices pool_;          // the window's points
   Indices barred_;        // those among them whose penalties may change
   Window window_;

@@ -18,8 +18,8 @@ struct TabuPlan {
   double work = kInfinity;
 };
 
-// Always takes the best allowed move, even a bad one, but lets no point that just left come back
-// and none that just entered go. It replaces `runs` with the best design seen, and returns the work
+// Always takes the best allowed move, even a bad one, but lets no point that just left come back.
+// It replaces `runs` with the best design seen, and returns the work
 // spent.
 double tabu_search(const Shortlist& shortlist, const Objective& objective, const TabuPlan& plan,
                    Runs& runs, Random& random, Context& context);

@@ -35,11 +35,10 @@ constexpr Index kBlockedPatience = 20;     // interchanges follow, and have thre
 constexpr Index kCostlyMovePatience = 15;  // without a table, a move costs many of D's
 constexpr Index kSplitPlotPatience = 10;   // new whole plots gain more than long searches do
 constexpr Index kLongestBar = 7;           // moves for which a candidate that left stays out
-constexpr Index kLongestLock = 3;          // moves for which one that entered stays in
+constexpr Index kWindowPoints = 400;       // and four per parameter; fewer trap it under quotas
 constexpr Index kRoamingWindowLife = 30;   // moves, when the window holds only part of the problem
 constexpr Index kWindowLife = 200;         // moves, after which the tables have drifted
 constexpr Index kMostWindowRuns = 600;     // runs: tables grow with their square
-constexpr double kWindowNoise = 0.1;       // on gradients, so that a design's window varies
 
 // Branch and bound.
 constexpr double kProofGap = 1e-9;   // in the loss: a box that cannot gain this much is closed
