@@ -161,10 +161,49 @@ class Interchanges : public Moves {
   Index next_ = 0;
 };
 
+// For a criterion without tables: it computes each trade's loss, and takes the first that gains.
+class PlainInterchanges final : public Moves {
+ public:
+  explicit PlainInterchanges(const Criterion& criterion) : criterion_(criterion) {}
+
+  bool open(Window& window, const Matrix& design) override {
+    window_ = &window;
+    design_ = design;
+    loss = criterion_.loss(design_);
+    stale = false;
+    return std::isfinite(loss);
+  }
+
+  Move best(double ceiling) override {
+    const Index count = size_of(window_->runs);
+    for (Index turn = 0; turn < count * count && work < kMostWork; ++turn, ++next_) {
+      const Index s = next_ / count % count, t = next_ % count;
+      const Window::Run &first = window_->runs[s], &second = window_->runs[t];
+      if (first.offset >= second.offset || first.setting != second.setting) continue;
+      auto points = design_.leftCols(window_->points.cols());
+      points.row(first.index).swap(points.row(second.index));
+      const double after = criterion_.loss(design_);
+      const bool gains = after < std::min(ceiling, loss - least_gain) && criterion_.spans(design_);
+      points.row(first.index).swap(points.row(second.index));
+      work += criterion_.work(design_.rows());
+      if (gains) return {s, first.offset + second.placement - second.offset, after, t};
+    }
+    return {};
+  }
+
+ private:
+  static constexpr double kMostWork = 3e6;  // a large design leaves the rest to later episodes
+
+  const Criterion& criterion_;
+  Window* window_ = nullptr;
+  Matrix design_;
+  Index next_ = 0;
+};
+
 }  // namespace
 
 std::unique_ptr<Moves> Criterion::interchanges() const {
-  if (is_maximum || is_linear) return nullptr;
+  if (is_maximum || is_linear) return std::make_unique<PlainInterchanges>(*this);
   return std::make_unique<Interchanges>(*this);
 }
 

@@ -74,8 +74,9 @@ bool add_picks(const Problem& problem, const Indices& pool, Index count, double 
   const Shortlist shortlist(problem, picked, pool, size_of(pool));
   Runs runs = shortlist.to_points(picked);
   runs.resize(size_of(picked) + count, kNone);
-  const bool filled = fill_greedily(shortlist, *problem.objective,
-                                    {all_indices(shortlist.size()), {}, {}, floor}, runs, context);
+  const bool filled =
+      fill_greedily(shortlist, *problem.objective,
+                    {all_indices(shortlist.size()), {}, {}, floor, true}, runs, context);
   runs.erase(std::remove(runs.begin(), runs.end(), kNone), runs.end());
   picked = shortlist.to_candidates(runs);
   return filled;
@@ -99,8 +100,9 @@ void pick_lazily(const Problem& problem, Indices& picked, Context& context) {
     for (Index c = 0; c < gains.size(); ++c) {
       if (!problem.usable(c) || !tally.can_add(feasible.cell_of(c))) gains[c] = -kInfinity;
     }
-    Indices leaders = top_indices(gains, size + before);
-    const double floor = gains[leaders.back()];
+    Indices leaders = top_indices(gains, size + problem.picks());
+    const bool late = context.out_of_time();
+    const double floor = late ? -kInfinity : gains[leaders.back()];
     while (!leaders.empty() && gains[leaders.back()] == -kInfinity) leaders.pop_back();
     add_picks(problem, sorted_union(leaders, {}), count, floor, picked, context);
     if (size_of(picked) - before < std::min(count, 2 + d / 8)) size *= 4;
@@ -128,12 +130,33 @@ bool fill_greedily(const Shortlist& shortlist, const Objective& objective, const
     runs[run] == kNone ? empty.push_back(run) : vacancies.fill(shortlist.block_of(run), runs[run]);
   }
   std::unique_ptr<Additions> additions;
+  bool hurried = false;
   for (Index next = 0;;) {
     context.check();
     if (!additions || (additions->stale && next < size_of(empty))) {
       additions = objective.additions(points, shortlist.matrix(runs), size_of(empty) - next);
     }
     if (!additions || next == size_of(empty)) return additions && additions->estimable;
+    if (plan.alone) {
+      const Index left = size_of(empty) - next;
+      context.report("Adding rows", 1 - static_cast<double>(left) / shortlist.feasible().picks());
+      if (!hurried && additions->estimable && context.out_of_time()) {
+        hurried = true;
+        const Indices best = top_indices(additions->gains.head(points.rows()),
+                                         2 * size_of(runs) + 20 * objective.parameters);
+        const Indices feasible_best = shortlist.feasible()
+                                          .subset(plan.pool)
+                                          ->maximize(additions->gains.head(points.rows()))
+                                          .candidates;
+        const Runs before = runs;
+        if (fill_greedily(
+                shortlist, objective,
+                {sorted_union(entries_at(plan.pool, best), entries_at(plan.pool, feasible_best))},
+                runs, context))
+          return true;
+        runs = before;
+      }
+    }
     const Index block = shortlist.block_of(empty[next]);
     const double* gains = additions->gains.data() + block * stride;
     const double* bias = plan.bias.size() > 0 ? plan.bias.data() + block * stride : nullptr;

@@ -10,6 +10,8 @@ struct GreedyPlan {
   Vector bias = {};           // if given, it multiplies the gain of each placement of the pool
   Indices order = {};         // if given, the runs in the order in which they are filled
   double floor = -kInfinity;  // it stops short if no gain exceeds this
+  // It is the whole search: it shows progress, and past the time limit keeps to the best points.
+  bool alone = false;
 };
 
 // Fills the empty runs one at a time, each with the point that lowers the loss most. False if the

@@ -138,13 +138,14 @@ class Episode {
   // Exchanges, and then interchanges between blocks.
   void search(const Objective& objective, TabuPlan plan, Runs& runs) {
     work += tabu_search(shortlist_, objective, plan, runs, random_, context_);
-    if (blocks_.count() < 2 || (blocks_.split() && blocks_.limits_per_block) ||
-        (blocks_.split() && shortlist_.feasible().limits.uses > 1))
-      return;
+    // Where an exchange can reach any point, only a quick interchange is worth its time.
+    const bool scarce = !blocks_.limits_per_block && shortlist_.feasible().limits.uses == 1;
+    const bool quick = !blocks_.split() && !objective.is_maximum && !objective.is_linear;
+    if (blocks_.count() < 2 || !(scarce || quick)) return;
     plan.interchanging = true;
     plan.window_runs = tuning::kMostWindowRuns;
     plan.window_life = tuning::kWindowLife;
-    plan.patience *= 3;
+    plan.patience *= quick ? 3 : 0;
     work += tabu_search(shortlist_, objective, plan, runs, random_, context_);
   }
 
@@ -155,6 +156,11 @@ class Episode {
                                         empty * (200 + size * 3 + d_ * (d_ + 0.15 * size)));
     GreedyPlan plan{std::move(pool)};
     plan.bias = random_shares(stride_for(size), noise).replicate(shortlist_.block_count(), 1);
+    if (noise == tuning::kWildNoise) {
+      plan.bias = random_shares(plan.bias.size(), 1).array().pow(tuning::kWildPower);
+      plan.order = all_indices(picks_);
+      random_.shuffle(plan.order);
+    }
     return fill_greedily(shortlist_, objective_, plan, runs, context_);
   }
 
@@ -202,7 +208,9 @@ void IteratedSearch::run(const Shortlist& shortlist, const Objective& objective,
   // With runs to spare, an exchange need not give up a direction.
   const bool may_be_trapped = shortlist.feasible().constrained() && blocks.count() == 0 &&
                               !objective.may_be_singular && picks <= 2 * objective.parameters;
-  if (may_be_trapped) confirmations *= 2;
+  // In a few small blocks, greedy picks keep giving the best points to the same block.
+  const bool cramped = blocks.count() > 1 && picks * shortlist.size() < tuning::kCrampedSize;
+  confirmations *= cramped ? 8 : may_be_trapped ? 2 : 1;
   double spent = overdraft_;
   Index confirmed = 0;
   while (episodes_ == 0 ||
@@ -216,7 +224,10 @@ void IteratedSearch::run(const Shortlist& shortlist, const Objective& objective,
                  : !first && may_be_trapped && episode.toss()
                      ? episode.scattered()
                      : episode.rounded(first ? 0 : 2 * objective.parameters);
-    const double noise = first ? 1e-3 : restart ? tuning::kRestartNoise : tuning::kRepairNoise;
+    const double noise = first                       ? 1e-3
+                         : !restart                  ? tuning::kRepairNoise
+                         : cramped && episode.toss() ? tuning::kWildNoise
+                                                     : tuning::kRestartNoise;
     bool filled = episode.refill(trial, runs, noise);
     if (!filled && restart) {
       trial = may_be_trapped ? episode.scattered() : Runs(picks, kNone);

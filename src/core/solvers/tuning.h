@@ -28,6 +28,10 @@ constexpr Index kSplitPlotShortlist = 20000;  // candidates: every setting needs
 constexpr Index kFailuresBeforeRestart = 6;   // episodes
 // A greedy refill shrinks each gain by a random share up to this.
 constexpr double kRestartNoise = 0.9, kRepairNoise = 0.3;
+// Or, in half the fresh starts of a blocked design with fewer pairs of a run and a point than
+// kCrampedSize, it multiplies the gain by this power of a random share: picks are nearly random.
+constexpr double kWildNoise = 1, kWildPower = 8;
+constexpr Index kCrampedSize = 600;
 
 // The tabu search.
 constexpr Index kPatience = 100;           // moves without a gain
