@@ -49,8 +49,8 @@ core_column_basis <- function(x, extra, leaders, settings) {
     .Call(`_detpick_core_column_basis`, x, extra, leaders, settings)
 }
 
-core_exact_design <- function(problem, greedy, settings) {
-    .Call(`_detpick_core_exact_design`, problem, greedy, settings)
+core_exact_design <- function(problem, solver, settings) {
+    .Call(`_detpick_core_exact_design`, problem, solver, settings)
 }
 
 core_design_weights <- function(problem, gap, settings) {

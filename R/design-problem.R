@@ -78,12 +78,13 @@ check_design_spec <- function(spec) {
 #' @param blocked A flag.
 #' @noRd
 check_replace <- function(replace, blocked) {
-  if (!blocked && identical(replace, "blocks")) {
-    refuse('{.code replace = "blocks"} needs {.arg blocks}, the block sizes.')
+  if (is.character(replace) && !identical(replace, "blocks")) {
+    refuse("{.arg replace} must be {.code TRUE}, {.code FALSE} or {.val blocks}.")
   }
   if (blocked && (is.null(replace) || is.character(replace))) {
-    return(if (!is.null(replace)) check_choice(replace, "blocks", arg = "replace"))
+    return(replace)
   }
+  if (is.character(replace)) refuse('{.code replace = "blocks"} needs {.arg blocks}, the block sizes.')
   check_flag(replace %||% FALSE, arg = "replace")
 }
 

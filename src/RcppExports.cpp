@@ -158,14 +158,14 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_exact_design
-Rcpp::List core_exact_design(const Rcpp::List& problem, bool greedy, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_exact_design(SEXP problemSEXP, SEXP greedySEXP, SEXP settingsSEXP) {
+Rcpp::List core_exact_design(const Rcpp::List& problem, const std::string& solver, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_exact_design(SEXP problemSEXP, SEXP solverSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
-    Rcpp::traits::input_parameter< bool >::type greedy(greedySEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type solver(solverSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_exact_design(problem, greedy, settings));
+    rcpp_result_gen = Rcpp::wrap(core_exact_design(problem, solver, settings));
     return rcpp_result_gen;
 END_RCPP
 }
