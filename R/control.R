@@ -44,6 +44,7 @@ start_control <- function(control, frame = parent.frame()) {
     refuse("{.arg control} must come from {.fn pick_control}, not {describe_value(control)}.")
   }
   control$started <- control$started %||% proc.time()[["elapsed"]]
+  control$prove <- isTRUE(control$prove) # absent from format 1
   rlang::local_bindings(control = control, .env = running, .frame = frame)
   control
 }

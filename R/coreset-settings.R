@@ -51,7 +51,7 @@ coreset_settings <- function(given) {
   kernels <- c("linear", "cosine", "rbf", "precomputed")
   settings[c("kernel", "bandwidth", "ridge")] <-
     kernel_settings(settings$kernel, kernels, settings$bandwidth, settings$ridge)
-  if (!is.null(settings$family)) settings$family <- check_family(settings$family)
+  if (!is.null(settings$family)) settings$family <- portable_function(check_family(settings$family))
   check_design_spec(settings)
 }
 

@@ -22,6 +22,7 @@ solve_design <- function(problem, method, control) {
     random_design(problem, method, control)
   }
   if (found$stopped == "inestimable") refuse_inestimable(problem)
+  if (!is.null(problem[["group"]])) found$rows <- rows_of_groups(problem$group, found$rows)
   rows <- c(problem$keep, problem$rows[found$rows] %||% found$rows)
   sizes <- problem$blocks$sizes
   found$rows <- if (is.null(sizes)) sort(rows) else rows[order(rep(seq_along(sizes), sizes), rows)]
@@ -54,6 +55,12 @@ check_provable <- function(problem, method) {
 #' @noRd
 refuse_inestimable <- function(problem, fractional = FALSE) {
   if (!fractional && problem$k < runs_needed(problem)) refuse_too_few_runs(problem)
+  if (!is.null(problem[["group"]])) {
+    refuse(c(
+      "No choice of {problem$k} group{?s} was found that can estimate the model.",
+      i = "Use a larger {.arg k}, looser quotas, a smaller model, or a {.arg prior}."
+    ), "detpick_k_too_small")
+  }
   if (!is.null(problem$quotas) && is.null(problem$blocks)) {
     refuse(c(
       "No design that meets the quotas can estimate the model.",
@@ -84,7 +91,8 @@ design_fields <- function(problem, found, x) {
   log_bound <- if (length(problem$blocks$plots) > 0) NA_real_ else found$log_bound
   spec <- problem$spec
   spec <- lapply(spec, portable_formula, column_names(x))
-  if (!is.null(spec$family)) spec$family <- check_family(spec$family)
+  # A family's functions can hold on to the environment of the call that made it.
+  if (!is.null(spec$family)) spec$family <- portable_function(check_family(spec$family))
   spec["quotas"] <- list(portable_quotas(spec$quotas, column_names(x)))
   list(
     value = exp(found$log_value), efficiency = exp(log_bound - found$log_value),

@@ -10,6 +10,12 @@
 #' @noRd
 as_experiment <- function(design, model = NULL, variance_ratio = NULL) {
   check_no_strata(model)
+  if (is.null(model) && is_nonlinear_design(design)) {
+    refuse(c(
+      "Power, aliasing and fits are not offered for a nonlinear model.",
+      i = "{.fn summary} gives its standard errors, and {.fn nls} fits it."
+    ))
+  }
   experiment <- if (is_design_result(design)) design_runs(design) else table_runs(design)
   experiment$is_own <- is.null(model) && is_design_result(design)
   experiment$model <- model %||% experiment$model
@@ -47,6 +53,11 @@ table_runs <- function(table) {
     strata = read_strata(runs)
   )
 }
+
+#' Is this a result for a nonlinear model?
+#' @param x Any object.
+#' @noRd
+is_nonlinear_design <- function(x) is_design_result(x) && !is.null(x$encoding$nonlinear)
 
 #' Is this a result of [pick_design()] or [design_weights()]?
 #' @param x Any object.

@@ -8,8 +8,9 @@
 #' @noRd
 weighted_rows <- function(built, spec, arg) {
   if (is.null(spec$family)) {
-    if (!is.null(spec$coefficients)) {
-      refuse("{.arg coefficients} matter only with a {.arg family}, such as {.code binomial()}.")
+    if (!is.null(spec$coefficients) && is.null(built$encoding$nonlinear)) {
+      refuse("{.arg coefficients} matter only with a {.arg family}, such as {.code binomial()}, or
+              in a nonlinear {.arg model} that uses their names.")
     }
     return(built$matrix)
   }
@@ -17,8 +18,7 @@ weighted_rows <- function(built, spec, arg) {
   if (is.null(spec$coefficients) && family$family == "gaussian" && family$link == "identity") {
     return(built$matrix)
   }
-  predictor <- drop(built$matrix %*% check_coefficients(spec$coefficients, built$encoding$columns))
-  predictor <- predictor + built$offset %||% 0
+  predictor <- guessed_predictor(built, spec$coefficients)
   weight <- suppressWarnings(
     family$mu.eta(predictor)^2 / family$variance(family$linkinv(predictor))
   )
@@ -37,6 +37,19 @@ weighted_rows <- function(built, spec, arg) {
   built$matrix * sqrt(weight)
 }
 
+#' The linear predictor, which for a nonlinear model is its formula's value
+#' @inheritParams weighted_rows
+#' @inheritParams check_coefficients
+#' @noRd
+guessed_predictor <- function(built, coefficients) {
+  encoding <- built$encoding
+  if (!is.null(encoding$nonlinear)) {
+    return(nonlinear_evaluator(encoding$nonlinear, built$frame)())
+  }
+  predictor <- drop(built$matrix %*% check_coefficients(coefficients, encoding$columns))
+  if (is.null(built$offset)) predictor else predictor + built$offset
+}
+
 #' The information rows of complete runs: `weighted_rows()` under a fixed encoding
 #' @inheritParams encode_table
 #' @param runs A data frame or a matrix.
@@ -45,7 +58,7 @@ weighted_rows <- function(built, spec, arg) {
 encode_runs <- function(encoding, runs, spec, arg) {
   # An offset changes no information unless there is a family.
   built <- if (is.null(spec$family)) {
-    list(matrix = encode_rows(encoding, runs, arg))
+    list(matrix = encode_rows(encoding, runs, arg), encoding = encoding)
   } else {
     encode_table(encoding, runs, "never", arg)
   }
@@ -71,6 +84,5 @@ check_family <- function(family) {
     refuse("{.arg family} must be a family such as {.code binomial()}, not
             {describe_value(family)}.")
   }
-  # A family's functions can hold on to the environment of the call that made it.
-  portable_function(found)
+  found
 }

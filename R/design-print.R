@@ -124,9 +124,9 @@ design_lines <- function(design) {
   c(
     Region = if (on_region(design)) format(design$region),
     Model = model_line(design),
-    Family = if (!is.null(spec$family)) {
-      sprintf("%s, %s link, at the guessed coefficients", spec$family$family, spec$family$link)
-    },
+    Family = if (!is.null(spec$family)) paste0(spec$family$family, ", ", spec$family$link, " link"),
+    Guess = guess_line(spec$coefficients),
+    Groups = if (!is.null(design[["groups"]])) first_few(design$groups, 8),
     With = extras_line(design),
     Blocks = blocks_line(design$blocks),
     Quotas = design$quotas,
@@ -138,6 +138,18 @@ design_lines <- function(design) {
     Repeats = repeats_line(design),
     Stopped = stop_reasons[[design$stopped]]
   )
+}
+
+#' The coefficients that a design assumes, or `NULL`
+#' @param coefficients The argument as given.
+#' @noRd
+guess_line <- function(coefficients) {
+  draws <- as_draws(coefficients)
+  if (NROW(draws) > 1) {
+    return(paste(counted(nrow(draws), "draw"), "of the coefficients; the value is a geometric mean"))
+  }
+  guess <- signif(unlist(if (is.null(draws)) coefficients else central_draw(draws)) %||% 0, 3)
+  if (!is.null(coefficients)) first_few(sub("^ = ", "", paste(rlang::names2(guess), "=", guess)), 6)
 }
 
 #' What else counts in a design, or `NULL`

@@ -20,9 +20,7 @@ design_criteria <- c("D", "A", "C", "V", "I", "E", "G", "T")
 design_problem <- function(x, k, spec, control, fractional = FALSE, built = NULL) {
   spec <- check_design_spec(spec)
   recentre <- is.null(built)
-  built <- built %||% model_matrix(
-    x, spec$model, spec$na_action, if (spec$coded) "coded" else "default"
-  )
+  built <- built %||% design_matrix(x, spec)
   encoding <- built$encoding
   spec$replace <- spec$replace %||% if (k > nrow(built$matrix)) "blocks" else FALSE
   repeats <- isTRUE(spec$replace)
@@ -56,10 +54,22 @@ design_problem <- function(x, k, spec, control, fractional = FALSE, built = NULL
   problem <- set_targets(problem, built$matrix)
   check_aliasing(problem, x)
   check_supply(problem)
+  problem$draws <- problems_of_draws(problem, built, kept)
   problem["quotas"] <- list(resolve_quotas(
     spec$quotas, x, k, built$rows, keep, !isFALSE(spec$replace), fractional
   ))
   problem
+}
+
+#' `model_matrix()` for the arguments of a design
+#' @inheritParams design_problem
+#' @noRd
+design_matrix <- function(x, spec) {
+  formula <- read_nonlinear(spec$model, spec$coefficients, x)
+  coding <- if (spec$coded && is.null(formula)) "coded" else "default"
+  built <- model_matrix(x, spec$model, spec$na_action, coding, formula = formula)
+  if (!is.null(formula) && is.null(spec$prior)) check_identified(built)
+  built
 }
 
 #' Check the arguments that need no data, and fill in defaults
@@ -109,6 +119,10 @@ rank_of <- function(rows) {
 #' @param problem A list from `design_problem()`.
 #' @noRd
 runs_needed <- function(problem) {
+  # Only a search can tell how many groups it takes.
+  if (!is.null(problem[["group"]])) {
+    return(0)
+  }
   nuisance <- if (has_fixed_blocks(problem$blocks)) length(problem$blocks$sizes) else 0
   length(problem$basis$kept) - rank_of(problem$fixed) + length(problem$keep) + nuisance
 }

@@ -76,7 +76,8 @@ random_design <- function(problem, method, control) {
 check_random_method <- function(problem, method) {
   given <- c(
     `replace = TRUE` = problem$replace, quotas = !is.null(problem$spec$quotas),
-    blocks = !is.null(problem$blocks)
+    blocks = !is.null(problem$blocks), group = !is.null(problem[["group"]]),
+    `draws of coefficients` = !is.null(problem[["draws"]])
   )
   criterion <- problem$criterion
   given[[paste0("criterion = \"", criterion, "\"")]] <- criterion %in% c("E", "G", "T")

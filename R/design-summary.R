@@ -40,6 +40,9 @@ design_summary <- function(design, model = NULL, ..., omitted = NULL, variance_r
                            family = NULL, coefficients = NULL, coded = NULL) {
   check_no_dots(...)
   if (missing(design)) check_whole_runs()
+  if (is.null(model) && is_nonlinear_design(design)) {
+    return(new_result(own_summary(design), "detpick_design_summary"))
+  }
   experiment <- as_experiment(design, model, variance_ratio)
   whiten <- run_whitener(experiment, family, coefficients, coded)
   fields <- coded_precision(experiment, whiten)

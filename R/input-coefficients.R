@@ -40,10 +40,13 @@ column_order <- function(given, columns, arg) {
 }
 
 #' Check guessed coefficients, and put them in the model's order
-#' @param coefficients A numeric vector, one guess per column.
+#' @param coefficients A numeric vector, one guess per column, or draws of them. Of those it
+#'   takes the central one.
 #' @inheritParams match_columns
 #' @noRd
 check_coefficients <- function(coefficients, columns) {
+  draws <- as_draws(coefficients)
+  if (!is.null(draws)) coefficients <- central_draw(draws)
   if (!is.numeric(coefficients) || length(coefficients) != length(columns)) {
     refuse(c(
       "{.arg coefficients} must have {length(columns)} number{?s}, one for each column of the model,

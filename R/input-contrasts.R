@@ -71,6 +71,9 @@ contrast_matrix <- function(column, levels, coding) {
 #' @param rows An optional integer vector: what to call each row in a message.
 #' @noRd
 encode_frame <- function(encoding, frame, arg, rows = NULL) {
+  if (!is.null(encoding$nonlinear)) {
+    return(nonlinear_rows(encoding$nonlinear, frame, arg, rows))
+  }
   n <- nrow(frame)
   frame <- as.list(frame)
   factors <- match(names(encoding$levels), names(frame))

@@ -40,9 +40,7 @@ model_matrix <- function(x, model = NULL, na_action = "fail", coding = "default"
     encoding <- code_model(encoding, usable$data, usable$frame)
     usable$frame <- model_frame(encoding, usable$data, arg)
   }
-  built <- encode_usable(learn_columns(encoding, usable$frame, coding, arg), usable, arg, in_place)
-  if (coding == "coded") built$frame <- usable$frame
-  built
+  encode_usable(learn_columns(encoding, usable$frame, coding, arg), usable, arg, in_place)
 }
 
 #' Is the table itself the model matrix?
@@ -111,7 +109,10 @@ encode_usable <- function(encoding, usable, arg, in_place) {
     matrix <- encode_frame(encoding, frame, arg, usable$rows)
   }
   offsets <- lapply(.subset(frame, names(encoding$offsets)), as.double)
-  list(matrix = matrix, rows = usable$rows, offset = Reduce(`+`, offsets), encoding = encoding)
+  list(
+    matrix = matrix, rows = usable$rows, offset = Reduce(`+`, offsets), encoding = encoding,
+    frame = if (identical(encoding$coding, "coded") || !is.null(encoding$nonlinear)) frame
+  )
 }
 
 #' The columns that a model uses, in its order and with the types that it remembers

@@ -12,7 +12,7 @@ centred_model <- function(x, built, problem) {
   encoding <- built$encoding
   doubtful <- length(problem$basis$aliased) > 0 || problem$basis$noise > 1e-11
   origin_free <- problem$criterion %in% c("D", "V", "I", "G") &&
-    is.null(c(spec$prior, spec$family, encoding$ranges, encoding$units))
+    is.null(c(spec$prior, spec$family, encoding$ranges, encoding$units, encoding$nonlinear))
   if (!doubtful || !origin_free || is.null(encoding$terms)) {
     return(NULL)
   }
@@ -118,7 +118,7 @@ column_powers <- function(encoding) {
   inputs <- setdiff(encoding$variables, names(kinds)[kinds %in% c("labels", "logical values")])
   calls <- if (is.null(encoding$terms)) rlang::syms(encoding$variables) else natural_calls(encoding)
   factors <- attr(encoding$terms, "factors") %||% diag(length(calls))
-  if (!is.null(encoding$bound) || length(factors) == 0) {
+  if (!is.null(c(encoding$bound, encoding$nonlinear)) || length(factors) == 0) {
     return(NULL)
   }
   degrees <- matrix(unlist(lapply(calls, degree_in, inputs, encoding)), ncol = length(calls))

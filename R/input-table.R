@@ -11,7 +11,7 @@ as_table <- function(x, arg = "x") {
   if (inherits(x, "dist")) {
     refuse(c(
       "{.arg {arg}} holds distances between rows, and must hold the rows themselves.",
-      i = "A precomputed kernel needs similarities, such as {.code exp(-as.matrix(d)^2)}."
+      i = "{.fn pick_diverse} takes distances. For other functions, {.fn cmdscale} makes rows."
     ))
   }
   if (inherits(x, "Matrix")) {

@@ -39,7 +39,8 @@
 #'   that the model uses, and `"omit"` skips them. Positions still refer to `x` as given.
 #' @param family,coefficients For a generalized linear model: a [stats::family()], and a numeric
 #'   vector of guessed coefficients. The design is optimal if the guess is right. An `offset()` in
-#'   `model` enters the linear predictor, to which V and G then refer.
+#'   `model` enters the linear predictor, to which V and G then refer. Named coefficients can also
+#'   make `model` nonlinear, and a matrix holds draws from their prior: see [uncertain_coefficients].
 #' @param blocks An integer vector of block sizes, which add up to `k`.
 #' @param variance_ratio A number, the variance of the block effects over that of the errors. `Inf`
 #'   gives fixed blocks. The default is `Inf`, or 1 with `hard_to_change`.
@@ -83,6 +84,12 @@
 #' the block indicators. Fixed blocks absorb the intercept, which then leaves \eqn{M} and \eqn{d},
 #' and a prediction is for the average run's block. A split plot's efficiency is `NA`, because no
 #' useful bound is known.
+#'
+#' @section Whole groups:
+#' With `group`, the candidates are the groups, such as schools or litters. `k`, quotas and repeats
+#' count groups, a group costs the sum of its rows, and `keep` keeps the groups of its rows. The
+#' result has all their rows, and names the groups in `groups`. Errors are taken to be independent
+#' within a group too.
 #'
 #' @return A list of class `detpick_design`, with methods for `print()`, [summary()],
 #'   [plot()][plot.detpick_design], [as.data.frame()][as.data.frame.detpick_selection], `tidy()`,

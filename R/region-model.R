@@ -9,7 +9,9 @@
 #'   `model_matrix()`) for a pool of points that spans the model and reaches the region's extremes.
 #' @noRd
 region_space <- function(region, spec, control) {
-  formula <- read_formula(spec$model, level_points(region, matrix(1L, 1, length(region$factors))))
+  example <- level_points(region, matrix(1L, 1, length(region$factors)))
+  formula <- read_nonlinear(spec$model, spec$coefficients, example) %||%
+    read_formula(spec$model, example)
   # Levels of categories add columns that the number of terms does not show.
   count <- 60 + 2 * (length(formula$labels) + sum(lengths(factor_field(region, "values"))))
   for (attempt in 1:2) {
@@ -54,13 +56,12 @@ encode_space <- function(region, levels, formula, spec) {
   ends <- take_rows(points, c(1L, 1L))
   ranged <- setdiff(factors_of_kind(region, c("continuous", "discrete")), region$mixture)
   ends[ranged] <- lapply(factor_field(region, "values")[ranged], range)
-  built <- model_matrix(
-    vctrs::vec_rbind(points, ends), spec$model, "omit", if (spec$coded) "coded" else "default",
-    formula = formula
-  )
+  coding <- if (spec$coded && is.null(formula$nonlinear)) "coded" else "default"
+  built <- model_matrix(vctrs::vec_rbind(points, ends), NULL, "omit", coding, formula = formula)
   check_defined(built, points)
   built$matrix <- built$matrix[seq_len(n), , drop = FALSE]
   built$offset <- built$offset[seq_len(n)]
+  if (!is.null(built$frame)) built$frame <- take_rows(built$frame, seq_len(n))
   built["rows"] <- list(NULL)
   list(region = region, levels = levels, points = points, built = built, encoding = built$encoding)
 }

@@ -14,6 +14,10 @@
 #'   proven bound on all designs of that size over `value`. A design that cannot estimate the model
 #'   has an infinite value and efficiency 0. Runs outside the candidates' range can exceed 1. With a
 #'   [coreset()], the bound is on designs from its rows only. A split plot's efficiency is `NA`.
+#'
+#'   With draws of `coefficients`, the design is also compared with the best one for each draw, as if
+#'   that draw were known to be true. `worst_draw` and `median_draw` summarize those efficiencies,
+#'   and the attribute `by_draw` has them all, with one column per draw.
 #' @examples
 #' grid <- expand.grid(a = -1:1, b = -1:1)
 #' score_design(grid, grid, ~ a * b + I(a^2) + I(b^2))
@@ -44,15 +48,31 @@ score_design <- function(design, x, model = NULL, ..., replace = NULL, criterion
   }
   users <- target_users(criterion, owner, !is.null(target))
   score <- run_scorer(x, runs, spec, control)
-  scores <- vapply(criterion, function(letter) {
+  found <- lapply(criterion, function(letter) {
     spec$criterion <- letter
     if (!letter %in% users) spec["target"] <- list(NULL)
-    found <- score(spec)
-    # The bound ignores that a whole plot has one setting.
-    gap <- if (length(spec$hard_to_change) > 0) NA else found$log_bound - found$log_value
-    exp(c(found$log_value, if (isTRUE(abs(gap) < 1e-12)) 0 else gap))
-  }, c(0, 0), USE.NAMES = FALSE)
-  new_frame(list(criterion = criterion, value = scores[1, ], efficiency = scores[2, ]))
+    score(spec)
+  })
+  # The bound ignores that a whole plot has one setting.
+  score_table(criterion, found, bounded = length(spec$hard_to_change) == 0)
+}
+
+#' The result of [score_design()]
+#' @param criterion A character vector.
+#' @param found A list with one result of `score_runs()` for each.
+#' @param bounded A flag: do the bounds mean anything?
+#' @noRd
+score_table <- function(criterion, found, bounded) {
+  field <- function(name) vapply(found, function(one) as.double(one[[name]]), 0)
+  gap <- if (bounded) field("log_bound") - field("log_value") else rep(NA_real_, length(found))
+  gap[abs(gap) < 1e-12] <- 0
+  columns <- list(criterion = criterion, value = exp(field("log_value")), efficiency = exp(gap))
+  by_draw <- do.call(rbind, lapply(found, `[[`, "by_draw"))
+  if (!is.null(by_draw)) {
+    columns$worst_draw <- apply(by_draw, 1, min)
+    columns$median_draw <- apply(by_draw, 1, stats::median)
+  }
+  structure(new_frame(columns), by_draw = by_draw)
 }
 
 #' Runs in the order of their blocks and subblocks
@@ -102,10 +122,12 @@ target_users <- function(criterion, owner, given) {
 inherit_spec <- function(spec, design, x) {
   own <- design$spec
   own[c("criterion", "blocks")] <- NULL
+  own$group_count <- if (!is.null(design[["groups"]])) length(design$groups)
   own$variance_ratio <- design$blocks$variance_ratio
   if (!is_own_table(design, x)) {
     # These refer to the design's own candidates by position.
     own$keep <- NULL
+    if (is_per_row(own[["group"]])) refuse("{.arg x} must be the table that the groups came from.")
     own$quotas <- Filter(function(quota) !is_per_row(quota$by), own$quotas)
   }
   if (design$format_version == 1) {
@@ -180,8 +202,9 @@ score_runs <- function(runs, problem, control) {
     ))
   }
   # The problem holds the kept rows already, and they come first.
-  free <- rows[seq_len(nrow(rows)) > length(problem$keep), , drop = FALSE]
+  free <- engine_runs(problem, runs, rows, seq_len(nrow(rows)) > length(problem$keep))
   found <- call_core(core_score_runs, problem, free, control = control)
   if (!is.finite(found$log_bound)) refuse_inestimable(problem, fractional = TRUE)
+  found$by_draw <- efficiency_by_draw(problem, free, control)
   c(found, list(runs = rows))
 }

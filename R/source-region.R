@@ -174,7 +174,7 @@ region_score <- function(space, problem, runs, log_bound, control) {
 #' @noRd
 runs_log_value <- function(problem, runs, control) {
   rows <- encode_runs(problem$encoding, runs, problem$spec, "design")
-  call_core(core_runs_value, problem, rows, control = control)
+  call_core(core_runs_value, problem, engine_runs(problem, runs, rows), control = control)
 }
 
 #' A design whose runs are no rows of the problem's table

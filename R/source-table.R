@@ -26,7 +26,12 @@ find_design <- function(x, k, spec, method, control) UseMethod("find_design")
 
 #' @export
 find_design.default <- function(x, k, spec, method, control) {
-  screened_design(as_table(x), k, spec, method, control)
+  x <- as_table(x)
+  if (is.null(spec[["group"]])) {
+    screened_design(x, k, spec, method, control)
+  } else {
+    group_design(x, k, spec, method, control)
+  }
 }
 
 #' [design_weights()] on one kind of data
@@ -53,6 +58,11 @@ run_scorer.default <- function(x, runs, spec, control) {
   x <- as_table(x)
   built <- if (!is.null(spec$encoding)) encode_table(spec$encoding, x, spec$na_action)
   screening_scorer(x, runs, control, function(spec) {
-    score_runs(runs, design_problem(x, nrow(runs), spec, control, built = built), control)
+    problem <- if (is.null(spec[["group"]])) {
+      design_problem(x, nrow(runs), spec, control, built = built)
+    } else {
+      group_problem(x, spec$group_count, spec, control)
+    }
+    score_runs(runs, problem, control)
   })
 }

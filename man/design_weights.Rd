@@ -69,7 +69,8 @@ that the model uses, and \code{"omit"} skips them. Positions still refer to \cod
 
 \item{family, coefficients}{For a generalized linear model: a \code{\link[stats:family]{stats::family()}}, and a numeric
 vector of guessed coefficients. The design is optimal if the guess is right. An \code{offset()} in
-\code{model} enters the linear predictor, to which V and G then refer.}
+\code{model} enters the linear predictor, to which V and G then refer. Named coefficients can also
+make \code{model} nonlinear, and a matrix holds draws from their prior: see \link{uncertain_coefficients}.}
 
 \item{cost, budget}{What each run costs, as a one-sided formula such as \code{~ price} or as a numeric
 vector, and a number, the most that all runs may cost. With a budget, \code{k} may be left out.}

@@ -82,7 +82,8 @@ that the model uses, and \code{"omit"} skips them. Positions still refer to \cod
 
 \item{family, coefficients}{For a generalized linear model: a \code{\link[stats:family]{stats::family()}}, and a numeric
 vector of guessed coefficients. The design is optimal if the guess is right. An \code{offset()} in
-\code{model} enters the linear predictor, to which V and G then refer.}
+\code{model} enters the linear predictor, to which V and G then refer. Named coefficients can also
+make \code{model} nonlinear, and a matrix holds draws from their prior: see \link{uncertain_coefficients}.}
 
 \item{blocks}{An integer vector of block sizes, which add up to \code{k}.}
 
@@ -157,6 +158,14 @@ also use a sharper bound, from the fact that \code{k} runs inform at most \code{
 the block indicators. Fixed blocks absorb the intercept, which then leaves \eqn{M} and \eqn{d},
 and a prediction is for the average run's block. A split plot's efficiency is \code{NA}, because no
 useful bound is known.
+}
+
+\section{Whole groups}{
+
+With \code{group}, the candidates are the groups, such as schools or litters. \code{k}, quotas and repeats
+count groups, a group costs the sum of its rows, and \code{keep} keeps the groups of its rows. The
+result has all their rows, and names the groups in \code{groups}. Errors are taken to be independent
+within a group too.
 }
 
 \examples{

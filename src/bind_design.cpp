@@ -1,9 +1,11 @@
 #include "bind_design.h"
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 #include <string>
 
+#include "core/design/pose_compound.h"
 #include "core/linalg/products.h"
 
 namespace detpick {
@@ -64,17 +66,71 @@ void add_blocks(const Rcpp::List& fields, DesignRequest& request) {
     require_size(request.constant.size(), request.x.cols(), "constant");
 }
 
+// `own` holds the rows: it is the problem itself, or one of its draws.
+DesignRequest request_of(const Rcpp::List& problem, const Rcpp::List& own,
+                         const std::shared_ptr<const FeasibleSet>& feasible) {
+  const MatrixMap x = map_matrix(own["matrix"]);
+  return {x,
+          from_rows(own["fixed"], x.cols(), "fixed"),
+          from_basis(own["basis"], x),
+          Rcpp::as<std::string>(problem["criterion"]),
+          from_rows(own["targets"], x.cols(), "targets"),
+          Rcpp::as<double>(own["target_scale"]),
+          feasible};
+}
+
+SEXP optional_field(const Rcpp::List& list, const char* name) {
+  return list.containsElementNamed(name) ? static_cast<SEXP>(list[name]) : R_NilValue;
+}
+
+bool is_compound(const Rcpp::List& problem) {
+  return !Rf_isNull(optional_field(problem, "draws")) ||
+         !Rf_isNull(optional_field(problem, "group"));
+}
+
+CompoundProblem compound_of(const Rcpp::List& problem, Context& context) {
+  const Index rows = map_matrix(problem["matrix"]).rows();
+  const Indices group = from_positions(optional_field(problem, "group"), rows, "group");
+  if (!group.empty()) require_size(size_of(group), rows, "group");
+  const auto feasible = from_constraints(
+      problem, group.empty() ? rows : 1 + *std::max_element(group.begin(), group.end()));
+  const SEXP given = optional_field(problem, "draws");
+  std::vector<DesignRequest> draws;
+  for (const Rcpp::List own : Rf_isNull(given) ? Rcpp::List::create(problem) : Rcpp::List(given)) {
+    draws.push_back(request_of(problem, own, feasible));
+    require_size(draws.back().x.rows(), rows, "a draw");
+    require_size(size_of(draws.back().basis.kept), size_of(draws[0].basis.kept), "a draw's basis");
+  }
+  return pose_compound(draws, group, context);
+}
+
+Problem pose_problem(const Rcpp::List& problem, Context& context) {
+  if (is_compound(problem)) return compound_of(problem, context);
+  return pose(from_design_problem(problem), context);
+}
+
+// With the points of some model rows. For a compound problem, `runs` lists them under each draw.
+std::pair<Problem, Matrix> pose_with_runs(const Rcpp::List& problem, SEXP runs, Context& context) {
+  if (!is_compound(problem)) {
+    const PosedProblem posed = pose(from_design_problem(problem), context);
+    return {posed, to_points(posed, runs)};
+  }
+  const CompoundProblem posed = compound_of(problem, context);
+  std::vector<MatrixMap> rows;
+  for (const SEXP own : Rcpp::List(runs)) {
+    rows.push_back(map_matrix(own));
+    require_size(rows.back().rows(), rows.front().rows(), "runs");
+    require_size(rows.back().cols(), posed.transforms.front().rows(), "runs");
+  }
+  require_size(size_of(rows), size_of(posed.transforms), "the list of runs");
+  return {posed, posed.points_of(rows)};
+}
+
 }  // namespace
 
 DesignRequest from_design_problem(const Rcpp::List& problem) {
-  const MatrixMap x = map_matrix(problem["matrix"]);
-  DesignRequest request{x,
-                        from_rows(problem["fixed"], x.cols(), "fixed"),
-                        from_basis(problem["basis"], x),
-                        Rcpp::as<std::string>(problem["criterion"]),
-                        from_rows(problem["targets"], x.cols(), "targets"),
-                        Rcpp::as<double>(problem["target_scale"]),
-                        from_constraints(problem, x.rows())};
+  DesignRequest request =
+      request_of(problem, problem, from_constraints(problem, map_matrix(problem["matrix"]).rows()));
   if (!Rf_isNull(problem["blocks"])) add_blocks(problem["blocks"], request);
   return request;
 }
@@ -119,7 +175,7 @@ Rcpp::List core_column_basis(SEXP x, SEXP extra, int leaders, const Rcpp::List& 
 Rcpp::List core_exact_design(const Rcpp::List& problem, const std::string& solver,
                              const Rcpp::List& settings) {
   Context context = make_context(settings);
-  const Problem posed = pose(from_design_problem(problem), context);
+  const Problem posed = pose_problem(problem, context);
   if (solver == "greedy") return to_list(greedy_design(posed, context));
   Indices start;
   if (problem.containsElementNamed("start"))
@@ -131,20 +187,20 @@ Rcpp::List core_exact_design(const Rcpp::List& problem, const std::string& solve
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_design_weights(const Rcpp::List& problem, double gap, const Rcpp::List& settings) {
   Context context = make_context(settings);
-  return to_list(optimal_weights(pose(from_design_problem(problem), context), gap, context));
+  return to_list(optimal_weights(pose_problem(problem, context), gap, context));
 }
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_score_runs(const Rcpp::List& problem, SEXP runs, const Rcpp::List& settings) {
   Context context = make_context(settings);
-  const PosedProblem posed = pose(from_design_problem(problem), context);
-  return to_list(score_runs(posed, to_points(posed, runs), context));
+  const auto [posed, points] = pose_with_runs(problem, runs, context);
+  return to_list(score_runs(posed, points, context));
 }
 
 // The log of the criterion at these runs, with no bound.
 // [[Rcpp::export(rng = false)]]
 double core_runs_value(const Rcpp::List& problem, SEXP runs, const Rcpp::List& settings) {
   Context context = make_context(settings);
-  const PosedProblem posed = pose(from_design_problem(problem), context);
-  return value_of(posed, to_points(posed, runs), context);
+  const auto [posed, points] = pose_with_runs(problem, runs, context);
+  return value_of(posed, points, context);
 }
