@@ -1,13 +1,13 @@
-#' Choose variables for a linear regression
+#' Choose variables for a regression
 #'
-#' With correlated predictors, many models fit about equally well. `pick_variables()` finds a
-#' diverse ensemble of the best ones, gives each variable its posterior probability of being in the
-#' model, and averages coefficients and predictions over models. It needs no tuning.
+#' With correlated predictors, many models fit about equally well. `pick_variables()` gives each
+#' variable its posterior probability of being in the model, lists the best models, and averages
+#' coefficients and predictions over them. The response may be continuous, binary or a count, or
+#' known only through [summary_statistics()]. It needs no tuning.
 #'
-#' @section The model:
-#' The response is linear in the included terms, with normal errors. The intercept, the terms in
-#' `always` and \eqn{\log \sigma} have flat priors. Every other term is left out or has a normal
-#' prior, the slab. Terms are included at a rate that has a beta prior.
+#' @section The prior:
+#' The intercept, the terms in `always` and \eqn{\log \sigma} have flat priors. Every other term is
+#' left out, or its coefficients have a normal prior, the slab.
 #'
 #' * `slab = "independent"`: a coefficient has variance \eqn{\sigma^2 v_1}, on columns scaled to a
 #'   standard deviation of 1 after `always` is projected out. Models have at most
@@ -15,35 +15,72 @@
 #' * `slab = "g"`: Zellner's prior, with covariance \eqn{g \sigma^2 (X'X)^{-1}}. A model whose
 #'   columns are collinear has probability 0.
 #'
-#' A factor, or any term of several columns, enters or leaves as a whole and counts once toward a
-#' model's size. Its columns are made orthogonal first, so its contrasts do not matter. An
-#' interaction may enter without its main effects: put those in `always` to prevent that.
-#'
 #' No fixed scale suits both weak effects and an almost exact fit. By default the result is averaged
 #' over a grid of \eqn{g}, or of \eqn{g = (n - 1) v_1}: 16, 32, ..., 1024, and then steps of 4 up to
 #' \eqn{\min(2^{40}, 10^{15} / n)}. The prior density of \eqn{\log g} is proportional to
 #' \eqn{(1 + g / n)^{-1/2}}.
 #'
+#' Terms are included at a rate that has the beta prior `size_prior`. A model's prior probability is
+#' then multiplied by each of its terms' `prior_weights`, over the candidates' mean. A factor, or
+#' any term of several columns, enters or leaves as a whole and counts once. Its columns are made
+#' orthogonal first, so its contrasts do not matter. With `heredity`, a model that has an
+#' interaction without the terms that it contains has probability 0, and an interaction's slab is on
+#' what those terms leave of it. Reference levels and origins then do not matter either.
+#'
+#' @section Outliers:
+#' Under normal errors, columns that single out one row can explain its outlier, and are reported as
+#' discoveries. `errors = "auto"` uses t errors if the best model's residuals favour them by a log
+#' likelihood ratio of 4, which normal data do about once in 500. Their scale and degrees of
+#' freedom, from 1 to 30, are fixed at the best model's estimates, and \eqn{\sigma^2} in the slab is
+#' one over their Fisher information. The intercept is moved by the residuals' mean, as far as that
+#' exceeds its standard error, so that predictions are of the mean under skewed errors too.
+#'
+#' @section Binary responses and counts:
+#' These have a logistic or a log-linear regression. For counts, `errors = "auto"` uses the negative
+#' binomial distribution if it beats the Poisson by a log likelihood ratio of 2, with its dispersion
+#' fixed at the best model's estimate.
+#'
+#' A `slab_scale` that is given for the independent slab is the variance of a coefficient on the
+#' link scale. Otherwise \eqn{\sigma^2} in the slab is one over the information in a row at the mean
+#' response: \eqn{\bar y (1 - \bar y)} or \eqn{\bar y}, or less with overdispersion. For a binary
+#' response the grid ends at \eqn{16 n}, and in both families each term in `always` has a normal
+#' prior with a standard deviation of 10 per standard deviation. So separation gives finite results.
+#'
 #' @section The computation:
-#' The search adds, drops and swaps terms. It also tries correlated pairs, whose opposite effects
-#' can hide each other. The ensemble then maximizes its members' total score plus \eqn{\log \det L},
-#' where \eqn{L_{kl} = \exp(-d_{kl} / 4)} and \eqn{d_{kl}} counts the terms in which two members
-#' differ.
+#' A search adds, drops and swaps terms, and tries correlated pairs, whose opposite effects can hide
+#' each other. It ends with an ensemble of good models that differ from each other, the `members`.
+#' They maximize their total score plus \eqn{\log \det L}, where \eqn{L_{kl} = \exp(-d_{kl} / 4)}
+#' and \eqn{d_{kl}} counts the terms in which two members differ.
 #'
-#' Probabilities come from all models, not from the members alone. With at most 16 terms, or 20 if
-#' `slab_scale` is given, every model is enumerated. Otherwise ten Markov chains start from the
-#' members. They stop when the largest Monte Carlo standard error is 0.015, or when a budget of work
-#' is spent. They go on toward 0.002 while that is cheap, and reach it when `method = "chains"` is
-#' asked for with at most 22 terms. `effort` in [pick_control()] multiplies the budget and
-#' divides that error by its square root. There is a warning if the error ends above 0.05. Chains
-#' cannot report a region that neither they nor the search reached. `time_limit` does not cut an
-#' enumeration short, and a model of hundreds of terms can take a few seconds more to score.
+#' Probabilities come from all models, not from the members alone. Every model is enumerated if
+#' there are at most 16 terms (20 if `slab_scale` is given, and about 10 without normal errors).
+#' Otherwise ten Markov chains start from the members. They stop when the largest Monte Carlo
+#' standard error is 0.015, or when a budget of work is spent. They go on toward 0.002 while that is
+#' cheap, or if `method = "chains"` is asked for with at most 22 terms. `effort` in [pick_control()]
+#' multiplies the budget and divides that error by its square root. There is a warning if the error
+#' ends above 0.05. Chains cannot report a region that neither they nor the search reached. An
+#' enumeration that reaches `time_limit` gives way to a short run of the chains.
 #'
-#' @param x A numeric matrix or a data frame of predictors, without the response.
-#' @param y A numeric vector, the response.
-#' @param formula A formula such as `y ~ .`.
+#' Without normal errors, a model's likelihood is integrated by Laplace's approximation. With many
+#' thousands of rows and no rare columns, one expansion at the best model serves for all models.
+#'
+#' @param x A numeric matrix or a data frame of predictors, without the response. Or
+#'   [summary_statistics()].
+#' @param y The response: a vector of numbers, or of two categories. As in [glm()], the second
+#'   category or the larger number is the event.
+#' @param formula A formula such as `y ~ .`. It may have an `offset()`.
 #' @param data A data frame with the formula's variables.
 #' @param ... Must be empty. Give the options below by name.
+#' @param family `gaussian()`, `binomial()` or `poisson()`, with its default link. `NULL` means
+#'   binomial for a response with two values, and otherwise Gaussian.
+#' @param errors `"auto"` allows for heavy tails, or for overdispersed counts, when the data call
+#'   for it, and otherwise gives exactly the result of `"normal"`. `"t"` always allows for them.
+#' @param weights A number of at least 0 for each row, as in [lm()] and [glm()]. It may be a column
+#'   of `data`. For `binomial()`, the response may be the share of successes in this many trials.
+#' @param offset A numeric vector, a known part of each row's linear predictor.
+#' @param prior_weights A number of at least 0 for each term, in order or by name: its relative
+#'   prior odds of inclusion. 0 keeps a term out.
+#' @param heredity A flag: may an interaction enter only with the terms that it contains?
 #' @param always Terms that are in every model: their names or positions, or a one-sided formula.
 #' @param slab `"independent"` or `"g"`: the prior of the included coefficients.
 #' @param slab_scale A positive number, \eqn{v_1} or \eqn{g}. `NULL` adapts it to the data.
@@ -57,7 +94,8 @@
 #' @param control Settings from [pick_control()].
 #'
 #' @return A list of class `detpick_variables`:
-#' * `pip`: each term's posterior inclusion probability, named and in input order.
+#' * `pip`: each term's posterior inclusion probability, named and in input order. Identical columns
+#'   have equal ones.
 #' * `pip_error`: their Monte Carlo standard errors, which are 0 after enumeration.
 #' * `selected`: the names of the terms with a probability above 0.5.
 #' * `models`: a data frame of the best models found. `score` is the log of a model's prior
@@ -65,19 +103,30 @@
 #'   rows, and `probability` its share among all models. Chains estimate that, and give `NA` when
 #'   they rarely visit these models. `variables` is a list of names, without those in `always`.
 #' * `members`: the ensemble's distinct members, in the same form.
+#' * `family`: its name. `errors`: `"t"` if heavy tails or overdispersion were allowed for, and
+#'   otherwise `"normal"`. With t errors, `df` has their degrees of freedom and `outliers` the
+#'   positions of the outlying rows, worst first. With overdispersion, a count of mean \eqn{\mu} has
+#'   variance \eqn{\mu + \mu^2 /} `theta`.
 #' * `slab_scale`: the value given, or its posterior median. `sigma`: the posterior median of
-#'   \eqn{\sigma}.
-#' * `method`, `converged` and `stopped`: how the probabilities were computed, whether they reached
-#'   their accuracy, and why the work ended.
+#'   \eqn{\sigma}, or the scale of t errors.
+#' * `method` and `converged`: how the probabilities were computed, and whether they reached their
+#'   accuracy. `stopped` is `"optimal"` after enumeration, and for chains `"converged"`,
+#'   `"searched"` if their budget ran out, or `"time_limit"`.
 #'
 #' @seealso [credible_sets()], [predict.detpick_variables()], [plot.detpick_variables()], and
-#'   `vignette("variable-selection")`.
+#'   `vignette("variable-selection")`. For genetic data, `vignette("fine-mapping")`.
 #' @references Ročková, V., Moran, G. and George, E. (2016). Determinantal regularization for
 #'   ensemble variable selection. *AISTATS*, PMLR 51.
 #' @examples
 #' fit <- pick_variables(mpg ~ ., mtcars)
 #' fit
 #' coef(fit)
+#'
+#' # A binary response, and counts with an exposure
+#' pick_variables(case ~ age + parity + induced + spontaneous, infert)
+#' ships <- data.frame(months = rep(c(10, 50), 30), age = 1:60, size = sin(1:60))
+#' ships$faults <- rpois(60, ships$months * exp(ships$age / 30 - 3))
+#' pick_variables(faults ~ age + size + offset(log(months)), ships, family = poisson())
 #'
 #' # More columns than rows
 #' set.seed(1)
@@ -93,64 +142,82 @@ pick_variables <- function(x, ...) {
 
 #' @rdname pick_variables
 #' @export
-pick_variables.default <- function(x, y, ..., always = NULL, slab = c("independent", "g"),
+pick_variables.default <- function(x, y, ..., family = NULL, errors = c("auto", "normal", "t"),
+                                   weights = NULL, offset = NULL, prior_weights = NULL,
+                                   heredity = TRUE, always = NULL, slab = c("independent", "g"),
                                    slab_scale = NULL, size_prior = NULL, members = 10,
                                    method = c("auto", "enumerate", "chains"), na_action = "fail",
                                    control = pick_control()) {
   check_no_dots(...)
   control <- start_control(control)
-  options <- selection_options(slab, slab_scale, size_prior, members, method)
-  input <- if (!missing(y) && inherits(y, "formula")) {
-    formula_input(y, x, na_action)
+  options <- selection_options(environment())
+  call <- match.call()
+  if (!missing(y) && inherits(y, "formula")) {
+    names(call)[match(c("x", "y"), names(call))] <- c("data", "formula")
+    if (!is.null(offset)) refuse("With a formula, put {.code offset()} in it.")
+    input <- formula_input(y, x, rlang::enquo(weights), na_action)
   } else {
-    regression_input(as_table(x), y, na_action = na_action)
+    input <- regression_input(as_table(x), y, na_action, weights = weights, offset = offset)
   }
-  fit_variables(input, always, options, control)
+  new_variables(fit_variables(input, options, control), call)
 }
 
 #' @rdname pick_variables
 #' @export
-pick_variables.formula <- function(formula, data = NULL, ..., always = NULL,
+pick_variables.formula <- function(formula, data = NULL, ..., family = NULL,
+                                   errors = c("auto", "normal", "t"), weights = NULL,
+                                   prior_weights = NULL, heredity = TRUE, always = NULL,
                                    slab = c("independent", "g"), slab_scale = NULL,
                                    size_prior = NULL, members = 10,
                                    method = c("auto", "enumerate", "chains"), na_action = "fail",
                                    control = pick_control()) {
   check_no_dots(...)
   control <- start_control(control)
-  options <- selection_options(slab, slab_scale, size_prior, members, method)
-  fit_variables(formula_input(formula, data, na_action), always, options, control)
+  options <- selection_options(environment())
+  input <- formula_input(formula, data, rlang::enquo(weights), na_action)
+  new_variables(fit_variables(input, options, control), match.call())
 }
 
-#' `regression_input()` for a formula and its data
-#' @inheritParams pick_variables
-#' @noRd
-formula_input <- function(formula, data, na_action) {
-  if (!inherits(formula, "formula")) {
-    refuse("{.arg formula} must be a formula, not {describe_value(formula)}.")
-  }
-  parts <- split_formula(formula, data)
-  only <- if (is.name(formula[[3]])) parts$x[[as.character(formula[[3]])]]
-  if (NCOL(only) > 1) {
-    refuse(c(
-      "The matrix {.field {as.character(formula[[3]])}} would enter or leave as a whole.",
-      i = "To choose among its columns, use {.code pick_variables(x, y)}."
-    ))
-  }
-  regression_input(parts$x, parts$y, parts$model, na_action, parts$response, "data")
+#' @rdname pick_variables
+#' @export
+pick_variables.detpick_summary_statistics <- function(x, ..., errors = c("auto", "normal"), # nolint
+                                                      prior_weights = NULL, always = NULL,
+                                                      slab = c("independent", "g"),
+                                                      slab_scale = NULL, size_prior = NULL,
+                                                      members = 10,
+                                                      method = c("auto", "enumerate", "chains"),
+                                                      control = pick_control()) {
+  check_no_dots(...)
+  control <- start_control(control)
+  errors <- check_choice(errors, c("auto", "normal"))
+  options <- selection_options(list2env(list(family = NULL, heredity = FALSE), environment()))
+  new_variables(fit_summaries(x, options, control), match.call())
 }
 
-#' Check the options, and put them as the core reads them. A scale of 0 is adapted.
-#' @inheritParams pick_variables
+#' Class the fields of a fit, with the call that `update()` repeats
+#' @param fields A named list.
+#' @param call The method's matched call.
 #' @noRd
-selection_options <- function(slab, slab_scale, size_prior, members, method) {
-  slab <- check_choice(slab, c("independent", "g"))
-  method <- check_choice(method, c("auto", "enumerate", "chains"))
-  if (!is.null(slab_scale)) slab_scale <- check_number(slab_scale, 1e-12, 1e12)
-  most_enumerated <- c(auto = if (is.null(slab_scale)) 16 else 20, enumerate = 22, chains = 0)
-  c(size_shapes(size_prior), list(
-    slab = slab, zellner = slab == "g", scale = slab_scale %||% 0, members = check_members(members),
-    most_enumerated = most_enumerated[[method]],
-    most_terms = if (method == "enumerate") most_enumerated[[method]] else Inf
+new_variables <- function(fields, call) {
+  fields$call <- saved_call(call, "pick_variables")
+  new_result(fields, c("detpick_variables", "detpick_regression"))
+}
+
+#' Check the options, under the names that the core reads. A scale of 0 is adapted.
+#' @param given The environment of a `pick_variables()` method.
+#' @noRd
+selection_options <- function(given) {
+  methods <- c("auto", "enumerate", "chains")
+  slab <- check_choice(given$slab, c("independent", "g"), "slab")
+  scale <- given$slab_scale
+  c(size_shapes(given$size_prior), list(
+    family = check_family_name(given$family),
+    errors = check_choice(given$errors, c("auto", "normal", "t"), "errors"),
+    prior_weights = given$prior_weights, heredity = check_flag(given$heredity, "heredity"),
+    always = given$always, slab = slab, zellner = slab == "g",
+    scale = if (is.null(scale)) 0 else check_number(scale, 1e-12, 1e12, arg = "slab_scale"),
+    members = check_members(given$members),
+    averaging = match(check_choice(given$method, methods, "method"), methods) - 1
   ))
 }
 
@@ -173,148 +240,4 @@ check_members <- function(members) {
   members <- check_count(members)
   if (members > 200) refuse("{.arg members} must be at most 200, not {members}.")
   members
-}
-
-#' The positions among `labels` of the terms in `always`
-#' @param always The value given.
-#' @param labels A character vector of term labels.
-#' @noRd
-always_terms <- function(always, labels) {
-  if (inherits(always, "formula")) {
-    always <- attr(stats::terms(always, allowDotAsName = TRUE), "term.labels")
-  }
-  if (is.null(always) || (is.numeric(always) && all(always %in% seq_along(labels)))) {
-    return(unique(as.integer(always)))
-  }
-  if (!is.character(always)) {
-    refuse("{.arg always} must hold names, or positions from 1 to {length(labels)}.")
-  }
-  unquote <- function(names) gsub("[`\\\\]", "", names)
-  found <- match(always, labels)
-  found[is.na(found)] <- match(unquote(always[is.na(found)]), unquote(labels))
-  if (anyNA(found)) {
-    refuse(c(
-      "{.arg always} names {.field {always[is.na(found)]}}, which {?is/are} not in the model.",
-      i = "Its terms are {first_few(labels, 10)}."
-    ))
-  }
-  unique(found)
-}
-
-#' Run the core, and name what it returns
-#' @param input A list from `regression_input()`.
-#' @param always The value given.
-#' @param options A list from `selection_options()`.
-#' @param control A started [pick_control()] list.
-#' @noRd
-fit_variables <- function(input, always, options, control) {
-  labels <- input$encoding$labels
-  assign <- input$encoding$assign
-  always <- always_terms(always, labels)
-  widest <- max(tabulate(assign))
-  check_size(widest, widest, "The correlations within the widest term")
-  covariates <- which(assign %in% always)
-  check_enough_rows(length(input$y), length(covariates))
-  # The core's columns have unit length, where v1 refers to a standard deviation of 1.
-  per_unit <- if (options$zellner) 1 else length(input$y) - 1
-  options$scale <- options$scale * per_unit
-  core <- call_core(
-    core_pick_variables, input$matrix, input$y, replace(assign, covariates, 0L), covariates,
-    options,
-    control = control, random = TRUE
-  )
-  heads <- core$columns$heads
-  check_candidates(core$columns, input$encoding$columns, length(always) > 0)
-  if (length(heads) > options$most_terms) {
-    refuse(c(
-      "At most {options$most_terms} terms can be enumerated, but there are {length(heads)}.",
-      i = "Use {.code method = \"chains\"}."
-    ), "detpick_too_large")
-  }
-  notify_constant(labels[-c(always, assign[heads])], length(always) > 0)
-  by_term <- function(values, fixed_value) {
-    out <- stats::setNames(numeric(length(labels)), labels)
-    replace(replace(out, assign[heads], pmin(values[heads], 1)), always, fixed_value)
-  }
-  pip <- by_term(core$inclusion, 1)
-  coefficients <- name_coefficients(core$mean, input$encoding, covariates)
-  fitted <- linear_predictor(input$matrix, coefficients, assign, control)
-  fields <- list(
-    pip = pip, pip_error = by_term(core$error, 0), selected = labels[pip > 0.5],
-    always = labels[always], coefficients = coefficients,
-    fitted = fitted, residuals = input$y - fitted, sigma = stats::median(core$draws$sigma),
-    slab = options$slab,
-    slab_scale = core$scales[[which.max(cumsum(core$by_level) >= 0.5)]] / per_unit,
-    slab_adapted = options$scale == 0, draws = gather_draws(core$draws, covariates),
-    plausible = list(terms = assign[core$plausible], correlations = core$correlations),
-    n = input$n, rows = input$rows, encoding = input$encoding
-  )
-  new_result(
-    c(fields, model_tables(core, labels, assign), chain_report(core)),
-    c("detpick_variables", "detpick_regression")
-  )
-}
-
-#' The core's coefficients as one named vector, with the intercept first
-#' @param fit A list of the `fixed` coefficients and each column's `slopes`.
-#' @param encoding The model matrix's encoding.
-#' @param covariates An integer vector, the columns of `always`.
-#' @noRd
-name_coefficients <- function(fit, encoding, covariates = integer()) {
-  slopes <- stats::setNames(replace(fit$slopes, covariates, fit$fixed[-1]), encoding$columns)
-  c("(Intercept)" = fit$fixed[[1]], slopes[encoding$assign > 0])
-}
-
-#' Posterior draws: each one's `intercept` and `sigma`, and the `draw`, `column` and `value` of each
-#' coefficient that is not zero
-#' @param draws The core's list of draws.
-#' @inheritParams name_coefficients
-#' @noRd
-gather_draws <- function(draws, covariates) {
-  count <- length(draws$sigma)
-  list(
-    intercept = draws$fixed[, 1], sigma = draws$sigma,
-    draw = c(draws$draw, rep(seq_len(count), length(covariates))),
-    column = c(draws$column, rep(covariates, each = count)),
-    value = c(draws$value, draws$fixed[, -1])
-  )
-}
-
-#' The best models and the ensemble's members, with their probabilities
-#' @param core The list from `core_pick_variables()`.
-#' @param labels,assign The encoding's term labels, and each column's term.
-#' @noRd
-model_tables <- function(core, labels, assign) {
-  log_total <- core$log_total
-  if (!core$enumerated) {
-    # The listed models' total score, over their share of the draws, estimates the total of all.
-    scores <- core$models$scores
-    visits <- sum(core$models$visits)
-    listed <- max(scores) + log(sum(exp(scores - max(scores))))
-    known <- visits >= 40 && core$sweeps >= 10
-    log_total <- if (known) listed - log(visits / length(core$draws$sigma)) else NA_real_
-  }
-  lapply(core[c("models", "members")], function(models) {
-    terms <- lapply(models$heads, function(heads) assign[heads])
-    model_table(terms, labels, models$scores, probability = pmin(exp(models$scores - log_total), 1))
-  })
-}
-
-#' How the probabilities were computed, with a warning if the chains disagree
-#' @param core The list from `core_pick_variables()`.
-#' @noRd
-chain_report <- function(core) {
-  error <- max(core$error)
-  converged <- core$enumerated || (!core$timed_out && error <= core$tolerance)
-  stopped <- if (converged) "converged" else if (core$timed_out) "time limit" else "budget"
-  if (error > 0.05) {
-    caution(c(
-      "The chains disagree: a probability has a Monte Carlo error of {signif(error, 2)}.",
-      i = "Raise {.arg {if (core$timed_out) 'time_limit' else 'effort'}} in {.fn pick_control}."
-    ), "detpick_not_converged")
-  }
-  list(
-    method = if (core$enumerated) "enumeration" else "chains", sweeps = core$sweeps,
-    converged = converged, stopped = stopped
-  )
 }

@@ -5,9 +5,13 @@
 #'
 #' A set starts from the likeliest term that is in no set yet. It grows by the term that most raises
 #' the posterior probability that the model has at least one of the set, until that reaches
-#' `coverage`. A set that cannot get there with correlated terms is not reported. The probability is
-#' estimated from the fit's posterior draws. Terms in `always` are in no set. The correlation of two
-#' factors is the largest between their columns.
+#' `coverage`. A set that cannot get there with correlated terms is not reported. Near copies can
+#' share one effect in a model, which would let a set pass with only one of them. So a set must also
+#' reach `coverage` among the models that have no more of the correlated terms than is most likely.
+#'
+#' The probabilities are estimated from the fit's posterior draws. Identical columns join a set
+#' together, and terms in `always` are in no set. The correlation of two factors is the largest
+#' between their columns. In a set of many hundreds, correlations are checked against a sample.
 #'
 #' @param fit A result of [pick_variables()].
 #' @param coverage A number between 0 and 1, the probability that a set must reach.
@@ -31,30 +35,36 @@ credible_sets <- function(fit, coverage = 0.95, ..., min_correlation = 0.5) {
   coverage <- check_number(coverage, 0, 1, exclusive = TRUE)
   min_correlation <- check_number(min_correlation, 0, 1)
   terms <- fit$plausible$terms
-  correlations <- fit$plausible$correlations
-  owner <- factor(match(fit$encoding$assign[fit$draws$column], terms), seq_along(terms))
-  draws_with <- lapply(split(fit$draws$draw, owner), unique)
+  first_copy <- fit$plausible$first_copy %||% seq_along(fit$pip)
+  owner <- match(first_copy[fit$encoding$assign[fit$draws$column]], terms)
   count <- length(fit$draws$sigma)
+  distinct <- !is.na(owner) & !duplicated(owner * as.double(count) + fit$draws$draw)
+  draws_with <- split(fit$draws$draw[distinct], factor(owner[distinct], seq_along(terms)))
   candidates <- list(
-    pip = unname(fit$pip[terms]), draws_with = draws_with, correlations = correlations,
-    count = count
+    pip = unname(fit$pip[terms]), draws_with = unname(draws_with), count = count,
+    related = fit$plausible$correlations >= min_correlation - 1e-12
   )
 
+  seen <- lengths(draws_with)
   free <- rep(TRUE, length(terms))
   sets <- list()
-  for (seed in seq_along(terms)) {
-    allowed <- which(free & correlations[, seed] >= min_correlation - 1e-12)
-    if (!free[[seed]] || sum(lengths(draws_with)[allowed]) < coverage * count) next
-    set <- grow_set(seed, allowed, candidates, min_correlation, coverage)
-    if (set$coverage < coverage) next
+  for (seed in which(crossprod(candidates$related, seen) >= coverage * count)) {
+    if (!free[[seed]]) next
+    set <- grow_set(seed, which(free & candidates$related[, seed]), candidates, coverage)
+    if (is.null(set)) next
     free[set$members] <- FALSE
     sets <- c(sets, list(set))
   }
 
   members <- lapply(sets, `[[`, "members")
-  set <- rep(seq_along(sets), lengths(members))
-  position <- terms[unlist(members)]
-  purity <- vapply(members, function(at) if (length(at) > 1) min(correlations[at, at]) else 1, 0)
+  purity <- vapply(members, function(at) {
+    sampled <- at[at <= ncol(candidates$related)]
+    if (length(at) > 1) min(fit$plausible$correlations[at, sampled]) else 1
+  }, 0)
+  chosen <- terms[unlist(members)]
+  rank <- match(first_copy, chosen)
+  position <- order(rank, na.last = NA)
+  set <- rep(seq_along(sets), lengths(members))[rank[position]]
   new_frame(list(
     set = set, variable = names(fit$pip)[position], position = position,
     pip = unname(fit$pip[position]), coverage = vapply(sets, `[[`, 0, "coverage")[set],
@@ -62,32 +72,51 @@ credible_sets <- function(fit, coverage = 0.95, ..., min_correlation = 0.5) {
   ))
 }
 
-#' Grow one credible set, until it reaches `coverage` or runs out of terms
+#' Weights under which the draws have no spare terms
+#'
+#' The draws with the likeliest number of terms stand for those with more.
+#' @param sizes An integer vector: how many of the correlated terms each draw has.
+#' @return A vector that adds up to 1.
+#' @noRd
+weights_without_spares <- function(sizes) {
+  usual <- which.max(tabulate(sizes))
+  ((sizes < usual) + (sizes == usual) * sum(sizes >= usual) / sum(sizes == usual)) / length(sizes)
+}
+
+#' Grow one credible set
 #' @param seed An integer, the first term.
 #' @param allowed An integer vector, the terms that may join it.
-#' @param candidates A list: the terms' `pip`; `draws_with`, the draws that have each one; their
-#'   absolute `correlations`; and the `count` of all draws.
-#' @param min_correlation,coverage Numbers, as for `credible_sets()`.
-#' @return A list of `members` and the `coverage` reached.
+#' @param candidates A list: the terms' `pip`; `draws_with`, the draws that have each one; whether
+#'   they are `related` to each of the first terms; and the `count` of all draws.
+#' @param coverage A number, as for `credible_sets()`.
+#' @return A list of `members` and the `coverage` reached, or `NULL` if it falls short.
 #' @noRd
-grow_set <- function(seed, allowed, candidates, min_correlation, coverage) {
+grow_set <- function(seed, allowed, candidates, coverage) {
   draws_with <- candidates$draws_with
-  drawn <- unlist(draws_with[allowed], use.names = FALSE)
+  related <- candidates$related
+  drawn <- unlist(draws_with[allowed])
   seen <- lengths(draws_with)
   owner <- rep(allowed, seen[allowed])
+  weights <- weights_without_spares(tabulate(drawn, candidates$count))
+  covered_by <- function(hit) min(mean(hit), sum(weights[hit]), na.rm = TRUE)
   members <- integer()
-  missed <- rep(TRUE, candidates$count)
+  hit <- logical(candidates$count)
   chosen <- seed
-  while (length(chosen) > 0) {
+  repeat {
     members <- c(members, chosen)
-    missed[draws_with[[chosen]]] <- FALSE
-    if (mean(!missed) >= coverage) break
-    related <- candidates$correlations[allowed, chosen] >= min_correlation - 1e-12
-    allowed <- allowed[related & allowed != chosen]
+    hit[draws_with[[chosen]]] <- TRUE
+    if (covered_by(hit) >= coverage) {
+      return(list(members = members, coverage = covered_by(hit)))
+    }
+    close <- if (chosen <= ncol(related)) related[allowed, chosen] else related[chosen, ][allowed]
+    allowed <- allowed[!close %in% FALSE & allowed != chosen]
+    narrowed <- chosen == seed || !all(close, na.rm = TRUE)
+    if (narrowed && covered_by(replace(hit, unlist(draws_with[allowed]), TRUE)) < coverage) {
+      return(NULL)
+    }
     # Choosing by counts of draws would fit their noise, and overstate the coverage of a large set.
     # So they give only the share of a term's probability that is new, shrunk toward all of it.
-    fresh <- tabulate(owner[missed[drawn]], length(seen))[allowed]
+    fresh <- tabulate(owner[!hit[drawn]], length(seen))[allowed]
     chosen <- allowed[which.max(candidates$pip[allowed] * (fresh + 8) / (seen[allowed] + 8))]
   }
-  list(members = members, coverage = mean(!missed))
 }

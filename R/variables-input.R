@@ -1,37 +1,65 @@
 # From the user's predictors and response to what the variable selection methods work on.
 
-#' Split a two-sided formula and its data into a response and a one-sided model
+# The most cells of the data that a result keeps, for `augment()` and `predict()` without new data.
+most_kept_cells <- 5e5
+
+#' `regression_input()` for a formula and its data
 #' @param formula The formula given.
 #' @param data The data given, or `NULL` to take the variables from the formula's environment.
-#' @return A list: `x` (a data frame), `y`, `model`, and `response`, the response's label.
+#' @param weights A quosure of the weights given.
+#' @inheritParams regression_input
 #' @noRd
-split_formula <- function(formula, data) {
+formula_input <- function(formula, data, weights, na_action) {
+  if (!inherits(formula, "formula")) {
+    refuse("{.arg formula} must be a formula, not {describe_value(formula)}.")
+  }
   if (length(formula) != 3) {
     refuse("{.arg formula} must have a response, as in {.code y ~ a + b}.")
   }
   home <- environment(formula) %||% globalenv()
   data <- as_table(data %||% variables_from(formula, home), "data")
   if (is.matrix(data)) data <- take_rows(data, seq_len(nrow(data)))
-  label <- deparse1(formula[[2]])
-  y <- tryCatch(
-    # Values that cannot be computed are reported by row afterwards.
-    suppressWarnings(eval(formula[[2]], data, home)),
-    error = function(cause) {
-      refuse("The response {.field {label}} cannot be found in {.arg data}.", parent = cause)
-    }
-  )
+  response <- formula[[2]]
+  label <- deparse1(response)
   model <- formula[-2]
-  if ("offset" %in% setdiff(all.names(model), all.vars(model))) {
-    refuse(c("Offsets are not supported.", i = "Subtract the offset from the response."))
-  }
-  if (is.name(formula[[2]]) && label %in% all.vars(model)) {
+  y <- evaluate_in(response, data, home, paste("The response", label))
+  if (is.name(response) && label %in% all.vars(model)) {
     refuse("{.field {label}} is both the response and a predictor.")
   }
+  if (is.name(formula[[3]]) && NCOL(data[[as.character(formula[[3]])]]) > 1) {
+    refuse(c(
+      "The matrix {.field {as.character(formula[[3]])}} would enter or leave as a whole.",
+      i = "To choose among its columns, use {.code pick_variables(x, y)}."
+    ))
+  }
+  weights <- evaluate_in(rlang::quo_get_expr(weights), data, rlang::quo_get_env(weights), "`weights`")
+  if (rlang::is_formula(weights, lhs = FALSE)) {
+    weights <- evaluate_in(weights[[2]], data, environment(weights), "`weights`")
+  }
   # As in lm(), `.` leaves out the columns that the response uses.
-  hidden <- setdiff(all.vars(formula[[2]]), all.vars(model))
-  x <- new_frame(.subset(data, !names(data) %in% hidden), nrow(data))
+  hidden <- names(data) %in% setdiff(all.vars(response), all.vars(model))
+  x <- new_frame(.subset(data, !hidden), nrow(data), row_names(data))
   if (ncol(x) == 0) refuse("{.arg data} has no columns besides the response.")
-  list(x = x, y = y, model = model, response = label)
+  input <- regression_input(x, y, na_action, model, weights, response = label, arg = "data")
+  input$response_call <- portable_formula(formula[-3], names(data))
+  input
+}
+
+#' The value of an expression in a table's columns
+#' @param code A name or a call.
+#' @param data A data frame.
+#' @param home The environment of its other names.
+#' @param what A string, what to call it.
+#' @noRd
+evaluate_in <- function(code, data, home, what) {
+  columns <- .subset(data, intersect(all.vars(code), names(data)))
+  long <- vapply(columns, inherits, NA, "integer64")
+  columns[long] <- Map(plain_column, columns[long], names(columns)[long])
+  tryCatch(
+    # Values that cannot be computed are reported by row afterwards.
+    suppressWarnings(eval(code, columns, home)),
+    error = function(cause) refuse("{what} cannot be found in {.arg data}.", parent = cause)
+  )
 }
 
 #' The variables of a formula that came without data
@@ -47,59 +75,134 @@ variables_from <- function(formula, home) {
   new_frame(found)
 }
 
-#' Check a response, and return it as a plain vector of doubles
-#' @param y The value given.
-#' @param n A count, the number of rows.
-#' @param label A string, what to call it.
+#' Check weights, of rows or of terms. Missing ones pass.
+#' @param weights The value given.
+#' @param arg A string, the argument's name.
 #' @noRd
-check_response <- function(y, n, label = "y") {
-  if (missing(y)) refuse("{.arg y} is missing. It must be a numeric vector, the response.")
-  if (is.data.frame(y) && ncol(y) == 1) y <- y[[1]]
-  if (is.atomic(y) && NROW(y) != n) {
-    refuse("The response {.field {label}} has {NROW(y)} value{?s}, but there are {n} rows.")
+check_weights <- function(weights, arg = "weights") {
+  if (!is.numeric(weights) || NCOL(weights) > 1) {
+    refuse("{.arg {arg}} must be a numeric vector, not {describe_value(weights)}.")
   }
-  if (is_categorical(y)) {
-    refuse(c(
-      "The response {.field {label}} must be numeric, not {class(y)[[1]]}.",
-      i = "The model is a linear regression. Binary and categorical responses are not supported."
-    ), "detpick_categorical_response")
+  weights <- as.double(plain_column(weights, arg))
+  wrong <- which(weights < 0 | weights == Inf)
+  if (length(wrong) > 0) {
+    refuse("{.arg {arg}} must be finite and at least 0, but value {wrong[[1]]} is
+            {weights[[wrong[[1]]]]}.")
   }
-  if (!(is.numeric(y) || inherits(y, "difftime")) || length(unclass(y)) != n) {
-    refuse("The response {.field {label}} must be one numeric vector, not {describe_value(y)}.")
-  }
-  as.double(y)
+  if (!any(weights > 0, na.rm = TRUE)) refuse("{.arg {arg}} has no positive value.")
+  weights
 }
 
-#' The model matrix and the response, on the rows where both are complete
+#' Check that an offset is numbers
+#' @param offset The value given.
+#' @noRd
+check_offset <- function(offset) {
+  if (!is.numeric(offset)) refuse("{.arg offset} must be numeric, not {describe_value(offset)}.")
+  as.double(plain_column(offset, "offset"))
+}
+
+#' The rows in which a vector beside the predictors is missing, if they may be skipped
+#' @param values A vector, or `NULL`.
+#' @param n A count of rows.
+#' @param what A string, what to call it.
+#' @inheritParams regression_input
+#' @noRd
+absent_rows <- function(values, n, what, na_action) {
+  if (!is.null(values) && length(values) != n) {
+    refuse("{what} has {length(values)} value{?s}, but there are {n} rows.")
+  }
+  absent <- missing_in_column(values)
+  if (length(absent) > 0 && na_action != "omit") {
+    refuse(c(
+      "{what} is missing or infinite in {cli::qty(length(absent))}row{?s} {first_few(absent)}.",
+      i = if (na_action == "fail") "Use {.code na_action = \"omit\"} to skip such rows."
+    ), "detpick_missing_values")
+  }
+  absent
+}
+
+#' Refuse a correlation matrix given as if it were the rows
+#' @inheritParams regression_input
+#' @noRd
+check_not_correlations <- function(x) {
+  if (nrow(x) != ncol(x) || nrow(x) < 2) {
+    return(invisible())
+  }
+  some <- unique(spread_rows(nrow(x), 30))
+  part <- unname(as.matrix(x[some, some]))
+  alike <- is.numeric(part) &&
+    isTRUE(all(abs(diag(part) - 1) < 1e-5, abs(part - t(part)) < 1e-5, min(part) < 0.9999))
+  if (alike) {
+    refuse(c(
+      "{.arg x} is a correlation matrix, and must hold the rows of the data.",
+      i = "For z scores and their correlations, use
+           {.code pick_variables(summary_statistics(z = , ld = , n = ))}."
+    ))
+  }
+}
+
+#' The model matrix and the response, on the rows where all is complete
 #' @param x A data frame or a matrix of doubles, from `as_table()`.
 #' @param y The response given.
-#' @param model A one-sided formula, or `NULL`.
 #' @param na_action A string, "fail" or "omit".
+#' @param model A one-sided formula, or `NULL`.
+#' @param weights,offset The values given, or `NULL`.
 #' @param response,arg Strings, what to call the response and the predictors.
-#' @return The list from `model_matrix()`, with `y` and `n`, the number of rows given.
+#' @return The list from `model_matrix()`, with `y`, `weights`, `response`, `n`, the number of rows
+#'   given, and `data`, the rows used of the columns used, if they are few.
 #' @noRd
-regression_input <- function(x, y, model = NULL, na_action = "fail", response = "y", arg = "x") {
+regression_input <- function(x, y, na_action, model = NULL, weights = NULL, offset = NULL,
+                             response = "y", arg = "x") {
   na_action <- check_choice(na_action, c("fail", "omit"))
   n <- nrow(x)
   y <- check_response(y, n, response)
-  absent <- missing_in_column(y)
-  if (length(absent) > 0 && na_action == "fail") {
-    refuse(c(
-      "The response {.field {response}} is missing or infinite in
-       {cli::qty(length(absent))}row{?s} {first_few(absent)}.",
-      i = "Use {.code na_action = \"omit\"} to skip such rows."
-    ), "detpick_missing_values")
-  }
-  rows <- rows_left(n, absent)
-  if (!is.null(rows)) x <- slice_table(x, rows)
-  input <- model_matrix(x, model, na_action, arg = arg, in_place = TRUE)
+  if (is.null(model)) check_not_correlations(x)
+  if (!is.null(weights)) weights <- check_weights(weights)
+  if (!is.null(offset)) offset <- check_offset(offset)
+  rows <- rows_left(n, unique(c(
+    absent_rows(y, n, paste("The response", response), na_action),
+    absent_rows(weights, n, "`weights`", na_action), absent_rows(offset, n, "`offset`", na_action)
+  )))
+  complete <- if (is.null(rows)) x else slice_table(x, rows)
+  input <- model_matrix(complete, model, na_action, arg = arg, in_place = TRUE)
   if (identical(attr(input$encoding$terms, "intercept"), 0L)) {
     refuse(c("The model always has an intercept.", i = "Remove {.code - 1} or {.code + 0}."))
   }
   if (!is.null(rows)) input$rows <- rows[input$rows %||% TRUE]
-  input$y <- if (is.null(input$rows)) y else y[input$rows]
-  input$n <- n
-  input
+  used <- function(values) if (is.null(input$rows)) values else values[input$rows]
+  variables <- input$encoding$variables
+  if (as.double(n) * length(variables) <= most_kept_cells) {
+    if (is.data.frame(x)) x <- new_frame(.subset(x, variables), n, row_names(x))
+    input$data <- if (is.null(input$rows)) x else slice_table(x, input$rows)
+  }
+  if (!is.null(offset)) input$offset <- input$given_offset <- used(offset)
+  c(input, list(y = used(y), weights = used(weights), response = response, n = n))
+}
+
+#' What a result keeps of its input
+#' @param input A list from `regression_input()`.
+#' @noRd
+input_fields <- function(input) {
+  list(
+    n = input$n, rows = input$rows, data = input$data, y = input$y, response = input$response,
+    response_call = input$response_call
+  )
+}
+
+#' A call as `update()` repeats it, or `NULL` if it holds the data and not their names
+#' @param call A matched call.
+#' @param name A string, the exported function's name.
+#' @noRd
+saved_call <- function(call, name) {
+  # do.call() puts values in the call, and a formula's value has its environment.
+  arguments <- lapply(as.list(call)[-1], function(value) {
+    if (inherits(value, "family")) value <- value$family
+    if (is.call(value)) as.call(as.list(value)) else value
+  })
+  small <- function(value) {
+    is.language(value) || (!is.function(value) && utils::object.size(value) < 1e4)
+  }
+  if (all(vapply(arguments, small, NA))) rlang::call2(name, !!!arguments, .ns = "detpick")
 }
 
 #' Refuse too few rows for the coefficients that are in every model
@@ -126,8 +229,8 @@ check_candidates <- function(columns, names, adjusted = FALSE) {
     ), "detpick_aliased")
   }
   if (columns$response_length == 0) {
-    refuse("The response is constant{if (adjusted) ', or `always` fits it exactly' else ''}, so there is
-            nothing to explain.")
+    cause <- if (adjusted) "constant, or `always` fits it exactly" else "constant"
+    refuse(paste0("The response is ", cause, ", so there is nothing to explain."))
   }
   if (length(columns$heads) == 0) {
     refuse("There is nothing to choose from: every term is constant or covered by {.arg always}.")

@@ -8,7 +8,6 @@
 #' @param x,object A result of [drevs()], [npvs()] or [emvs()].
 #' @param type What to plot: the members' `"models"`, their `"coefficients"` (for `emvs()`, the path
 #'   over `v0`, which is its default), or the `"objective"` at each iteration.
-#' @param newdata A data frame or matrix with the predictors.
 #' @param row.names,optional Not used.
 #' @param ... For `plot()`, graphical parameters such as `main`. Otherwise not used.
 #' @return `as.data.frame()` gives the models, and `summary()` the members. `tidy()` gives each
@@ -85,11 +84,13 @@ print.detpick_modes <- function(x, ...) {
         nrow(x$models), "distinct, from", nrow(x$members),
         if (x$method == "emvs") "on the path" else "in the ensemble"
       ),
-      Stopped = paste0(x$stopped, ", at iteration ", format_count(x$iterations))
+      Stopped = paste0(chartr("_", " ", x$stopped), ", at iteration ", format_count(x$iterations))
     )
   )
   cat("\n")
-  print_models("Best models, with their posterior weight among those found", x$models)
+  print_models("Best models, each with its share among the modes found", x$models)
+  cat("A share is not a probability: it leaves out every model that was not found.\n")
+  cat("pick_variables() gives probabilities.\n")
   invisible(x)
 }
 
@@ -101,17 +102,6 @@ summary.detpick_modes <- function(object, ...) object$members
 #' @export
 as.data.frame.detpick_modes <- function(x, row.names = NULL, optional = FALSE, ...) { # nolint
   x$models
-}
-
-#' @rdname plot.detpick_modes
-#' @export
-predict.detpick_modes <- function(object, newdata = NULL, ...) {
-  check_no_dots(...)
-  if (is.null(newdata)) {
-    return(stats::fitted(object))
-  }
-  x <- encode_rows(object$encoding, newdata, "newdata")
-  linear_predictor(x, object$coefficients, object$encoding$assign)
 }
 
 #' @rdname plot.detpick_modes

@@ -67,7 +67,8 @@
 #'   "members" are the fits at each `v0`.
 #' * `models`: a data frame of the members' distinct models, best first. `score` is the exact log
 #'   posterior that `pick_variables(slab_scale = v1)` gives that model, with a point-mass spike and
-#'   \eqn{\sigma} unknown. `weight` is its share among the rows, and `members` counts who found it.
+#'   \eqn{\sigma} unknown. `weight` is its share among the rows, which is no probability:
+#'   models that no member found may hold nearly all of that. `members` counts who found it.
 #' * `selected`: the variables of the best model.
 #' * `beta`, `inclusion`: matrices with one column for each member: its coefficients in the data's
 #'   units with the intercept first, and its probabilities of the slab.
@@ -75,7 +76,7 @@
 #'   its `variance` \eqn{s_k^2}.
 #' * `trace`: a data frame of the `objective` at each `v0` and `iteration`.
 #' * `converged`, `iterations` and `stopped`: whether every fit converged, the number of iterations
-#'   in all, and why they ended.
+#'   in all, and why they ended: `"converged"`, `"searched"` at `max_iterations`, or `"time_limit"`.
 #' @inherit pick_variables references
 #' @seealso `vignette("ensemble-paper")`
 #' @examples
@@ -91,7 +92,7 @@ drevs <- function(x, y, members = 10, lambda = 1, v0 = NULL, v1 = NULL, theta = 
                   control = pick_control()) {
   check_no_dots(...)
   kernel <- check_choice(kernel, c("inclusion", "coefficient"))
-  fit_modes("drevs", x, y, na_action, control, list(
+  fit_modes("drevs", match.call(), x, y, na_action, control, list(
     members = check_members(members), lambda = check_number(lambda, 0), v0 = v0, v1 = v1,
     theta = theta, sigma = sigma, coefficient_kernel = kernel == "coefficient", start = start,
     start_sd = start_sd, size_prior = size_prior, tolerance = tolerance,
@@ -107,7 +108,7 @@ npvs <- function(x, y, members = 10, v0 = NULL, v1 = NULL, theta = 0.25, start =
                  control = pick_control()) {
   check_no_dots(...)
   hessian <- check_choice(hessian, c("expected", "exact", "surrogate"))
-  fit_modes("npvs", x, y, na_action, control, list(
+  fit_modes("npvs", match.call(), x, y, na_action, control, list(
     members = check_members(members), v0 = v0, v1 = v1, theta = theta, sigma = sigma,
     hessian = match(hessian, c("exact", "surrogate", "expected")) - 1, start = start,
     start_sd = start_sd, size_prior = size_prior, tolerance = tolerance,
@@ -121,7 +122,7 @@ emvs <- function(x, y, v0 = NULL, v1 = NULL, theta = 0.25, sigma = NULL, ..., st
                  size_prior = NULL, tolerance = 1e-5, max_iterations = 2000, na_action = "fail",
                  control = pick_control()) {
   check_no_dots(...)
-  fit_modes("emvs", x, y, na_action, control, list(
+  fit_modes("emvs", match.call(), x, y, na_action, control, list(
     members = 1L, v0 = v0, v1 = v1, theta = theta, sigma = sigma, start = start,
     size_prior = size_prior, tolerance = tolerance, max_iterations = max_iterations
   ))
@@ -182,26 +183,30 @@ starting_coefficients <- function(start, assign, members) {
 }
 
 #' Run one of the three methods, and name what it returns
+#' @param call The matched call.
 #' @inheritParams mode_options
 #' @inheritParams drevs
 #' @noRd
-fit_modes <- function(method, x, y, na_action, control, given) {
+fit_modes <- function(method, call, x, y, na_action, control, given) {
   control <- start_control(control)
-  input <- regression_input(as_table(x), y, na_action = na_action)
+  input <- regression_input(as_table(x), y, na_action)
+  y <- numeric_response(input$y)
   check_enough_rows(length(input$y))
   options <- mode_options(given, method, input)
   check_size(min(dim(input$matrix)), min(dim(input$matrix)), "The matrix of cross products")
   labels <- input$encoding$columns
   used <- input$encoding$assign > 0
   core <- call_core(
-    core_find_modes, input$matrix, input$y, seq_along(used) * used, options,
+    core_find_modes, input$matrix, y, seq_along(used) * used, options,
     control = control, random = options$start_sd > 0
   )
   check_candidates(core$columns, labels)
   notify_constant(labels[used & core$scales == 0])
 
   by_member <- function(name) do.call(cbind, lapply(core$modes, `[[`, name))
-  beta <- do.call(cbind, lapply(core$modes, name_coefficients, input$encoding))
+  beta <- do.call(cbind, lapply(core$modes, function(mode) {
+    name_coefficients(mode$fixed, mode$slopes, input$encoding)
+  }))
   inclusion <- by_member("inclusion")[used, , drop = FALSE]
   rownames(inclusion) <- labels[used]
   steps <- lengths(core$objectives)
@@ -221,7 +226,7 @@ fit_modes <- function(method, x, y, na_action, control, given) {
   weights <- shares_of(scores - log(tabulate(same)[same]))
   if (method == "emvs") weights <- as.double(seq_along(scores) == which.max(scores))
   coefficients <- drop(beta %*% weights)
-  fitted <- linear_predictor(input$matrix, coefficients, input$encoding$assign, control)
+  fitted <- linear_predictor(input$matrix, coefficients, input$encoding$assign)
   fields <- list(
     method = method, models = models, selected = models$variables[[1]], beta = beta,
     inclusion = inclusion, members = new_frame(c(members, list(weight = weights))),
@@ -229,10 +234,12 @@ fit_modes <- function(method, x, y, na_action, control, given) {
       v0 = rep(ladder, steps), iteration = sequence(steps) - 1L, objective = unlist(core$objectives)
     )),
     v1 = core$v1, theta = options$theta, lambda = given$lambda, coefficients = coefficients,
-    fitted = fitted, residuals = input$y - fitted, n = input$n, rows = input$rows,
-    encoding = input$encoding, scales = core$scales[used]
+    fitted = fitted, residuals = y - fitted, encoding = input$encoding, scales = core$scales[used],
+    call = saved_call(call, method)
   )
-  new_result(c(fields, mode_report(core)), c("detpick_modes", "detpick_regression"))
+  new_result(
+    c(fields, input_fields(input), mode_report(core)), c("detpick_modes", "detpick_regression")
+  )
 }
 
 #' Whether the fits converged, with a warning if they ran out of iterations
@@ -240,8 +247,8 @@ fit_modes <- function(method, x, y, na_action, control, given) {
 #' @noRd
 mode_report <- function(core) {
   converged <- all(core$converged == 1)
-  stopped <- if (converged) "converged" else if (core$timed_out) "time limit" else "iteration limit"
-  if (stopped == "iteration limit") {
+  stopped <- if (converged) "converged" else if (core$timed_out) "time_limit" else "searched"
+  if (stopped == "searched") {
     caution(
       c("The fit did not converge.", i = "Raise {.arg max_iterations}."), "detpick_not_converged"
     )

@@ -64,7 +64,10 @@ plot_inclusion <- function(pip, sets = integer(length(pip)), ...) {
     ylab = "Inclusion probability", col = colours[sets + 1], cex = ifelse(sets > 0, 1, 0.6)
   ), ...)
   graphics::abline(h = 0.5, lty = 3)
-  named <- utils::head(order(-pip), min(sum(pip > 0.5), 15))
+  # A peak is a likely term, or the likeliest of a credible set.
+  ranked <- order(-pip)
+  leads <- sets[ranked] > 0 & !duplicated(sets[ranked])
+  named <- utils::head(ranked[pip[ranked] > 0.5 | leads | seq_along(pip) == 1], 15)
   if (length(named) > 0) {
     joined <- join_close_labels(named, names(pip)[named], length(pip) / 15)
     tops <- tapply(pip[named], joined$group, max)

@@ -1,162 +1,205 @@
 #' Coefficients and predictions averaged over models
 #'
 #' @description
-#' All are posterior means over every model, in the data's own units. A term that is probably absent
-#' has a coefficient near 0.
+#' Coefficients are posterior means over every model, in the data's own units. A term that is
+#' probably absent has a coefficient near 0. The methods work as those of [lm()] and [glm()] do.
 #'
 #' Intervals are quantiles of 2,000 to 4,000 posterior draws that are stored in the fit, so they
 #' include the uncertainty about which variables matter. At `level = 0.95` an end has a sampling
 #' error of about 2% of the interval's width. The default prior expects few effects, so an interval
-#' for the mean is somewhat too narrow when there are real effects too small to detect.
+#' for the mean is somewhat too narrow when there are real effects too small to detect. With t
+#' errors, a prediction interval takes its shape from the residuals, so it follows their skew.
 #'
-#' @param object,x A result of [pick_variables()]. `coef()`, `fitted()`, `residuals()` and
-#'   `augment()` also take one of [drevs()], [npvs()] or [emvs()].
+#' A fit keeps the columns that it used if they have at most 500,000 values. A larger one needs
+#' `newdata` for intervals, and `augment()` gives its predictors only if it is given `data`. A fit
+#' to [summary_statistics()] has no fitted values, and with `beta` and `se` it predicts a score
+#' whose intercept is 0.
+#'
+#' @param object,x A result of [pick_variables()]. Those of [drevs()], [npvs()] and [emvs()] have
+#'   these methods too, without intervals.
 #' @param newdata A data frame or matrix with the predictors. Columns are matched by name where both
-#'   sides have names, and factors keep the levels that they had in the fit. Without it, `predict()`
-#'   gives the fitted values.
-#' @param ... Must be empty.
+#'   sides have names, and factors keep the levels that they had in the fit. The default is the rows
+#'   of the fit.
+#' @param ... For `update()`, the arguments to change. Otherwise it must be empty.
+#' @param type,type.predict `"link"` for the linear predictor, or `"response"` for the probability
+#'   or mean count that it gives. They are the same for a Gaussian response. `"terms"` gives each
+#'   term's part of the linear predictor, centred.
 #' @param interval `"none"`, `"confidence"` for the mean response, or `"prediction"` for a new
-#'   observation. An interval needs `newdata`.
+#'   observation. For a binary response or counts, `"prediction"` is on the response's scale.
 #' @param level,conf.level A number between 0 and 1, the interval's probability.
+#' @param weights,offset Numeric vectors for the rows of `newdata`: their weights in a Gaussian
+#'   prediction interval, 1 by default, and their offsets if the fit was given `offset`.
+#' @param parm Names or positions of coefficients. The default is all of them.
 #' @param conf.int A flag: add the coefficients' intervals?
 #' @param data The table that the model was fitted to.
+#' @param formula. Changes to the formula, as for [update.formula()].
+#' @param evaluate A flag: fit the model, or only return the call?
 #' @return
-#' * `coef()`: a named vector, with the intercept first.
-#' * `fitted()` and `residuals()`: one value for each row used. After `na_action = "omit"`, they are
-#'   named by the rows' positions in the input.
-#' * `nobs()`: the number of rows used. `sigma()`: the posterior median of \eqn{\sigma}.
+#' * `coef()`: a named vector, with the intercept first. `confint()`: a matrix of intervals.
+#' * `fitted()` and `residuals()`: one value for each row used, on the response's scale. After
+#'   `na_action = "omit"`, they are named by the rows' positions in the input.
+#' * `nobs()`: the number of rows used. `sigma()`: the fit's `sigma`.
 #' * `predict()`: a vector, or with an interval a matrix with columns `fit`, `lwr` and `upr`.
 #' * `tidy()`: a data frame with one row for each coefficient: `term`, `estimate`, `std.error` (the
 #'   posterior standard deviation) and `pip`.
 #' * `glance()`: a data frame of one row that describes the fit.
-#' * `augment()`: `data` with `.fitted` and `.resid`, which are `NA` in omitted rows, or `newdata`
-#'   with `.fitted`.
+#' * `augment()`: the table with `.fitted`; with `.resid`, on the response's scale, if it has the
+#'   response; and with `.lower` and `.upper` for an interval. Omitted rows of `data` get `NA`.
 #' @examples
 #' fit <- pick_variables(Fertility ~ ., swiss)
 #' predict(fit, swiss[1:3, ], interval = "prediction")
-#' tidy(fit, conf.int = TRUE)
+#' confint(fit)
 #' glance(fit)
-#' head(augment(fit, swiss))
+#' head(augment(fit))
+#' update(fit, . ~ . - Education)
+#'
+#' gearbox <- pick_variables(am ~ wt + hp + qsec, mtcars)
+#' predict(gearbox, mtcars[1:3, ], type = "response", interval = "confidence")
 #' @export
 predict.detpick_variables <- function(object, newdata = NULL, ...,
+                                      type = c("link", "response", "terms"),
                                       interval = c("none", "confidence", "prediction"),
-                                      level = 0.95) {
+                                      level = 0.95, weights = NULL, offset = NULL) {
   check_no_dots(...)
+  type <- check_choice(type, c("link", "response", "terms"))
   interval <- check_choice(interval, c("none", "confidence", "prediction"))
   level <- check_number(level, 0, 1, exclusive = TRUE)
+  if (interval != "none" && (type == "terms" || is.null(object$draws))) {
+    refuse("Intervals need a result of {.fn pick_variables}, and a {.arg type} other than \"terms\".")
+  }
+  if (type == "terms") {
+    return(predict_terms(object, newdata))
+  }
   if (is.null(newdata)) {
-    if (interval != "none") {
-      refuse(c("An interval needs {.arg newdata}.", i = "The fit does not store its predictors."))
+    if (interval == "none") {
+      fitted <- stats::fitted(object)
+      return(if (type == "link" && !is.null(object$link)) replace(fitted, TRUE, object$link) else fitted)
     }
-    return(stats::fitted(object))
+    newdata <- kept_rows(object, "An interval needs `newdata`.")
+    weights <- weights %||% object$weights
+    offset <- offset %||% object$offset
   }
-  x <- encode_rows(object$encoding, newdata, "newdata")
-  means <- linear_predictor(x, object$coefficients, object$encoding$assign)
+  rows <- encode_new_rows(object, newdata, offset)
+  link <- linear_predictor(rows$matrix, object$coefficients, object$encoding$assign) + rows$offset
+  scaled <- if (type == "response") function(link) inverse_link(object, link) else identity
   if (interval == "none") {
-    return(means)
+    return(scaled(link))
   }
-  draws <- object$draws
-  offsets <- draws$intercept
-  if (interval == "prediction") {
-    # Evenly spread normal quantiles, in an order that is unrelated to the draws' own.
-    spread <- rank((seq_along(offsets) * (sqrt(5) - 1) / 2) %% 1)
-    offsets <- offsets + draws$sigma * stats::qnorm((spread - 0.5) / length(offsets))
+  shares <- (1 + c(-1, 1) * level) / 2
+  if (interval == "confidence") {
+    values <- scaled(cbind(link, link_quantiles(object, rows, shares)))
+  } else if (is.null(object$link)) {
+    weights <- check_weights(weights %||% 1)
+    if (length(weights) != 1) absent_rows(weights, length(link), "`weights`", "never")
+    values <- cbind(link, link_quantiles(object, rows, shares, 1 / sqrt(weights)))
+  } else {
+    values <- cbind(inverse_link(object, link), count_quantiles(object, rows, shares))
   }
-  ends <- call_core(
-    core_draw_intervals, x, draws$draw, draws$column, draws$value, offsets, (1 - level) / 2
-  )
-  cbind(fit = means, lwr = ends[, 1], upr = ends[, 2])
+  structure(values, dimnames = list(NULL, c("fit", "lwr", "upr")))
 }
 
-#' @rdname predict.detpick_variables
 #' @export
-coef.detpick_regression <- function(object, ...) object$coefficients
+predict.detpick_modes <- predict.detpick_variables
 
-#' @rdname predict.detpick_variables
-#' @export
-fitted.detpick_regression <- function(object, ...) stats::setNames(object$fitted, object$rows)
-
-#' @rdname predict.detpick_variables
-#' @export
-residuals.detpick_regression <- function(object, ...) stats::setNames(object$residuals, object$rows)
-
-#' @rdname predict.detpick_variables
-#' @importFrom stats nobs
-#' @export
-nobs.detpick_regression <- function(object, ...) length(object$fitted)
-
-#' @rdname predict.detpick_variables
-#' @importFrom stats sigma
-#' @export
-sigma.detpick_variables <- function(object, ...) object$sigma
-
-#' @rdname predict.detpick_variables
-#' @export
-tidy.detpick_variables <- function(x, ..., conf.int = FALSE, conf.level = 0.95) { # nolint
-  check_no_dots(...)
-  tail <- (1 - check_number(conf.level, 0, 1, exclusive = TRUE)) / 2
-  assign <- x$encoding$assign
-  count <- length(x$draws$sigma)
-  nonzero <- c(
-    list(x$draws$intercept),
-    unname(split(x$draws$value, factor(x$draws$column, which(assign > 0))))
-  )
-  over_draws <- function(summarize, ...) {
-    drawn <- lengths(nonzero) > 0
-    replace(numeric(length(nonzero)), drawn, vapply(nonzero[drawn], function(values) {
-      summarize(c(values, numeric(count - length(values))), ...)
-    }, 0))
-  }
-  columns <- list(
-    term = names(x$coefficients), estimate = unname(x$coefficients),
-    std.error = over_draws(centred_length) / sqrt(count - 1),
-    pip = c(1, unname(x$pip[assign]))
-  )
-  if (check_flag(conf.int)) {
-    columns$conf.low <- over_draws(stats::quantile, tail)
-    columns$conf.high <- over_draws(stats::quantile, 1 - tail)
-  }
-  new_frame(columns)
-}
-
-#' @rdname predict.detpick_variables
-#' @export
-glance.detpick_variables <- function(x, ...) {
-  check_no_dots(...)
-  unexplained <- centred_length(x$residuals) / centred_length(x$fitted + x$residuals)
-  new_frame(list(
-    nobs = length(x$fitted), terms = length(x$pip), selected = length(x$selected),
-    expected_size = sum(x$pip), r.squared = 1 - unexplained^2, sigma = x$sigma,
-    slab_scale = x$slab_scale, method = x$method, pip_error = max(x$pip_error),
-    converged = x$converged
-  ))
-}
-
-#' @rdname predict.detpick_variables
-#' @export
-augment.detpick_regression <- function(x, data, ..., newdata = NULL) {
-  check_no_dots(...)
-  if (!is.null(newdata)) {
-    means <- stats::predict(x, newdata)
-    return(add_column(newdata, length(means), ".fitted", means))
-  }
-  in_place <- function(values) replace(rep(NA_real_, x$n), x$rows %||% TRUE, values)
-  data <- add_column(data, x$n, ".fitted", in_place(x$fitted))
-  add_column(data, x$n, ".resid", in_place(x$residuals))
-}
-
-#' The length of a centred vector, without overflow in any units
-#' @param values A numeric vector.
+#' The rows that a fit kept, or an error
+#' @param fit A result.
+#' @param need A string, the error's first line.
 #' @noRd
-centred_length <- function(values) norm(cbind(values - mean(values)), "F")
+kept_rows <- function(fit, need) {
+  fit[["data"]] %||% refuse(c("{need}", i = "This fit does not keep its predictors."))
+}
+
+#' The model matrix and the offset of new rows
+#' @inheritParams kept_rows
+#' @inheritParams predict.detpick_variables
+#' @noRd
+encode_new_rows <- function(fit, newdata, offset) {
+  if (isTRUE(fit$summaries$standardized)) {
+    refuse(c(
+      "A fit to z scores does not know the variants' units, so it cannot predict.",
+      i = "Give {.arg beta} and {.arg se} to {.fn summary_statistics}."
+    ))
+  }
+  if (is.null(offset) != is.null(fit$offset)) {
+    refuse("Give {.arg offset} if the fit was given one, and only then.")
+  }
+  rows <- encode_table(fit$encoding, newdata, "never", "newdata", in_place = TRUE)
+  if (!is.null(offset)) {
+    rows$offset <- check_offset(offset)
+    if (length(offset) == 1) rows$offset <- rep(rows$offset, nrow(rows$matrix))
+    absent_rows(rows$offset, nrow(rows$matrix), "`offset`", "never")
+  }
+  list(matrix = rows$matrix, offset = rows$offset %||% 0)
+}
+
+#' Each term's part of the linear predictor, centred on the rows of the fit
+#' @inheritParams encode_new_rows
+#' @noRd
+predict_terms <- function(fit, newdata) {
+  assign <- fit$encoding$assign
+  parts <- function(x) {
+    x <- encode_rows(fit$encoding, x, "newdata")[, assign > 0, drop = FALSE]
+    unname(t(rowsum(t(x) * fit$coefficients[-1], assign[assign > 0])))
+  }
+  own <- parts(kept_rows(fit, "Terms are centred on the rows of the fit."))
+  centres <- colMeans(own)
+  structure(
+    sweep(if (is.null(newdata)) own else parts(newdata), 2, centres),
+    dimnames = list(NULL, fit$encoding$labels), constant = fit$coefficients[[1]] + sum(centres)
+  )
+}
+
+#' Posterior quantiles of the linear predictor, with a column for each share
+#' @inheritParams kept_rows
+#' @param rows A list from `encode_new_rows()`.
+#' @param shares An increasing numeric vector of probabilities.
+#' @param spreads A numeric vector: the multiple of a new error that each row gets.
+#' @noRd
+link_quantiles <- function(fit, rows, shares, spreads = 0) {
+  chances <- even_shares(length(fit$draws$sigma))
+  errors <- fit$draws$sigma * stats::qnorm(chances)
+  if (!is.null(fit$df)) {
+    weights <- fit$weights %||% 1
+    standardized <- (fit$residuals * sqrt(weights))[weights > 0]
+    errors <- stats::quantile(standardized, chances, names = FALSE, type = 6)
+  }
+  # A row of weight 0 has no bounds.
+  spreads <- rep_len(pmin(spreads, 1e100), nrow(rows$matrix))
+  call_core(core_draw_quantiles, rows$matrix, fit$draws, errors, spreads, shares) + rows$offset
+}
+
+#' Quantiles of a new count or binary response
+#' @inheritParams link_quantiles
+#' @noRd
+count_quantiles <- function(fit, rows, shares) {
+  # The response's distribution is a mixture over its mean, which twelve quantiles stand for.
+  nodes <- seq(-2.75, 2.75, 0.5)
+  means <- inverse_link(fit, link_quantiles(fit, rows, stats::pnorm(nodes)))
+  weights <- prop.table(stats::dnorm(nodes))
+  if (fit$family == "binomial") {
+    return(outer(1 - drop(means %*% weights), shares, "<") + 0)
+  }
+  size <- fit$theta %||% Inf
+  means <- pmin(means, 1e12)
+  do.call(cbind, lapply(shares, function(share) {
+    low <- stats::qnbinom(share, size, mu = means[, 1])
+    high <- stats::qnbinom(share, size, mu = means[, length(nodes)])
+    while (any(low < high)) {
+      middle <- (low + high) %/% 2
+      below <- matrix(stats::pnbinom(middle, size, mu = means), length(low)) %*% weights < share
+      low[below] <- pmin(middle + 1, high)[below]
+      high[!below] <- middle[!below]
+    }
+    low
+  }))
+}
 
 #' A model matrix times coefficients whose first is the intercept
 #' @param x A model matrix or a data frame of its columns, with or without the intercept's.
 #' @param coefficients A numeric vector.
 #' @param assign An integer vector, each column's term.
-#' @param control A [pick_control()] list.
 #' @noRd
-linear_predictor <- function(x, coefficients, assign, control = pick_control()) {
+linear_predictor <- function(x, coefficients, assign) {
   slopes <- replace(numeric(length(assign)), assign > 0, coefficients[-1])
-  coefficients[[1]] + call_core(core_linear_predictor, x, slopes, control = control)
+  coefficients[[1]] + call_core(core_linear_predictor, x, slopes)
 }

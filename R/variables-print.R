@@ -2,7 +2,8 @@
 #'
 #' @param x,object A result of [pick_variables()].
 #' @param type `"probabilities"` plots each term's inclusion probability. With more than 30 terms,
-#'   they stand in input order, and the terms of a credible set share a colour. `"models"` plots
+#'   they stand in input order, the terms of a credible set share a colour, and the peaks have
+#'   their names. `"models"` plots
 #'   which terms each of the best models has.
 #' @param row.names,optional Not used.
 #' @param ... For `plot()`, graphical parameters such as `main`. Otherwise not used.
@@ -33,12 +34,12 @@ print.detpick_variables <- function(x, ...) {
   chosen <- setdiff(x$selected, x$always)
   best <- x$models[1, ]
   print_fields(
-    paste(
-      "Variable selection among", format_count(length(x$pip) - length(x$always)), "terms, from",
-      format_count(length(x$fitted)), "rows"
+    paste0(
+      "Variable selection among ", format_count(length(x$pip) - length(x$always)), " terms, from ",
+      if (is.null(x$summaries)) "" else "summaries of ", format_count(stats::nobs(x)), " rows"
     ),
     c(
-      Omitted = describe_omitted_rows(x),
+      Omitted = describe_omitted_rows(x), describe_outcome(x),
       Always = if (length(x$always) > 0) first_few(x$always, 10),
       Selected = if (length(chosen) > 0) first_few(chosen, 12) else "none is above probability 0.5",
       "Best model" = paste0(
@@ -65,21 +66,45 @@ describe_omitted_rows <- function(x) {
   if (!is.null(x$rows)) paste(x$n - length(x$rows), "of the rows, for missing values")
 }
 
+#' Say how the response was modelled, as named lines. Normal errors need none.
+#' @param x A result of `pick_variables()`.
+#' @noRd
+describe_outcome <- function(x) {
+  if (!is.null(x$summaries)) {
+    inflation <- x$summaries$inflation
+    widened <- paste("; the z scores' variance is multiplied by", signif(inflation, 3))
+    return(c(
+      LD = paste0(describe_ld(x$summaries$n_reference), if (inflation > 1.005) widened),
+      "Contradict LD" = describe_contradictions(x$contradictions)
+    ))
+  }
+  theta <- paste("overdispersed: negative binomial with theta", signif(x$theta %||% NA, 3))
+  event <- if (is.null(x$levels)) "shares of trials" else paste("the event is", x$levels[[2]])
+  c(
+    Response = switch(x$family %||% "gaussian",
+      binomial = paste("binomial, logit link;", event),
+      poisson = paste("counts, log link;", if (is.null(x$theta)) "Poisson" else theta)
+    ),
+    Errors = if (!is.null(x$df)) paste("heavy-tailed: t with", x$df, "degrees of freedom"),
+    "Outlying rows" = if (length(x$outliers) > 0) first_few(x$outliers, 10)
+  )
+}
+
 #' Say how exact the probabilities are, and why the work stopped
 #' @param x A result of `pick_variables()`.
 #' @noRd
 describe_accuracy <- function(x) {
   if (x$method == "enumeration") {
-    return("exact, from all models")
+    return(if (is.null(x$link) && is.null(x$df)) "exact, from all models" else "from all models")
   }
-  if (x$sweeps < 10 && x$stopped == "time limit") {
+  # Format 1 has "time limit" and "budget".
+  timed_out <- startsWith(x$stopped, "time")
+  if (x$sweeps < 10 && timed_out) {
     return("time limit reached before the chains could mix, so the errors mean little")
   }
-  reasons <- c(
-    converged = "chains agreed", budget = "effort spent", "time limit" = "time limit reached"
-  )
+  reason <- if (x$converged) "chains agreed" else if (timed_out) "time limit reached"
   error <- format(round(max(x$pip_error), 4), scientific = FALSE)
-  paste0(reasons[[x$stopped]], ", largest Monte Carlo error ", error)
+  paste0(reason %||% "effort spent", ", largest Monte Carlo error ", error)
 }
 
 #' @rdname plot.detpick_variables
@@ -98,6 +123,7 @@ summary.detpick_variables <- function(object, ...) {
   structure(
     list(
       fit = glance.detpick_variables(object), accuracy = describe_accuracy(object),
+      outcome = describe_outcome(object),
       coefficients = coefficients[coefficients$pip > 0.05, ],
       models = utils::head(object$models, 5), sets = credible_sets(object)
     ),
@@ -107,15 +133,18 @@ summary.detpick_variables <- function(object, ...) {
 
 #' @export
 print.summary.detpick_variables <- function(x, ...) {
+  figures <- c("R-squared" = x$fit$r.squared, sigma = x$fit$sigma)
+  figures <- figures[!is.na(figures)]
   print_fields(paste("Variable selection from", format_count(x$fit$nobs), "rows"), c(
-    Fit = paste0("R-squared ", signif(x$fit$r.squared, 3), ", sigma ", signif(x$fit$sigma, 3)),
+    x$outcome,
+    Fit = if (length(figures) > 0) paste(names(figures), signif(figures, 3), collapse = ", "),
     Size = paste(round(x$fit$expected_size, 1), "of", format_count(x$fit$terms), "terms expected"),
     Accuracy = x$accuracy
   ))
   cat("\nCoefficients, averaged over models, with 95% intervals\n")
   print(x$coefficients, digits = 3, row.names = FALSE)
   cat("\n")
-  print_models("Best models, with their weight among those listed in $models", x$models)
+  print_models("Best models, each with its share among those listed in $models", x$models)
   if (nrow(x$sets) > 0) {
     cat("\n")
     print_fields("95% credible sets", tapply(x$sets$variable, x$sets$set, first_few, 10))

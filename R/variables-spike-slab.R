@@ -69,7 +69,7 @@ spike_slab_derivative <- function(order, x, y, beta, v0, v1, theta, sigma, type)
   x <- as_table(x)
   if (is.data.frame(x)) x <- as_table(as.matrix(x))
   incomplete_rows(x, "never")
-  y <- check_response(y, nrow(x))
+  y <- numeric_response(check_response(y, nrow(x)))
   incomplete_rows(list(y = y), "never", "y")
   if (!is.numeric(beta) || length(beta) != ncol(x) || !all(is.finite(beta))) {
     refuse("{.arg beta} must be {ncol(x)} finite number{?s}, not {describe_value(beta)}.")

@@ -27,9 +27,13 @@ one of them is surely needed. A credible set names them together.
 \details{
 A set starts from the likeliest term that is in no set yet. It grows by the term that most raises
 the posterior probability that the model has at least one of the set, until that reaches
-\code{coverage}. A set that cannot get there with correlated terms is not reported. The probability is
-estimated from the fit's posterior draws. Terms in \code{always} are in no set. The correlation of two
-factors is the largest between their columns.
+\code{coverage}. A set that cannot get there with correlated terms is not reported. Near copies can
+share one effect in a model, which would let a set pass with only one of them. So a set must also
+reach \code{coverage} among the models that have no more of the correlated terms than is most likely.
+
+The probabilities are estimated from the fit's posterior draws. Identical columns join a set
+together, and terms in \code{always} are in no set. The correlation of two factors is the largest
+between their columns. In a set of many hundreds, correlations are checked against a sample.
 }
 \examples{
 set.seed(1)

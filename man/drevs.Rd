@@ -118,7 +118,8 @@ A list of class \code{detpick_modes}, with \link[=plot.detpick_modes]{methods}. 
 \itemize{
 \item \code{models}: a data frame of the members' distinct models, best first. \code{score} is the exact log
 posterior that \code{pick_variables(slab_scale = v1)} gives that model, with a point-mass spike and
-\eqn{\sigma} unknown. \code{weight} is its share among the rows, and \code{members} counts who found it.
+\eqn{\sigma} unknown. \code{weight} is its share among the rows, which is no probability:
+models that no member found may hold nearly all of that. \code{members} counts who found it.
 \item \code{selected}: the variables of the best model.
 \item \code{beta}, \code{inclusion}: matrices with one column for each member: its coefficients in the data's
 units with the intercept first, and its probabilities of the slab.
@@ -126,7 +127,7 @@ units with the intercept first, and its probabilities of the slab.
 its \code{variance} \eqn{s_k^2}.
 \item \code{trace}: a data frame of the \code{objective} at each \code{v0} and \code{iteration}.
 \item \code{converged}, \code{iterations} and \code{stopped}: whether every fit converged, the number of iterations
-in all, and why they ended.
+in all, and why they ended: \code{"converged"}, \code{"searched"} at \code{max_iterations}, or \code{"time_limit"}.
 }
 }
 \description{

@@ -4,7 +4,8 @@
 \alias{pick_variables}
 \alias{pick_variables.default}
 \alias{pick_variables.formula}
-\title{Choose variables for a linear regression}
+\alias{pick_variables.detpick_summary_statistics}
+\title{Choose variables for a regression}
 \usage{
 pick_variables(x, ...)
 
@@ -12,6 +13,12 @@ pick_variables(x, ...)
   x,
   y,
   ...,
+  family = NULL,
+  errors = c("auto", "normal", "t"),
+  weights = NULL,
+  offset = NULL,
+  prior_weights = NULL,
+  heredity = TRUE,
   always = NULL,
   slab = c("independent", "g"),
   slab_scale = NULL,
@@ -26,6 +33,11 @@ pick_variables(x, ...)
   formula,
   data = NULL,
   ...,
+  family = NULL,
+  errors = c("auto", "normal", "t"),
+  weights = NULL,
+  prior_weights = NULL,
+  heredity = TRUE,
   always = NULL,
   slab = c("independent", "g"),
   slab_scale = NULL,
@@ -35,13 +47,45 @@ pick_variables(x, ...)
   na_action = "fail",
   control = pick_control()
 )
+
+\method{pick_variables}{detpick_summary_statistics}(
+  x,
+  ...,
+  errors = c("auto", "normal"),
+  prior_weights = NULL,
+  always = NULL,
+  slab = c("independent", "g"),
+  slab_scale = NULL,
+  size_prior = NULL,
+  members = 10,
+  method = c("auto", "enumerate", "chains"),
+  control = pick_control()
+)
 }
 \arguments{
-\item{x}{A numeric matrix or a data frame of predictors, without the response.}
+\item{x}{A numeric matrix or a data frame of predictors, without the response. Or
+\code{\link[=summary_statistics]{summary_statistics()}}.}
 
 \item{...}{Must be empty. Give the options below by name.}
 
-\item{y}{A numeric vector, the response.}
+\item{y}{The response: a vector of numbers, or of two categories. As in \code{\link[=glm]{glm()}}, the second
+category or the larger number is the event.}
+
+\item{family}{\code{gaussian()}, \code{binomial()} or \code{poisson()}, with its default link. \code{NULL} means
+binomial for a response with two values, and otherwise Gaussian.}
+
+\item{errors}{\code{"auto"} allows for heavy tails, or for overdispersed counts, when the data call
+for it, and otherwise gives exactly the result of \code{"normal"}. \code{"t"} always allows for them.}
+
+\item{weights}{A number of at least 0 for each row, as in \code{\link[=lm]{lm()}} and \code{\link[=glm]{glm()}}. It may be a column
+of \code{data}. For \code{binomial()}, the response may be the share of successes in this many trials.}
+
+\item{offset}{A numeric vector, a known part of each row's linear predictor.}
+
+\item{prior_weights}{A number of at least 0 for each term, in order or by name: its relative
+prior odds of inclusion. 0 keeps a term out.}
+
+\item{heredity}{A flag: may an interaction enter only with the terms that it contains?}
 
 \item{always}{Terms that are in every model: their names or positions, or a one-sided formula.}
 
@@ -62,14 +106,15 @@ all sizes equally likely.}
 
 \item{control}{Settings from \code{\link[=pick_control]{pick_control()}}.}
 
-\item{formula}{A formula such as \code{y ~ .}.}
+\item{formula}{A formula such as \code{y ~ .}. It may have an \code{offset()}.}
 
 \item{data}{A data frame with the formula's variables.}
 }
 \value{
 A list of class \code{detpick_variables}:
 \itemize{
-\item \code{pip}: each term's posterior inclusion probability, named and in input order.
+\item \code{pip}: each term's posterior inclusion probability, named and in input order. Identical columns
+have equal ones.
 \item \code{pip_error}: their Monte Carlo standard errors, which are 0 after enumeration.
 \item \code{selected}: the names of the terms with a probability above 0.5.
 \item \code{models}: a data frame of the best models found. \code{score} is the log of a model's prior
@@ -77,22 +122,27 @@ probability times its Bayes factor against the empty model. \code{weight} is its
 rows, and \code{probability} its share among all models. Chains estimate that, and give \code{NA} when
 they rarely visit these models. \code{variables} is a list of names, without those in \code{always}.
 \item \code{members}: the ensemble's distinct members, in the same form.
+\item \code{family}: its name. \code{errors}: \code{"t"} if heavy tails or overdispersion were allowed for, and
+otherwise \code{"normal"}. With t errors, \code{df} has their degrees of freedom and \code{outliers} the
+positions of the outlying rows, worst first. With overdispersion, a count of mean \eqn{\mu} has
+variance \eqn{\mu + \mu^2 /} \code{theta}.
 \item \code{slab_scale}: the value given, or its posterior median. \code{sigma}: the posterior median of
-\eqn{\sigma}.
-\item \code{method}, \code{converged} and \code{stopped}: how the probabilities were computed, whether they reached
-their accuracy, and why the work ended.
+\eqn{\sigma}, or the scale of t errors.
+\item \code{method} and \code{converged}: how the probabilities were computed, and whether they reached their
+accuracy. \code{stopped} is \code{"optimal"} after enumeration, and for chains \code{"converged"},
+\code{"searched"} if their budget ran out, or \code{"time_limit"}.
 }
 }
 \description{
-With correlated predictors, many models fit about equally well. \code{pick_variables()} finds a
-diverse ensemble of the best ones, gives each variable its posterior probability of being in the
-model, and averages coefficients and predictions over models. It needs no tuning.
+With correlated predictors, many models fit about equally well. \code{pick_variables()} gives each
+variable its posterior probability of being in the model, lists the best models, and averages
+coefficients and predictions over them. The response may be continuous, binary or a count, or
+known only through \code{\link[=summary_statistics]{summary_statistics()}}. It needs no tuning.
 }
-\section{The model}{
+\section{The prior}{
 
-The response is linear in the included terms, with normal errors. The intercept, the terms in
-\code{always} and \eqn{\log \sigma} have flat priors. Every other term is left out or has a normal
-prior, the slab. Terms are included at a rate that has a beta prior.
+The intercept, the terms in \code{always} and \eqn{\log \sigma} have flat priors. Every other term is
+left out, or its coefficients have a normal prior, the slab.
 \itemize{
 \item \code{slab = "independent"}: a coefficient has variance \eqn{\sigma^2 v_1}, on columns scaled to a
 standard deviation of 1 after \code{always} is projected out. Models have at most
@@ -101,37 +151,72 @@ standard deviation of 1 after \code{always} is projected out. Models have at mos
 columns are collinear has probability 0.
 }
 
-A factor, or any term of several columns, enters or leaves as a whole and counts once toward a
-model's size. Its columns are made orthogonal first, so its contrasts do not matter. An
-interaction may enter without its main effects: put those in \code{always} to prevent that.
-
 No fixed scale suits both weak effects and an almost exact fit. By default the result is averaged
 over a grid of \eqn{g}, or of \eqn{g = (n - 1) v_1}: 16, 32, ..., 1024, and then steps of 4 up to
 \eqn{\min(2^{40}, 10^{15} / n)}. The prior density of \eqn{\log g} is proportional to
 \eqn{(1 + g / n)^{-1/2}}.
+
+Terms are included at a rate that has the beta prior \code{size_prior}. A model's prior probability is
+then multiplied by each of its terms' \code{prior_weights}, over the candidates' mean. A factor, or
+any term of several columns, enters or leaves as a whole and counts once. Its columns are made
+orthogonal first, so its contrasts do not matter. With \code{heredity}, a model that has an
+interaction without the terms that it contains has probability 0, and an interaction's slab is on
+what those terms leave of it. Reference levels and origins then do not matter either.
+}
+
+\section{Outliers}{
+
+Under normal errors, columns that single out one row can explain its outlier, and are reported as
+discoveries. \code{errors = "auto"} uses t errors if the best model's residuals favour them by a log
+likelihood ratio of 4, which normal data do about once in 500. Their scale and degrees of
+freedom, from 1 to 30, are fixed at the best model's estimates, and \eqn{\sigma^2} in the slab is
+one over their Fisher information. The intercept is moved by the residuals' mean, as far as that
+exceeds its standard error, so that predictions are of the mean under skewed errors too.
+}
+
+\section{Binary responses and counts}{
+
+These have a logistic or a log-linear regression. For counts, \code{errors = "auto"} uses the negative
+binomial distribution if it beats the Poisson by a log likelihood ratio of 2, with its dispersion
+fixed at the best model's estimate.
+
+A \code{slab_scale} that is given for the independent slab is the variance of a coefficient on the
+link scale. Otherwise \eqn{\sigma^2} in the slab is one over the information in a row at the mean
+response: \eqn{\bar y (1 - \bar y)} or \eqn{\bar y}, or less with overdispersion. For a binary
+response the grid ends at \eqn{16 n}, and in both families each term in \code{always} has a normal
+prior with a standard deviation of 10 per standard deviation. So separation gives finite results.
 }
 
 \section{The computation}{
 
-The search adds, drops and swaps terms. It also tries correlated pairs, whose opposite effects
-can hide each other. The ensemble then maximizes its members' total score plus \eqn{\log \det L},
-where \eqn{L_{kl} = \exp(-d_{kl} / 4)} and \eqn{d_{kl}} counts the terms in which two members
-differ.
+A search adds, drops and swaps terms, and tries correlated pairs, whose opposite effects can hide
+each other. It ends with an ensemble of good models that differ from each other, the \code{members}.
+They maximize their total score plus \eqn{\log \det L}, where \eqn{L_{kl} = \exp(-d_{kl} / 4)}
+and \eqn{d_{kl}} counts the terms in which two members differ.
 
-Probabilities come from all models, not from the members alone. With at most 16 terms, or 20 if
-\code{slab_scale} is given, every model is enumerated. Otherwise ten Markov chains start from the
-members. They stop when the largest Monte Carlo standard error is 0.015, or when a budget of work
-is spent. They go on toward 0.002 while that is cheap, and reach it when \code{method = "chains"} is
-asked for with at most 22 terms. \code{effort} in \code{\link[=pick_control]{pick_control()}} multiplies the budget and
-divides that error by its square root. There is a warning if the error ends above 0.05. Chains
-cannot report a region that neither they nor the search reached. \code{time_limit} does not cut an
-enumeration short, and a model of hundreds of terms can take a few seconds more to score.
+Probabilities come from all models, not from the members alone. Every model is enumerated if
+there are at most 16 terms (20 if \code{slab_scale} is given, and about 10 without normal errors).
+Otherwise ten Markov chains start from the members. They stop when the largest Monte Carlo
+standard error is 0.015, or when a budget of work is spent. They go on toward 0.002 while that is
+cheap, or if \code{method = "chains"} is asked for with at most 22 terms. \code{effort} in \code{\link[=pick_control]{pick_control()}}
+multiplies the budget and divides that error by its square root. There is a warning if the error
+ends above 0.05. Chains cannot report a region that neither they nor the search reached. An
+enumeration that reaches \code{time_limit} gives way to a short run of the chains.
+
+Without normal errors, a model's likelihood is integrated by Laplace's approximation. With many
+thousands of rows and no rare columns, one expansion at the best model serves for all models.
 }
 
 \examples{
 fit <- pick_variables(mpg ~ ., mtcars)
 fit
 coef(fit)
+
+# A binary response, and counts with an exposure
+pick_variables(case ~ age + parity + induced + spontaneous, infert)
+ships <- data.frame(months = rep(c(10, 50), 30), age = 1:60, size = sin(1:60))
+ships$faults <- rpois(60, ships$months * exp(ships$age / 30 - 3))
+pick_variables(faults ~ age + size + offset(log(months)), ships, family = poisson())
 
 # More columns than rows
 set.seed(1)
@@ -145,5 +230,5 @@ ensemble variable selection. \emph{AISTATS}, PMLR 51.
 }
 \seealso{
 \code{\link[=credible_sets]{credible_sets()}}, \code{\link[=predict.detpick_variables]{predict.detpick_variables()}}, \code{\link[=plot.detpick_variables]{plot.detpick_variables()}}, and
-\code{vignette("variable-selection")}.
+\code{vignette("variable-selection")}. For genetic data, \code{vignette("fine-mapping")}.
 }

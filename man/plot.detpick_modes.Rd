@@ -5,7 +5,6 @@
 \alias{print.detpick_modes}
 \alias{summary.detpick_modes}
 \alias{as.data.frame.detpick_modes}
-\alias{predict.detpick_modes}
 \alias{tidy.detpick_modes}
 \alias{glance.detpick_modes}
 \title{Show and use the modes found by EMVS, NPVS and DREVS}
@@ -17,8 +16,6 @@
 \method{summary}{detpick_modes}(object, ...)
 
 \method{as.data.frame}{detpick_modes}(x, row.names = NULL, optional = FALSE, ...)
-
-\method{predict}{detpick_modes}(object, newdata = NULL, ...)
 
 \method{tidy}{detpick_modes}(x, ...)
 
@@ -33,8 +30,6 @@ over \code{v0}, which is its default), or the \code{"objective"} at each iterati
 \item{...}{For \code{plot()}, graphical parameters such as \code{main}. Otherwise not used.}
 
 \item{row.names, optional}{Not used.}
-
-\item{newdata}{A data frame or matrix with the predictors.}
 }
 \value{
 \code{as.data.frame()} gives the models, and \code{summary()} the members. \code{tidy()} gives each

@@ -19,7 +19,8 @@
 \item{x, object}{A result of \code{\link[=pick_variables]{pick_variables()}}.}
 
 \item{type}{\code{"probabilities"} plots each term's inclusion probability. With more than 30 terms,
-they stand in input order, and the terms of a credible set share a colour. \code{"models"} plots
+they stand in input order, the terms of a credible set share a colour, and the peaks have
+their names. \code{"models"} plots
 which terms each of the best models has.}
 
 \item{...}{For \code{plot()}, graphical parameters such as \code{main}. Otherwise not used.}

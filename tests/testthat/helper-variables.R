@@ -55,3 +55,58 @@ columns_as_blocks <- function(x) lapply(seq_len(ncol(x)), function(j) x[, j])
 expect_within <- function(actual, expected, distance) {
   testthat::expect_lt(max(abs(actual - expected)), distance)
 }
+
+# Allele counts in blocks of linked variants, many of them rare, and some apart in one person only.
+linked_genotypes <- function(n, blocks, width = 10) {
+  do.call(cbind, lapply(seq_len(blocks), function(block) {
+    frequency <- exp(runif(1, log(0.02), log(0.5)))
+    x <- matrix(c(1, rbinom(n - 1, 2, frequency)), n, width)
+    for (j in seq_len(width)[-1]) {
+      redrawn <- 1 + sample(n - 1, sample(c(2, 5, n / 10), 1))
+      x[, j] <- replace(x[, j - 1], redrawn, rbinom(length(redrawn), 2, frequency))
+    }
+    x
+  }))
+}
+
+# How many credible sets hold one of `effects`, and how many there are.
+count_sets <- function(fit, effects = integer()) {
+  sets <- credible_sets(fit)
+  true <- tapply(sets$position %in% effects, sets$set, any)
+  c(true = sum(true), all = length(true))
+}
+
+z_scores <- function(x, y) {
+  r <- drop(cor(x, y))
+  r * sqrt((length(y) - 2) / (1 - r^2))
+}
+
+# Inclusion probabilities and mean coefficients by importance sampling in every model, where
+# `log_likelihood` takes a matrix of linear predictors and slopes have the prior N(0, `variance`).
+sampled_posterior <- function(x, log_likelihood, variance, odds = rep(1, ncol(x))) {
+  p <- ncol(x)
+  subsets <- all_subsets(p)
+  fits <- apply(subsets, 1, function(chosen) {
+    design <- cbind(1, x[, chosen, drop = FALSE])
+    log_joint <- function(beta) {
+      beta <- as.matrix(beta)
+      prior <- dnorm(beta, 0, sqrt(variance), log = TRUE)
+      colSums(log_likelihood(design %*% beta)) + colSums(prior) - prior[1, ]
+    }
+    d <- ncol(design)
+    mode <- optim(numeric(d), function(beta) -log_joint(beta), method = "BFGS", hessian = TRUE)
+    root <- chol(mode$hessian / 1.3)
+    noise <- matrix(rnorm(d * 1000), d)
+    noise <- cbind(noise, -noise)
+    beta <- mode$par + backsolve(root, noise)
+    weights <- exp(log_joint(beta) + mode$value - colSums(dnorm(noise, log = TRUE)))
+    size <- sum(chosen)
+    c(
+      log(mean(weights)) - mode$value - sum(log(diag(root))) + lbeta(1 + size, 2 * p - size) +
+        sum(log(odds[chosen] / mean(odds))),
+      replace(numeric(p), chosen, (beta %*% prop.table(weights))[-1])
+    )
+  })
+  mass <- prop.table(exp(fits[1, ] - max(fits[1, ])))
+  list(pip = drop(mass %*% subsets), slopes = drop(fits[-1, ] %*% mass))
+}

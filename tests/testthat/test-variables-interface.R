@@ -97,8 +97,6 @@ test_that("a factor with an empty cell loses only the aliased column", {
 
 test_that("bad input is refused by name", {
   y <- mtcars$mpg
-  expect_refusal(pick_variables(numbers, factor(y > 20)), "must be numeric, not factor")
-  expect_refusal(pick_variables(smoker ~ ., patients), "smoker must be numeric")
   expect_refusal(pick_variables(numbers, y[-1]), "31 values, but there are 32")
   expect_refusal(pick_variables(numbers), "`y` is missing")
   expect_refusal(pick_variables(numbers, rep(0.1, 32)), "constant")
@@ -112,9 +110,87 @@ test_that("bad input is refused by name", {
   expect_refusal(pick_variables(~wt, mtcars), "must have a response")
   expect_refusal(pick_variables(kpl ~ wt, mtcars), "kpl")
   expect_refusal(pick_variables(mpg ~ wt - 1, mtcars), "intercept")
-  expect_refusal(pick_variables(mpg ~ wt + offset(hp), mtcars), "Offsets")
   expect_refusal(pick_variables(mpg ~ .^2, mtcars, method = "enumerate"), "At most 22")
   expect_refusal(credible_sets(lm(mpg ~ wt, mtcars)), "pick_variables")
+})
+
+test_that("errors name their cause", {
+  y <- mtcars$mpg
+  times <- structure(cbind(time = y, status = mtcars$am), class = "Surv")
+  fit <- pick_variables(numbers, y)
+  expect_refusals(
+    pick_variables(numbers, times),
+    pick_variables(cbind(am, vs) ~ wt, mtcars),
+    pick_variables(seen ~ age, patients),
+    pick_variables(site ~ age, patients),
+    pick_variables(smoker ~ age, patients, family = gaussian()),
+    pick_variables(smoker ~ age, patients, errors = "t"),
+    pick_variables(numbers, y, family = binomial()),
+    pick_variables(numbers, y, family = poisson()),
+    pick_variables(numbers, y, family = binomial("probit")),
+    pick_variables(numbers, y, family = quasipoisson),
+    pick_variables(numbers, y, weights = -y),
+    pick_variables(numbers, y, weights = 1:3),
+    pick_variables(numbers, y, weights = replace(y, 4, NA)),
+    pick_variables(numbers, y, prior_weights = 1:3),
+    pick_variables(mpg ~ wt + hp, mtcars, prior_weights = c(wt = 1, power = 2)),
+    pick_variables(cor(numbers), 1:10),
+    drevs(numbers, y > 20),
+    confint(fit, "weight"),
+    formula(fit),
+    predict(fit, numbers, offset = y)
+  )
+})
+
+test_that("the bindings refuse inputs whose lengths disagree", {
+  outcome <- list(distribution = 0, tested = FALSE, weights = NULL, offset = NULL, least_scale = 0)
+  pick <- function(x, y, assign) call_core(core_pick_variables, x, y, outcome, assign, 1L, list())
+  expect_refusal(pick(numbers, mtcars$mpg[-1], 1:10), "response")
+  expect_refusal(pick(numbers, mtcars$mpg, 1:9), "terms")
+  expect_refusal(pick(list(mtcars$wt, 1), mtcars$mpg, 1:2), "column")
+  expect_refusal(call_core(core_linear_predictor, numbers, 1), "coefficients")
+})
+
+test_that("the methods of lm() work", {
+  fit <- pick_variables(log(mpg) ~ ., mtcars)
+  expect_identical(dimnames(confint(fit, level = 0.9)), dimnames(confint(lm(mpg ~ ., mtcars), level = 0.9)))
+  expect_identical(confint(fit, "wt"), confint(fit)["wt", , drop = FALSE])
+  expect_identical(update(fit, . ~ . - wt)$pip, pick_variables(log(mpg) ~ . - wt, mtcars)$pip)
+  expect_identical(nobs(update(fit, data = mtcars[1:20, ], slab = "g")), 20L)
+  expect_named(update(pick_variables(mtcars, mpg ~ wt * hp), ~ . + am)$pip, c("wt", "hp", "am", "wt:hp"))
+  expect_identical(update(emvs(numbers, mtcars$mpg), theta = 0.5)$theta, 0.5)
+  expect_identical(predict(fit, type = "response"), fitted(fit))
+  parts <- predict(fit, mtcars[1:3, ], type = "terms")
+  expect_equal(rowSums(parts) + attr(parts, "constant"), fitted(fit)[1:3])
+
+  own <- augment(fit, interval = "prediction")
+  expect_named(own, c("log(mpg)", names(mtcars)[-1], ".fitted", ".lower", ".upper", ".resid"))
+  expect_identical(rownames(own), rownames(mtcars))
+  expect_equal(own$.resid, log(mtcars$mpg) - own$.fitted)
+  expect_equal(augment(fit, mtcars, interval = "prediction")[12:15], own[12:15])
+  expect_equal(augment(fit, newdata = mtcars[3:5, ])$.resid, own$.resid[3:5])
+  expect_null(augment(fit, newdata = mtcars[-1])$.resid)
+})
+
+test_that("a saved fit holds nothing of its caller's", {
+  make <- function() {
+    large <- runif(1e6)
+    do.call(pick_variables, list(log(mpg) ~ wt * hp, mtcars, family = gaussian()))
+  }
+  expect_lt(length(serialize(make(), NULL)), 1e6)
+})
+
+test_that("a time limit cuts an enumeration short", {
+  set.seed(6)
+  x <- matrix(rnorm(60 * 22), 60)
+  for (y in list(x[, 1] + rnorm(60), x[, 1] + rnorm(60) > 0)) {
+    hurried <- pick_control(time_limit = 0.05)
+    fit <- suppressWarnings(
+      pick_variables(x, y, size_prior = c(50, 50), method = "enumerate", control = hurried)
+    )
+    expect_identical(fit$stopped, "time_limit")
+    expect_identical(which.max(fit$pip), c(V1 = 1L))
+  }
 })
 
 test_that("a time limit returns an answer and says so", {
@@ -122,7 +198,7 @@ test_that("a time limit returns an answer and says so", {
   x <- correlated_blocks(100, 50, 10, 0.9)
   y <- x[, 5] + rnorm(100)
   fit <- suppressWarnings(pick_variables(x, y, control = pick_control(time_limit = 0)))
-  expect_identical(fit$stopped, "time limit")
+  expect_identical(fit$stopped, "time_limit")
   expect_false(fit$converged)
   expect_true(all(is.finite(c(fit$pip, coef(fit)))))
   expect_output(print(fit), "time limit")

@@ -196,7 +196,7 @@ test_that("bad input is refused, and limits are reported", {
   expect_refusal(spike_slab_hessian(x, y, 1:10, 0.1), "`v1` and `theta` are missing")
   expect_warning(fit <- drevs(x, y, max_iterations = 2), class = "detpick_not_converged")
   expect_false(fit$converged)
-  expect_identical(npvs(x, y, control = pick_control(time_limit = 0))$stopped, "time limit")
+  expect_identical(npvs(x, y, control = pick_control(time_limit = 0))$stopped, "time_limit")
   padded <- cbind(flat = 7, x, twin = x[, "wt"])
   expect_message(fit <- emvs(padded, y), "flat")
   expect_identical(coef(fit)[["flat"]], 0)

@@ -45,7 +45,7 @@ void Chain::run(const Epoch& epoch, const Scoring& scoring, Context& context) {
   for (; done < epoch.sweeps && !(done > 0 && context.out_of_time()); ++done) {
     const bool thorough = age_++ % epoch.period == 0;
     if (thorough && !context.timed_out()) change_level(moves);
-    for (Index i = 0; i < 2 && !epoch.jumps.empty(); ++i) {
+    for (Index i = 0; i < (size_of(epoch.jumps) + 15) / 8 && !epoch.jumps.empty(); ++i) {
       jump(moves, epoch.jumps[random_.below(size_of(epoch.jumps))]);
     }
     sweep(moves, thorough ? Indices() : epoch.settled, context);
@@ -61,7 +61,8 @@ void Chain::run(const Epoch& epoch, const Scoring& scoring, Context& context) {
 }
 
 void Chain::consider(ModelMoves& moves, const Model& proposed) {
-  if (std::log(random_.uniform()) < proposed.score() - moves.model().score()) {
+  if (!proposed.scoring().is_hereditary(proposed.terms())) return;
+  if (std::log(random_.uniform()) < proposed.exact_score() - moves.model().exact_score()) {
     moves.assign(proposed);
   }
 }
@@ -86,6 +87,23 @@ void Chain::jump(ModelMoves& moves, const Indices& heads) {
   consider(moves, proposed);
 }
 
+// `moves` has dropped the slot's `present` term. A blank is -1,
+// and `top` is the gain that has weight one. Returns what the slot should hold.
+Index Chain::correct(const ModelMoves& moves, Index present, Index proposed, double top) {
+  const Model& model = moves.model();
+  // How far a choice's exact score is above the one that it is proposed by.
+  const auto excess = [&](Index head) {
+    if (head < 0) return model.exact_score();
+    const Terms terms = difference_of(model.terms(), {model.working().column(head)});
+    return model.scoring().laplace_score(terms, model.slab()) -
+           (top + std::log(weights_[head]) - moves.offset(head));
+  };
+  const double rejection = 1 - std::exp(std::min(0.0, excess(proposed) - excess(present)));
+  if (present >= 0) found_[present] += rejection;
+  if (proposed >= 0) found_[proposed] -= rejection;
+  return random_.uniform() < rejection ? present : proposed;
+}
+
 void Chain::sweep(ModelMoves& moves, const Indices& held, Context& context) {
   slots_.assign(poisson(kBlanks, random_), -1);
   for (const Index head : moves.model().heads()) {
@@ -97,6 +115,8 @@ void Chain::sweep(ModelMoves& moves, const Indices& held, Context& context) {
   }
   random_.shuffle(slots_);
   for (const Index head : held) moves.set_offset(head, kBarred);
+  const bool approximate = moves.model().scoring().laplace != nullptr;
+  double top = 0;
   double total = 0;
   double uses = 0;  // blanks in a row share one set of weights
   const auto count_weights = [&] {
@@ -105,7 +125,8 @@ void Chain::sweep(ModelMoves& moves, const Indices& held, Context& context) {
   };
   for (const Index head : slots_) {
     // A large model's sweep is long enough to overrun the time limit.
-    if (moves.model().places().size() > 100 && context.out_of_time()) {
+    const bool late = (approximate || moves.model().places().size() > 100) && context.out_of_time();
+    if (late || (head >= 0 && moves.model().is_margin(head))) {
       if (head >= 0) found_[head] += 1;
       continue;
     }
@@ -114,11 +135,12 @@ void Chain::sweep(ModelMoves& moves, const Indices& held, Context& context) {
       moves.drop(head);
     }
     if (uses == 0) {
-      const double top = std::max(moves.score_additions(weights_), 0.0);
+      top = std::max(moves.score_additions(weights_), 0.0);
       total = exponentiate(weights_, top) + kBlanks * std::exp(-top);
     }
     ++uses;
-    const Index chosen = place_reaching(weights_, random_.uniform() * total);
+    Index chosen = place_reaching(weights_, random_.uniform() * total);
+    if (approximate && chosen != head) chosen = correct(moves, head, chosen, top);
     if (chosen >= 0 && moves.add(chosen)) count_weights();
   }
   count_weights();
@@ -129,6 +151,7 @@ void Chain::sweep(ModelMoves& moves, const Indices& held, Context& context) {
 void Chain::record(const Model& model) {
   const Coefficients mean = model.mean();
   for (Index i = 0; i < mean.values.size(); ++i) sums.mean[mean.columns[i]] += mean.values[i];
+  sums.mean.tail(mean.fixed.size()) += mean.fixed;
   ++sums.by_level[model.level()];
   for (Index i = 0; i < kDrawsPerSweep; ++i) {
     if (sums.ticks++ % sums.stride != 0) continue;

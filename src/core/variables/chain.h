@@ -17,6 +17,10 @@
 //
 // Jumps. Metropolis steps change the slab's level, and switch whole sets of terms that the search
 // found to separate its optima.
+//
+// Where the cross products only approximate the likelihood, a slot's draw is a proposal, and a
+// Metropolis step keeps or rejects it. The chance of a rejection moves from the proposed term's
+// estimate to the present one's, which keeps the estimates unbiased.
 
 namespace detpick::variables {
 
@@ -36,8 +40,8 @@ struct Epoch {
 // A term's probability is in / (in + out), where `out` counts each sweep in the working set 1 / q
 // times.
 struct ChainSums {
-  ChainSums(Index columns, Index levels)
-      : in(Vector::Zero(columns)), out(in), mean(in), by_level(levels) {}
+  ChainSums(Index columns, Index fixed, Index levels)
+      : in(Vector::Zero(columns)), out(in), mean(Vector::Zero(columns + fixed)), by_level(levels) {}
 
   Vector in, out, mean;
   std::vector<double> by_level;
@@ -61,6 +65,7 @@ class Chain {
   void change_level(ModelMoves& moves);
   void jump(ModelMoves& moves, const Indices& heads);
   void sweep(ModelMoves& moves, const Indices& held, Context& context);
+  Index correct(const ModelMoves& moves, Index present, Index proposed, double top);
   void record(const Model& model);
 
   Index level_;

@@ -23,7 +23,10 @@ class CrossProducts {
   // A standardized column is what is left of input column `source`, divided by `length`.
   struct Origin {
     Index source = 0;
+    Index term = 0;  // in the input's numbering
     double length = 0;
+    double spread = 0;       // the column's largest distance from its mean, where rows are known
+    double fingerprint = 0;  // the same in size for identical columns
   };
 
   virtual ~CrossProducts() = default;
@@ -40,6 +43,8 @@ class CrossProducts {
   const Terms& terms() const { return terms_; }
   const Origin& origin(Index column) const { return origins_[column]; }
   double response_length() const { return response_length_; }
+  // No model may have a column with less than this share of its squares left by the others.
+  double least_pivot() const { return least_pivot_; }
   // Covariates that the earlier ones determine. There are then no terms.
   const Indices& aliased() const { return aliased_; }
 
@@ -82,6 +87,7 @@ class CrossProducts {
   std::vector<double> term_log_dets_;
   Vector response_cross_;
   double response_length_ = 0;
+  double least_pivot_ = 0;
   // For each input column and then the response: its mean, and its coefficients on an orthonormal
   // basis of the centred covariates.
   Matrix loadings_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/variables/laplace.h"
+
 namespace detpick::variables {
 namespace {
 
@@ -47,7 +49,7 @@ bool Model::add(Index head, const Matrix* projections) {
       added[i] = (entry - dot(added, row(i), i)) / row(i)[i];
     }
     double pivot = gram[place] * (1 + slab().ridge) - dot(added, added, count);
-    if (slab().zellner() && pivot < slab().least_pivot()) {
+    if (pivot < slab().least_pivot) {
       places_.resize(before);
       projection_.resize(before);
       lower_.resize(before * (before + 1) / 2);
@@ -121,6 +123,14 @@ Terms Model::terms() const {
   return terms;
 }
 
+bool Model::is_margin(Index head) const {
+  if (scoring_->margins.empty()) return false;
+  return std::any_of(places_.begin(), places_.end(), [&](Index place) {
+    const Terms& margins = scoring_->margins[working_->column(place)];
+    return std::find(margins.begin(), margins.end(), working_->column(head)) != margins.end();
+  });
+}
+
 double Model::residual() const {
   return slab().residual(dot(projection_.data(), projection_.data(), size_of(projection_)));
 }
@@ -131,7 +141,13 @@ double Model::score() const {
     log_volume +=
         2 * std::log(row(i)[i]) - working_->data().term_log_det(working_->column(places_[i]));
   }
-  return scoring_->score(slab(), size_, log_volume, residual());
+  double log_odds = 0;
+  for (const Index place : places_) log_odds += scoring_->log_odds[working_->column(place)];
+  return scoring_->score(slab(), size_, log_volume, residual()) + log_odds;
+}
+
+double Model::exact_score() const {
+  return scoring_->laplace != nullptr ? scoring_->laplace_score(terms(), slab()) : score();
 }
 
 Coefficients Model::solve_upper(Vector values) const {
@@ -146,10 +162,18 @@ Coefficients Model::solve_upper(Vector values) const {
 }
 
 Coefficients Model::mean() const {
+  if (scoring_->laplace != nullptr)
+    return scoring_->laplace->fit(terms(), slab().scale).coefficients();
   return solve_upper(slab().shrinkage * VectorMap(projection_.data(), size_of(projection_)));
 }
 
 Draw Model::draw(Random& random) const {
+  if (scoring_->laplace != nullptr) {
+    const Terms own = terms();
+    const Laplace::Fit fit = scoring_->laplace->fit(own, slab().scale);
+    return {own, fit.coefficients(&random), 0,
+            fit.log_bayes_factor + scoring_->log_prior(own, slab())};
+  }
   const double sigma = std::sqrt(residual() / chi_squared(scoring_->freedom, random));
   Vector values = slab().shrinkage * VectorMap(projection_.data(), size_of(projection_));
   for (Index i = 0; i < values.size(); ++i)
@@ -179,21 +203,27 @@ ScoredModel score_model(const WorkingSet& working, const Scoring& scoring, const
                         Index near) {
   // Each column sharpens the peak, so a large model needs only the levels around it.
   const double depth = working.data().columns_of(terms).size() > 24 ? 30 : kInfinity;
+  if (!scoring.is_hereditary(terms)) return {terms};
   ScoredModel scored{terms};
   double total = 0;  // of exp(score - scored.score)
   for (const Index step : {1, -1}) {
     for (Index level = step > 0 ? near : near - 1; level >= 0 && level < size_of(scoring.slabs);
          level += step) {
-      const Model model(working, scoring, level, terms);
-      if (model.size() < size_of(terms)) return {terms};
-      const double score = model.score();
+      double score = 0;
+      if (scoring.laplace != nullptr) {
+        score = scoring.laplace_score(terms, scoring.slabs[level]);
+      } else {
+        const Model model(working, scoring, level, terms);
+        score = model.size() == size_of(terms) ? model.score() : -kInfinity;
+      }
+      if (score == -kInfinity) continue;
       if (score > scored.score) {
         total *= std::exp(scored.score - score);
         scored.score = score;
         scored.level = level;
       }
       total += std::exp(score - scored.score);
-      if (score < scored.score - depth) break;
+      if (score < scored.score - (scoring.laplace != nullptr ? 15 : depth)) break;
     }
   }
   scored.score += std::log(total);

@@ -42,12 +42,17 @@ class Model {
   Index position_of(Index place) const;  // -1 if absent
   Indices heads() const;
   Terms terms() const;
+  // Whether an interaction in the model contains this term.
+  bool is_margin(Index head) const;
 
   const double* row(Index position) const { return &lower_[position * (position + 1) / 2]; }
   const std::vector<double>& projection() const { return projection_; }  // L^-1 c
   double residual() const;
+  // By the cross products, and by the outcome's own likelihood. For normal errors they are one.
   double score() const;
+  double exact_score() const;
 
+  // The posterior mean and a draw, by the outcome's own likelihood.
   Coefficients mean() const;
   Draw draw(Random& random) const;
 

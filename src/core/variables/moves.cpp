@@ -65,7 +65,7 @@ struct Exponentiate {
 struct GainJob {
   const double *pivots, *crosses, *offsets, *present;
   Index count;
-  double least_pivot, least_share;
+  double least_pivot, ridge, least_share;
   double explained_scale;  // cross^2 / pivot times this is the share of S that a column explains
   double half_freedom, constant;
 };
@@ -77,6 +77,7 @@ struct Gains {
     using Vec = Pack<Lanes>;
     const GainJob job = given;
     const Vec least_pivot = Vec{} + job.least_pivot;
+    const Vec ridge = Vec{} + std::max(job.ridge, job.least_pivot);
     const Vec least_share = Vec{} + job.least_share;
     Vec top = Vec{} + kBarred;
     for (Index i = 0; i < job.count; i += Lanes) {
@@ -85,17 +86,17 @@ struct Gains {
       load(cross, job.crosses + i);
       load(gain, job.offsets + i);
       load(present, job.present + i);
-      raise_to(pivot, least_pivot);
+      const auto allowed = pivot >= least_pivot;
+      raise_to(pivot, ridge);
       Vec share = 1 - job.explained_scale * cross * cross / pivot;
       raise_to(share, least_share);
       take_log<Lanes>(share);
       gain += present + job.constant - job.half_freedom * share;
-      if constexpr (Zellner) {
-        gain = pivot > least_pivot ? gain : Vec{} + kBarred;
-      } else {
+      if constexpr (!Zellner) {
         take_log<Lanes>(pivot);
         gain -= 0.5 * pivot;
       }
+      gain = allowed ? gain : Vec{} + kBarred;
       raise_to(top, gain);
       store(gain, out + i);
     }
@@ -214,7 +215,7 @@ void ModelMoves::assign(const Model& model) {
   for (Index place = 0; place < working.size(); ++place) {
     residual_cross_[place] = working.response_cross(place);
     // Wide terms are barred here too, and are scored one at a time by wide_gain().
-    if (working.width(place) == 1) present_[place] = 0;
+    if (working.width(place) == 1) present_[place] = bias(place);
   }
   for (Index position = 0; position < size_of(model.places()); ++position) append_column(position);
 }
@@ -250,10 +251,33 @@ void ModelMoves::drop(Index head) {
                                                residual_cross_.data(), padded_, position, response},
                                      rotations_.data(), size_of(rotations_));
   }
-  if (width == 1) present_[head] = 0;
+  if (width == 1) present_[head] = bias(head);
 }
 
-double ModelMoves::score_additions(Vector& gains) const {
+double ModelMoves::bias(Index head) const {
+  const Index column = model_.working().column(head);
+  return model_.scoring().log_odds[column] + model_.scoring().shifts[column];
+}
+
+// An anchor is missing as far as its pivot is back to what it was without it. Another term then
+// gains the share of the anchor's shift that it explains.
+void ModelMoves::shift_by_anchors(Vector& gains) const {
+  const WorkingSet& working = model_.working();
+  for (const Scoring::Anchor& anchor : model_.scoring().anchors) {
+    const Index place = working.place_of(anchor.head);
+    if (place == working.size() || working.column(place) != anchor.head ||
+        model_.position_of(place) >= 0)
+      continue;
+    const double shift = anchor.shift * std::clamp(pivots_[place] / anchor.pivot, 0.0, 1.0);
+    if (working.width(place) == 1 && working.gram(place).size() > 0) {
+      gains.head(working.size()) += shift * working.gram(place).cwiseAbs2();
+    } else {
+      gains[place] += shift;
+    }
+  }
+}
+
+double ModelMoves::score_additions(Vector& gains, bool hereditary) const {
   const Scoring& scoring = model_.scoring();
   const Slab& slab = model_.slab();
   const Index room = scoring.most_columns - size_of(model_.places());
@@ -264,7 +288,8 @@ double ModelMoves::score_additions(Vector& gains) const {
                     offsets_.data(),
                     present_.data(),
                     padded_,
-                    slab.least_pivot(),
+                    slab.least_pivot,
+                    slab.ridge,
                     Slab::kLeastResidual / residual,
                     slab.shrinkage / residual,
                     scoring.freedom / 2,
@@ -275,10 +300,20 @@ double ModelMoves::score_additions(Vector& gains) const {
   for (const Index head : model_.working().wide_heads()) {
     const bool barred = offsets_[head] <= kBarred || model_.working().width(head) > room;
     if (barred || model_.position_of(head) >= 0) continue;
-    gains[head] = offsets_[head] + wide_gain(head);
+    gains[head] = offsets_[head] + bias(head) + wide_gain(head);
     top = std::max(top, gains[head]);
   }
-  return top;
+  if (scoring.anchors.empty() && scoring.margins.empty()) return top;
+  shift_by_anchors(gains);
+  if (hereditary && !scoring.margins.empty()) {
+    const Terms terms = model_.terms();
+    for (Index place = 0; place < model_.working().size(); ++place) {
+      for (const Index margin : scoring.margins[model_.working().column(place)]) {
+        if (!contains(terms, margin)) gains[place] = kBarred;
+      }
+    }
+  }
+  return gains.maxCoeff();
 }
 
 // With the term's columns made orthonormal, its Schur complement is (1 + ridge) I - QQ', where Q
@@ -313,7 +348,7 @@ double ModelMoves::wide_gain(Index head) const {
   double log_volume = slab.log_volume * static_cast<double>(width) +
                       static_cast<double>(width - size) * std::log(diagonal);
   for (Index j = 0; j < size; ++j) {
-    if (slab.zellner() && left(j, j) < slab.least_pivot()) return kBarred;
+    if (left(j, j) < slab.least_pivot) return kBarred;
     const double pivot = std::max(left(j, j), slab.ridge);
     if (!slab.zellner()) log_volume += std::log(pivot);
     explained += left(size, j) * left(size, j) / pivot;

@@ -24,14 +24,19 @@ class ModelMoves {
   // Adds `offset` to the gain of this term from now on.
   void set_offset(Index head, double offset) { offsets_[head] = offset; }
   // For each place, how much its term would add to the score: about kBarred where there is no such
-  // move. The vector is padded past the working set's size. Returns the largest gain.
-  double score_additions(Vector& gains) const;
+  // move. The vector is padded past the working set's size. Returns the largest gain. Unless
+  // `hereditary`, an interaction is scored even if the model lacks its margins.
+  double score_additions(Vector& gains, bool hereditary = true) const;
+  double offset(Index head) const { return offsets_[head]; }
+  double pivot(Index place) const { return pivots_[place]; }
   // The correlation of each column with the residual, times the residual's length.
   const Vector& residual_cross() const { return residual_cross_; }
 
  private:
   void append_column(Index position);
   double wide_gain(Index head) const;
+  double bias(Index head) const;
+  void shift_by_anchors(Vector& gains) const;
 
   Model model_;
   Index padded_;
@@ -39,21 +44,23 @@ class ModelMoves {
   Vector pivots_;       // the pivot that each column would have if it were added
   Vector residual_cross_;
   Vector offsets_;
-  Vector present_;  // kBarred for the model's own columns
+  Vector present_;  // kBarred for the model's own columns, and the others' bias()
   std::vector<Model::Rotation> rotations_;
 };
 
 // Calls visit(dropped, score, gains, top) for the model itself, with dropped = -1, and for the
 // model without each of its terms. Together with their additions, these are all its neighbours.
 template <class Visitor>
-void for_each_submodel(ModelMoves& moves, Context& context, const Visitor& visit) {
+void for_each_submodel(ModelMoves& moves, Context& context, const Visitor& visit,
+                       bool hereditary = true) {
   Vector gains;
-  double top = moves.score_additions(gains);
+  double top = moves.score_additions(gains, hereditary);
   visit(-1, moves.model().score(), gains, top);
   for (const Index head : moves.model().heads()) {
     if (context.out_of_time()) return;
+    if (moves.model().is_margin(head)) continue;
     moves.drop(head);
-    top = moves.score_additions(gains);
+    top = moves.score_additions(gains, hereditary);
     visit(head, moves.model().score(), gains, top);
     moves.add(head);
   }

@@ -18,6 +18,8 @@ namespace detpick::variables {
 class PairFinder {
  public:
   PairFinder(const Rows& data, Context& context);
+  // For cross products that are a table.
+  explicit PairFinder(const CrossProducts& data) : data_(&data) {}
 
   // The best `count` pairs of one-column terms that are not in `model`, best first.
   std::vector<Terms> best(const Vector& residual_cross, const Terms& model, Index count,

@@ -1,6 +1,8 @@
 #ifndef DETPICK_VARIABLES_POSTERIOR_H
 #define DETPICK_VARIABLES_POSTERIOR_H
 
+#include <optional>
+
 #include "core/variables/search.h"
 
 // The two ways to average over models. Vectors have one entry per column of the regression, and a
@@ -11,7 +13,7 @@ namespace detpick::variables {
 struct Posterior {
   Vector inclusion;
   Vector error;  // the Monte Carlo standard error of `inclusion`
-  Vector mean;   // of the coefficients
+  Vector mean;   // of the columns' coefficients, and then of the fixed ones
   std::vector<double> by_level;
   std::vector<Draw> draws;
   std::vector<Terms> likely;                                    // models worth ranking
@@ -21,8 +23,9 @@ struct Posterior {
 };
 
 // Sums over every model. `working` holds all terms, and `reference` is the score of a good model.
-Posterior enumerate_models(const WorkingSet& working, const Scoring& scoring, double reference,
-                           Index listed, Context& context);
+// There is no result if time runs out.
+std::optional<Posterior> enumerate_models(const WorkingSet& working, const Scoring& scoring,
+                                          double reference, Index listed, Context& context);
 
 // Runs chains from the ensemble's members until they agree, or until their budget is spent.
 Posterior run_chains(const CrossProducts& data, const Scoring& scoring, Search& search,

@@ -8,6 +8,7 @@
 #include "core/linalg/products.h"
 #include "core/linalg/tall.h"
 #include "core/runtime/failure.h"
+#include "core/variables/factored.h"
 
 namespace detpick::variables {
 namespace {
@@ -22,20 +23,6 @@ Vector times(const Matrix& a, const Vector& v) {
   Vector out(a.rows());
   times_vector(a, v, out);
   return out;
-}
-
-// Twice as fast as Eigen's solver for one right-hand side.
-Vector solve_factored(const Matrix& lower, Vector right) {
-  const Index size = right.size();
-  for (Index j = 0; j < size; ++j) {
-    right[j] /= lower(j, j);
-    right.tail(size - j - 1) -= right[j] * lower.col(j).tail(size - j - 1);
-  }
-  for (Index j = size - 1; j >= 0; --j) {
-    right[j] =
-        (right[j] - lower.col(j).tail(size - j - 1).dot(right.tail(size - j - 1))) / lower(j, j);
-  }
-  return right;
 }
 
 // The lower triangle of ZZ', for the standardized columns Z.

@@ -5,6 +5,7 @@
 
 #include "core/linalg/tall.h"
 #include "core/variables/chain.h"
+#include "core/variables/laplace.h"
 #include "core/variables/posterior.h"
 
 namespace detpick::variables {
@@ -30,7 +31,7 @@ class Sampler {
   void start(const Search& search, const std::vector<ScoredModel>& members) {
     double total = 0;
     for (const ScoredModel& member : members) total += std::exp(member.score - members[0].score);
-    const ChainSums empty(data_.columns(), size_of(scoring_.slabs));
+    const ChainSums empty(data_.columns(), data_.fixed_spread().size(), size_of(scoring_.slabs));
 
     double reached = 0.5;
     for (const ScoredModel& member : members) {
@@ -60,6 +61,7 @@ class Sampler {
   double run_epoch(Index sweeps) {
     draw_working_set();
     epoch_.sweeps = sweeps;
+    if (scoring_.laplace != nullptr) scoring_.laplace->trim();
     run_tasks(context_, kChains, sweeps * sweep_work(),
               [&](Index c, int) { chains_[c].run(epoch_, scoring_, context_); });
     double largest = 0;
@@ -88,7 +90,7 @@ class Sampler {
     Posterior posterior;
     posterior.inclusion = inclusion_;
     posterior.error = error_;
-    posterior.mean.setZero(data_.columns());
+    posterior.mean.setZero(data_.columns() + data_.fixed_spread().size());
     posterior.by_level.resize(scoring_.slabs.size());
     double sweeps = 0;
     for (const Chain& chain : chains_) sweeps += static_cast<double>(chain.sums.ticks);
@@ -121,7 +123,7 @@ class Sampler {
       const double off = chain.sums.in[j] - in / all * (chain.sums.in[j] + chain.sums.out[j]);
       squares += off * off;
     }
-    inclusion_[j] = std::min(in / all, 1.0);
+    inclusion_[j] = std::clamp(in / all, 0.0, 1.0);
     error_[j] = std::sqrt(squares * kChains / (kChains - 1)) / all;
     return error_[j];
   }
@@ -212,15 +214,19 @@ Posterior run_chains(const CrossProducts& data, const Scoring& scoring, Search& 
   const double spare = effort * 3.5e9 / std::max(terms, 25.0);
   const double budget =
       effort * ((nearly_exact ? 6e10 : 1.5e10) + 2000.0 * data.rows() * data.columns());
+  const auto fitting_work = [&] {
+    return scoring.laplace != nullptr ? scoring.laplace->work() : 0;
+  };
   double spent = 0;
   Index done = 0;
   while (true) {
     // An epoch is long enough to pay for its working set, and there are at least a few of them.
     const auto paying = static_cast<Index>(sampler.setup_work() / sampler.sweep_work());
     const Index sweeps = std::max(std::clamp<Index>(paying, 10, 100), done / 8);
+    spent -= fitting_work();
     const double error = sampler.run_epoch(sweeps);
     done += sweeps;
-    spent += sampler.setup_work() + sweeps * sampler.sweep_work();
+    spent += fitting_work() + sampler.setup_work() + sweeps * sampler.sweep_work();
     const double progress = std::max(spent / budget, std::pow(tolerance / (error + 1e-12), 2));
     const bool polished = error <= fine || spent >= spare;
     if ((progress >= 1 && polished && done >= kLeastSweeps * effort) || context.out_of_time())

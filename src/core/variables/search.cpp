@@ -10,6 +10,7 @@ namespace detpick::variables {
 namespace {
 
 constexpr Index kSeedPairs = 5;
+constexpr Index kSeedInteractions = 12;
 constexpr std::uint64_t kRestartStreams = 1000;
 
 Index place_of_gain(const Vector& gains, double gain) {
@@ -39,9 +40,22 @@ void step_sideways(ModelMoves& moves, Context& context) {
   Vector gains;
   for (const Index head : moves.model().heads()) {
     if (context.out_of_time()) return;
+    if (moves.model().is_margin(head)) continue;
     moves.drop(head);
     const double gain = moves.score_additions(gains);
     if (gain > 0) moves.add(gain > gains[head] + kLeastGain ? place_of_gain(gains, gain) : head);
+  }
+}
+
+// Drops the terms that the cross products overrate and the outcome's own likelihood rejects.
+void step_back(ModelMoves& moves, Context& context) {
+  const Model& model = moves.model();
+  const Indices heads = model.heads();
+  for (auto head = heads.rbegin(); head != heads.rend() && !context.out_of_time(); ++head) {
+    if (model.is_margin(*head)) continue;
+    const Terms others = difference_of(model.terms(), {model.working().column(*head)});
+    if (model.scoring().laplace_score(others, model.slab()) >= model.exact_score())
+      moves.drop(*head);
   }
 }
 
@@ -59,9 +73,16 @@ Search::Search(const CrossProducts& data, const Scoring& scoring, const PairFind
 
 const WorkingSet& Search::working_set_with(const Terms& terms) {
   const Index before = size_of(working_terms_);
-  working_terms_ = sorted_union(working_terms_, terms);
+  working_terms_ = sorted_union(working_terms_, scoring_.with_margins(terms));
   if (size_of(working_terms_) > before) working_.reset(working_terms_, context_);
   return working_;
+}
+
+ScoredModel Search::remember(const Terms& terms) {
+  ScoredModel scored = score_model(working_set_with(terms), scoring_, terms);
+  optima_.push_back(scored);
+  sort_distinct(optima_);
+  return scored;
 }
 
 double Search::pass_work() const {
@@ -69,24 +90,39 @@ double Search::pass_work() const {
   return 3 * (size + 1) * (size + 40) * static_cast<double>(working_.size());
 }
 
-// A term is relevant if it could join the best model, or could stand in for one of its terms.
+// A term is relevant if it could join the best model, or by its share among those that could stand
+// in for one of its terms. An interaction is judged with the margins that it would bring.
 void Search::screen() {
   everything_.fetch(best().terms, context_);
   ModelMoves moves(Model(everything_, scoring_, best().level, best().terms));
   residual_cross_ = moves.residual_cross();
   relevance_.setConstant(data_.columns(), kBarred);
-  for_each_submodel(moves, context_, [&](Index head, double, const Vector& gains, double top) {
-    const double rival = head < 0 ? 0 : std::max(top, 0.0);
-    for (Index j = 0; j < data_.columns(); ++j) {
-      relevance_[j] = std::max(relevance_[j], gains[j] - rival);
+  Vector shares;
+  const auto judge = [&](Index head, double, const Vector& gains, double) {
+    Vector joint = gains;
+    for (Index j = 0; j < size_of(scoring_.margins); ++j) {
+      for (const Index margin : scoring_.margins[j]) {
+        if (gains[margin] > kBarred / 2) joint[j] += gains[margin];
+      }
     }
-  });
+    const double top = joint.maxCoeff();
+    const double rivals = head < 0 ? 0 : top + std::log(exponentiate(shares = joint, top));
+    relevance_ = relevance_.array().max(joint.head(data_.columns()).array() - rivals);
+  };
+  for_each_submodel(moves, context_, judge, false);
+  for (Index j = 0; j < size_of(scoring_.margins); ++j) {
+    for (const Index margin : scoring_.margins[j])
+      relevance_[margin] = std::max(relevance_[margin], relevance_[j]);
+  }
   screened_score_ = best().score;
 
   working_terms_.clear();
+  interactions_.clear();
   Terms wanted;
   for (const Index j : top_indices(relevance_, 128 + 10 * size_of(best().terms))) {
     if (data_.width(j) > 0) wanted.push_back(j);
+    const bool interaction = !scoring_.margins.empty() && !scoring_.margins[j].empty();
+    if (interaction && size_of(interactions_) < kSeedInteractions) interactions_.push_back(j);
   }
   for (const ScoredModel& optimum : optima_) wanted = sorted_union(wanted, optimum.terms);
   working_set_with(wanted);
@@ -94,12 +130,13 @@ void Search::screen() {
 
 ScoredModel Search::climb(const Terms& start, Index level, const Terms& avoided) const {
   ScoredModel reached;
-  ModelMoves moves(Model(working_, scoring_, level, start));
+  ModelMoves moves(Model(working_, scoring_, level, scoring_.with_margins(start)));
   for (const Index head : avoided) moves.set_offset(working_.place_of(head), kBarred);
   for (Index pass = 0; pass < kMostPasses; ++pass) {
     step_forward(moves, context_);
     for (const Index head : avoided) moves.set_offset(working_.place_of(head), 0);
     step_sideways(moves, context_);
+    if (scoring_.laplace != nullptr) step_back(moves, context_);
     const Terms terms = moves.model().terms();
     if (pass > 0 && terms == reached.terms) break;
     const ScoredModel scored = score_model(working_, scoring_, terms, moves.model().level());
@@ -126,7 +163,7 @@ void Search::climb_all(const std::vector<Terms>& starts, const std::vector<Terms
 
 // The best model with each of the best pairs, and with more and more pairs together, since each
 // pair's effect is noise to the others.
-std::vector<Terms> Search::pair_starts() {
+std::vector<Terms> Search::group_starts() {
   std::vector<Terms> pairs = pair_finder_.best(residual_cross_, best().terms, 24, context_);
   std::vector<Terms> starts;
   Terms used;
@@ -155,6 +192,9 @@ std::vector<Terms> Search::pair_starts() {
     together = chosen.terms();
     starts.push_back(together);
   }
+  for (const Index head : interactions_) {
+    if (!contains(best().terms, head)) starts.push_back(sorted_union(best().terms, {head}));
+  }
   return starts;
 }
 
@@ -164,7 +204,7 @@ void Search::improve() {
     context_.report("Searching", 1 - 1 / (1 + 0.2 * static_cast<double>(pass)));
     screen();
     climb_all({best().terms});
-    if (!moved() && !context_.out_of_time()) climb_all(pair_starts());
+    if (!moved() && !context_.out_of_time()) climb_all(group_starts());
   }
 }
 
@@ -193,6 +233,11 @@ void Search::restart(Index count) {
 
 std::vector<Terms> Search::jumps() const {
   std::vector<Terms> jumps = pairs_;
+  for (const Index head : interactions_) {
+    jumps.push_back(scoring_.with_margins({head}));
+    for (const Index margin : scoring_.margins[head])
+      jumps.push_back(sorted_union({head}, {margin}));
+  }
   for (Index k = 1; k < size_of(optima_) && optima_[k].score > best().score - 12; ++k) {
     for (Index l = 0; l < std::min<Index>(k, 3); ++l) {
       jumps.push_back(difference_of(optima_[l].terms, optima_[k].terms));

@@ -17,6 +17,8 @@ class Search {
   Search(const CrossProducts& data, const Scoring& scoring, const PairFinder& pairs,
          Context& context);
 
+  // Scores a model, and counts it among the optima.
+  ScoredModel remember(const Terms& terms);
   // Goes on from the best model, if that is new.
   void improve();
   // Climbs from `count` random changes to the best model.
@@ -34,12 +36,13 @@ class Search {
   std::vector<Terms> jumps() const;
   // The working set, with `terms` added.
   const WorkingSet& working_set_with(const Terms& terms);
+  const Terms& working_terms() const { return working_terms_; }
 
  private:
   void screen();
   ScoredModel climb(const Terms& start, Index level, const Terms& avoided = {}) const;
   void climb_all(const std::vector<Terms>& starts, const std::vector<Terms>& avoided = {});
-  std::vector<Terms> pair_starts();
+  std::vector<Terms> group_starts();
   double pass_work() const;
 
   const CrossProducts& data_;
@@ -51,6 +54,7 @@ class Search {
   Terms working_terms_;
   std::vector<ScoredModel> optima_;  // distinct, best first
   std::vector<Terms> pairs_;
+  Terms interactions_;  // the most relevant
   double screened_score_ = -kInfinity;
   Vector relevance_;
   Vector residual_cross_;

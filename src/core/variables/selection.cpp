@@ -4,100 +4,135 @@
 #include <cmath>
 
 #include "core/linalg/tall.h"
+#include "core/variables/linearization.h"
 
 namespace detpick::variables {
 namespace {
 
 constexpr Index kListedModels = 20;
+// Log likelihood ratios that reject the plain distribution. Chance gives the first in one normal
+// data set of 500, and the second in one Poisson data set of 40: a little overdispersion already
+// makes false discoveries, and slightly heavy tails do not.
+constexpr double kHeavyTails = 4;
+constexpr double kOverdispersed = 2;
 
-void correlate_plausible_terms(const CrossProducts& data, Search& search, Selection& selection) {
-  const Vector& inclusion = selection.posterior.inclusion;
-  const double expected_size = inclusion.sum();
-  // Many interchangeable terms share one effect, so none of them is likely.
-  for (const Index j : top_indices(inclusion, 2000)) {
-    const bool room = size_of(selection.plausible) < 250 + 12 * expected_size;
-    if (data.width(j) > 0 && inclusion[j] > (room ? 2e-4 : 1e-3)) selection.plausible.push_back(j);
-  }
-  const WorkingSet& working = search.working_set_with(selection.plausible);
-  Indices heads = selection.plausible;
-  for (Index& head : heads) head = working.place_of(head);
-  const Index count = size_of(heads);
-  selection.correlations.setZero(count, count);
-  for (Index b = 0; b < count; ++b) {
-    for (Index j = heads[b]; j < heads[b] + working.width(heads[b]); ++j) {
-      for (Index a = 0; a < count; ++a) {
-        double& largest = selection.correlations(a, b);
-        for (Index i = heads[a]; i < heads[a] + working.width(heads[a]); ++i) {
-          largest = std::max(largest, std::min(std::abs(working.gram(j)[i]), 1.0));
-        }
-      }
-    }
-  }
+// Enumeration is chosen where it takes up to about a tenth of a second.
+bool enumerates(const CrossProducts& data, const Scoring& scoring, Averaging averaging) {
+  if (averaging != Averaging::kAuto) return averaging == Averaging::kEnumerate;
+  const Index terms = size_of(data.terms());
+  if (scoring.laplace == nullptr) return terms <= (scoring.slabs.size() > 1 ? 16 : 20);
+  return terms <= 4 || (terms <= 10 && (data.rows() * data.columns() << terms) <= 10000000);
 }
 
-// The order statistic at `share`, interpolated so that it is unbiased on the probability scale.
-double quantile_of(double* values, Index count, double share) {
-  const double rank = std::clamp<double>(share * (count + 1) - 1, 0, count - 1);
-  const auto below = static_cast<Index>(rank);
-  std::nth_element(values, values + below, values + count);
-  if (below == count - 1) return values[below];
-  const double above = *std::min_element(values + below + 1, values + count);
-  return values[below] + (rank - below) * (above - values[below]);
-}
-
-}  // namespace
-
-Selection select_variables(const Rows& data, const SelectionOptions& options, Context& context) {
-  const Scoring scoring(data, options.prior);
-  const PairFinder pairs(data, context);
-  Search search(data, scoring, pairs, context);
-  search.improve();
+// Goes on from a search that has reached a local optimum. `rows` are the unlinearized data.
+Selection average_models(const CrossProducts& rows, const CrossProducts& data,
+                         const Scoring& scoring, Search& search, const SelectionOptions& options,
+                         Context& context) {
   search.restart(static_cast<Index>(std::min(std::ceil(10 * context.effort()), 1000.0)));
-
   Selection selection;
   for (const Slab& slab : scoring.slabs) selection.scales.push_back(slab.scale);
   selection.members = search.ensemble(options.members);
-  selection.enumerated = size_of(data.terms()) <= options.most_enumerated;
   const Index listed = std::max(kListedModels, options.members);
-  selection.posterior =
-      selection.enumerated
-          ? enumerate_models(search.working_set_with(data.terms()), scoring, search.best().score,
-                             listed, context)
-          : run_chains(data, scoring, search, selection.members, listed,
-                       options.most_enumerated == 0 && data.terms().size() <= 22, context);
+  std::optional<Posterior> exact;
+  if (enumerates(data, scoring, options.averaging)) {
+    exact = enumerate_models(search.working_set_with(data.terms()), scoring, search.best().score,
+                             listed, context);
+  }
+  selection.enumerated = exact.has_value();
+  const bool nearly_exact =
+      options.averaging == Averaging::kChains && size_of(data.terms()) <= kMostEnumerated;
+  Posterior& posterior = selection.posterior;
+  posterior =
+      exact ? std::move(*exact)
+            : run_chains(data, scoring, search, selection.members, listed, nearly_exact, context);
 
-  std::vector<Terms> seen = selection.posterior.likely;
+  std::vector<Terms> seen = posterior.likely;
   for (const ScoredModel& member : selection.members) seen.push_back(member.terms);
   selection.models = search.rank(seen, listed);
-  if (search.best().score > selection.members.front().score + 1e-6) {
+  if (search.best().score > selection.members.front().score + kLeastGain) {
     selection.members = search.ensemble(options.members);
     for (const ScoredModel& member : selection.members) seen.push_back(member.terms);
     selection.models = search.rank(seen, listed);
   }
-  correlate_plausible_terms(data, search, selection);
+  selection.credible = find_credible_terms(rows, scoring, posterior, context);
+
+  const CrossProducts& units = scoring.laplace != nullptr ? rows : data;
+  selection.mean =
+      units.in_user_units({posterior.mean.tail(data.fixed_spread().size()),
+                           all_indices(data.columns()), posterior.mean.head(data.columns())});
+  for (Draw& draw : posterior.draws) {
+    draw.coefficients = units.in_user_units(std::move(draw.coefficients));
+    draw.sigma *= units.response_length();
+  }
   return selection;
 }
 
-Matrix draw_intervals(const MatrixView& x, const SparseDraws& draws, double tail,
-                      Context& context) {
-  constexpr Index kHeight = 16;
-  const Index count = draws.offsets.size();
-  Matrix ends(x.rows(), 2);
-  context.parallel_for((x.rows() + kHeight - 1) / kHeight, [&](Index task, int) {
-    const Index first = task * kHeight;
-    const Index height = std::min(kHeight, x.rows() - first);
-    Matrix sums = Matrix::Zero(height, count);
-    for (Index i = 0; i < draws.values.size(); ++i) {
-      sums.col(draws.draws[i]) += draws.values[i] * x.col(draws.columns[i]).segment(first, height);
+Selection average_linearized(const Rows& rows, Linearization& at, const SelectionOptions& options,
+                             Context& context) {
+  Selection selection = average_models(rows, at.data, at.scoring, at.search, options, context);
+  selection.distribution = at.family.distribution;
+  selection.shape = at.family.shape;
+  for (Draw& draw : selection.posterior.draws)
+    draw.sigma = at.family.scale * rows.response_length();
+  if (at.family.distribution != Distribution::kStudent && !options.prior.zellner) {
+    for (double& scale : selection.scales)
+      scale *= at.slab.unit / at.family.root_weights.square().mean();
+  }
+  return selection;
+}
+
+}  // namespace
+
+Selection select_variables(Rows& data, const Outcome& outcome, const SelectionOptions& options,
+                           Context& context) {
+  const PairFinder pairs(data, context);
+  const auto linearize = [&](Distribution distribution) {
+    const bool student = distribution == Distribution::kStudent;
+    Family family{distribution,
+                  student ? VectorMap(data.response().data(), data.rows()) : outcome.y,
+                  data.root_weights(), Eigen::ArrayXd::Zero(data.rows())};
+    if (outcome.offset.size() > 0) family.offset = outcome.offset;
+    if (student) family.scale = 1 / std::sqrt(data.freedom());
+    family.least_scale = outcome.least_scale / data.response_length();
+    return linearize_at_best(data, family, options.prior, pairs, context);
+  };
+
+  if (outcome.distribution != Distribution::kNormal &&
+      outcome.distribution != Distribution::kStudent) {
+    data.use_link_scale();
+    // Overdispersion is tried first, because a Poisson model would explain it with many terms.
+    auto at = linearize(outcome.distribution);
+    if (outcome.tested && at->evidence < kOverdispersed) at = linearize(Distribution::kPoisson);
+    return average_linearized(data, *at, options, context);
+  }
+  if (outcome.distribution == Distribution::kStudent && !outcome.tested) {
+    return average_linearized(data, *linearize(Distribution::kStudent), options, context);
+  }
+  const Scoring scoring(data, options.prior);
+  Search search(data, scoring, pairs, context);
+  search.improve();
+  // Absorbed outliers and a real effect on a few rows both look heavy-tailed once they are left
+  // out. The model that t errors choose tells them apart.
+  if (outcome.tested &&
+      tail_evidence(data, scoring, search.best().terms, true, context) > kHeavyTails - 1) {
+    const auto at = linearize(Distribution::kStudent);
+    if (tail_evidence(data, scoring, at->search.best().terms, false, context) > kHeavyTails) {
+      return average_linearized(data, *at, options, context);
     }
-    Vector row(count);
-    for (Index r = 0; r < height; ++r) {
-      for (Index d = 0; d < count; ++d) row[d] = sums(r, d) + draws.offsets[d];
-      ends(first + r, 0) = quantile_of(row.data(), count, tail);
-      ends(first + r, 1) = quantile_of(row.data(), count, 1 - tail);
-    }
-  });
-  return ends;
+  }
+  return average_models(data, data, scoring, search, options, context);
+}
+
+Selection select_variables(Summaries& data, const Mismatch& mismatch,
+                           const SelectionOptions& options, Context& context) {
+  const PairFinder pairs(data);
+  data.allow_for(mismatch, options.prior, pairs, context);
+  const Scoring scoring(data, options.prior);
+  Search search(data, scoring, pairs, context);
+  search.improve();
+  Selection selection = average_models(data, data, scoring, search, options, context);
+  for (Draw& draw : selection.posterior.draws) draw.sigma /= std::sqrt(data.inflation());
+  return selection;
 }
 
 }  // namespace detpick::variables

@@ -1,39 +1,49 @@
 #ifndef DETPICK_VARIABLES_SELECTION_H
 #define DETPICK_VARIABLES_SELECTION_H
 
-#include "core/variables/posterior.h"
+#include "core/variables/credible_terms.h"
+#include "core/variables/family.h"
+#include "core/variables/rows.h"
+#include "core/variables/summaries.h"
 
 namespace detpick::variables {
+
+enum class Averaging { kAuto, kEnumerate, kChains };
+
+// Terms, for Averaging::kEnumerate.
+constexpr Index kMostEnumerated = 22;
 
 struct SelectionOptions {
   PriorOptions prior;
   Index members = 10;
-  Index most_enumerated = 16;  // terms; with more, chains are run. Zero asks for chains.
+  Averaging averaging = Averaging::kAuto;
 };
 
+struct Outcome {
+  Distribution distribution = Distribution::kNormal;
+  bool tested = false;     // normal or Poisson errors are used if the data do not contradict them
+  VectorMap y, offset;     // for the binomial and the counts
+  double least_scale = 0;  // of t errors, in the response's units
+};
+
+// Coefficients and draws are in the user's units.
 struct Selection {
   Posterior posterior;
-  std::vector<double> scales;  // g at each level
+  Coefficients mean;
+  std::vector<double> scales;  // at each level: g for Zellner's slab, and otherwise (n - 1) v1
   std::vector<ScoredModel> members;
   std::vector<ScoredModel> models;  // the best that were seen
+  CredibleTerms credible;
   bool enumerated = false;
-  // The terms that a credible set might hold, and their largest absolute correlations.
-  Terms plausible;
-  Matrix correlations;
+  Distribution distribution = Distribution::kNormal;
+  double shape = 0;  // as in Family
 };
 
 // The search, the ensemble and the average over models. `data` must have a term.
-Selection select_variables(const Rows& data, const SelectionOptions& options, Context& context);
-
-// Draws of a linear predictor: draw d is offsets[d] plus the sum of values[i] * x[, columns[i]]
-// over the entries i with draws[i] = d.
-struct SparseDraws {
-  Indices draws, columns;
-  VectorMap values, offsets;
-};
-
-// The lower and upper quantiles that leave out `tail` each, for every row of x.
-Matrix draw_intervals(const MatrixView& x, const SparseDraws& draws, double tail, Context& context);
+Selection select_variables(Rows& data, const Outcome& outcome, const SelectionOptions& options,
+                           Context& context);
+Selection select_variables(Summaries& data, const Mismatch& mismatch,
+                           const SelectionOptions& options, Context& context);
 
 }  // namespace detpick::variables
 

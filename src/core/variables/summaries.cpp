@@ -1,0 +1,233 @@
+#include "core/variables/summaries.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/linalg/decompositions.h"
+#include "core/variables/family.h"
+#include "core/variables/moves.h"
+
+namespace detpick::variables {
+namespace {
+
+constexpr double kLargestLeastPivot = 0.05;  // so a correlation of 0.975 can always be told apart
+constexpr double kLdTolerance = 0.011;       // what rounding to two places can do to an entry
+
+// What a model leaves of the other variants' z scores.
+struct Leftovers {
+  double variance = 0;      // one if the matrix is right
+  bool impossible = false;  // no rows could have given them
+};
+
+Leftovers leftovers_of(const CrossProducts& data, const Scoring& scoring, const ScoredModel& best,
+                       Context& context) {
+  WorkingSet everything(data);
+  everything.fetch(best.terms, context);
+  const ModelMoves moves(Model(everything, scoring, best.level, best.terms));
+  const Model& model = moves.model();
+  const double ridge = model.slab().ridge;
+  Leftovers out;
+  out.impossible = model.residual() < 1e-12;
+  double counted = 0;
+  for (Index j = 0; j < data.columns(); ++j) {
+    const double pivot = moves.pivot(j) - ridge;
+    if (pivot < -data.least_pivot() / 2 - 1e-9) out.impossible = true;
+    if (pivot < std::max(data.least_pivot(), 1e-3) + 2 * ridge) continue;
+    out.variance += std::pow(moves.residual_cross()[j], 2) / pivot;
+    ++counted;
+  }
+  // Few variants say little, so the mean starts from twenty that agree.
+  out.variance = (out.variance * data.freedom() / model.residual() + 20) / (counted + 20);
+  // Huge opposite effects on two near copies are how a model explains a contradiction.
+  const Vector effects = model.mean().values;
+  const double huge = 10 * data.response_cross().cwiseAbs().maxCoeff();
+  for (Index i = 0; i < effects.size(); ++i) {
+    const double pivot = std::pow(model.row(i)[i], 2);
+    if (pivot < std::max(10 * data.least_pivot(), 1e-3) && std::abs(effects[i]) > huge)
+      out.impossible = true;
+  }
+  return out;
+}
+
+}  // namespace
+
+Summaries::Summaries(const MatrixMap& ld, const Vector& z, const VectorView& errors, double n,
+                     const Indices& assign, const Indices& covariates)
+    : ld_(ld), overlaps_(size_of(covariates), ld.cols()), scales_(ld.cols()) {
+  const Index count = size_of(covariates);
+  rows_ = std::llround(n);
+  freedom_ = n - 1 - static_cast<double>(count);
+  const Eigen::ArrayXd roots = (z.array().square() + (n - 2)).sqrt();
+  const Vector correlations = z.array() / roots;
+  // The response has variance one, and each variant the length that gives its standard error.
+  Vector lengths = Vector::Constant(z.size(), std::sqrt(n - 1));
+  if (errors.size() > 0) lengths.array() /= roots * errors.array();
+
+  Vector explained(count);
+  Matrix factor = Matrix::Identity(count + 1, count + 1);
+  for (Index c = 0; c < count; ++c) {
+    const Index source = covariates[c];
+    const Vector earlier = overlaps_.col(source).head(c);
+    const double left = 1 - earlier.squaredNorm();
+    if (left < 1e-8) aliased_.push_back(source);
+    if (left < 1e-8) break;
+    overlaps_.row(c) =
+        (ld.col(source).transpose() - earlier.transpose().lazyProduct(overlaps_.topRows(c))) /
+        std::sqrt(left);
+    explained[c] = (correlations[source] - earlier.dot(explained.head(c))) / std::sqrt(left);
+    factor.col(c + 1).segment(1, c + 1) = overlaps_.col(source).head(c + 1) * lengths[source];
+  }
+  loadings_.setZero(count + 1, ld.cols() + 1);
+  if (!aliased_.empty() || explained.squaredNorm() >= 1) return;
+  loadings_.bottomLeftCorner(count, ld.cols()) = overlaps_ * lengths.asDiagonal();
+  loadings_.bottomRightCorner(count, 1) = explained * std::sqrt(n - 1);
+  to_fixed_ = invert_upper(factor);
+  fixed_spread_.setOnes(count + 1);
+  fixed_spread_[0] = 0;  // summaries say nothing of the intercept
+  const double response_left = std::sqrt(1 - explained.squaredNorm());
+  response_length_ = response_left * std::sqrt(n - 1);
+
+  response_cross_.resize(ld.cols());
+  for (Index j = 0; j < ld.cols(); ++j) {
+    const double left = 1 - overlaps_.col(j).squaredNorm();
+    if (assign[j] < 0 || left < 1e-8) continue;
+    scales_[j] = 1 / std::sqrt(left);
+    const double cross =
+        (correlations[j] - overlaps_.col(j).dot(explained)) * scales_[j] / response_left;
+    response_cross_[columns()] = cross;
+    terms_.push_back(columns());
+    origins_.push_back({j, assign[j], lengths[j] / scales_[j], 0, cross});
+  }
+  response_cross_.conservativeResize(columns());
+  widths_.assign(columns(), 1);
+}
+
+Matrix Summaries::cross(const Indices& left, const Indices& right, Context& /*context*/) const {
+  Matrix out(size_of(left), size_of(right));
+  for (Index j = 0; j < out.cols(); ++j) {
+    const Index b = origins_[right[j]].source;
+    for (Index i = 0; i < out.rows(); ++i) out(i, j) = ld_(origins_[left[i]].source, b);
+    for (Index i = 0; i < out.rows() && overlaps_.rows() > 0; ++i) {
+      const Index a = origins_[left[i]].source;
+      out(i, j) = (out(i, j) - overlaps_.col(a).dot(overlaps_.col(b))) * scales_[a] * scales_[b];
+    }
+  }
+  return out;
+}
+
+// Noisier z scores are those of a longer response.
+void Summaries::inflate(double inflation) {
+  const double by = std::sqrt(inflation / inflation_);
+  response_cross_ /= by;
+  response_length_ *= by;
+  inflation_ = inflation;
+}
+
+void Summaries::allow_for(Mismatch known, const PriorOptions& options, const PairFinder& pairs,
+                          Context& context) {
+  const auto chi_squared = [&](double explained) {
+    return freedom_ * explained / std::max(1 - explained, 1e-3);
+  };
+  double signal = chi_squared(response_cross_.cwiseAbs2().maxCoeff());
+  double unexplained = 1;
+  for (int round = 0; round < 12 && !context.out_of_time(); ++round) {
+    least_pivot_ = known.least_pivot;
+    inflate(unexplained * (1 + signal * known.variance));
+    const Scoring scoring(*this, options);
+    Search search(*this, scoring, pairs, context);
+    search.improve();
+    const Leftovers left = leftovers_of(*this, scoring, search.best(), context);
+    // Chance and weak effects move the variance of correlated z scores well away from one. LD that
+    // has shown no fault gets the benefit of that doubt.
+    const bool noisy = left.variance > (least_pivot_ > 0 ? 1.5 : 3);
+    if (left.impossible && least_pivot_ < kLargestLeastPivot) {
+      known.least_pivot = std::clamp(10 * least_pivot_, 1e-4, kLargestLeastPivot);
+      known.variance = std::max(known.variance, known.least_pivot / 50);
+    } else if (noisy || left.impossible) {
+      unexplained *= std::clamp(left.variance, 1.5, 4.0);
+      known.least_pivot = std::max(least_pivot_, kLargestLeastPivot / 5);
+    } else {
+      const Model best(search.working_set_with({}), scoring, search.best().level,
+                       search.best().terms);
+      const double found = chi_squared(inflation_ * (1 - best.residual()));
+      if (1 + found * known.variance < 1.1 * (1 + signal * known.variance)) return;
+      signal = found;
+    }
+  }
+}
+
+Flaw find_flaw(const MatrixMap& ld, Context& context) {
+  constexpr Index kTile = 64;
+  for (Index left = 0; left < ld.cols(); left += kTile) {
+    context.check();
+    const Index width = std::min(kTile, ld.cols() - left);
+    for (Index top = 0; top <= left; top += kTile) {
+      const Index height = std::min(kTile, ld.rows() - top);
+      // NaN fails every comparison, so one test clears a tile.
+      bool sound = true;
+      for (Index j = left; j < left + width; ++j) {
+        for (Index i = top; i < top + height; ++i) {
+          sound &= static_cast<int>(std::abs(ld(i, j)) <= 1 + kLdTolerance) &
+                   static_cast<int>(std::abs(ld(i, j) - ld(j, i)) <= kLdTolerance);
+        }
+        sound &= std::abs(ld(j, j) - 1) <= kLdTolerance;
+      }
+      for (Index j = left; j < left + width && !sound; ++j) {
+        if (std::abs(ld(j, j) - 1) > kLdTolerance) return {Flaw::kDiagonal, j, j};
+        if (std::isnan(ld(j, j))) return {Flaw::kMissing, j, j};
+        for (Index i = top; i < top + height; ++i) {
+          if (std::isnan(ld(i, j) + ld(j, i))) return {Flaw::kMissing, i, j};
+          if (std::abs(ld(i, j)) > 1 + kLdTolerance) return {Flaw::kRange, i, j};
+          if (std::abs(ld(i, j) - ld(j, i)) > kLdTolerance) return {Flaw::kAsymmetric, i, j};
+        }
+      }
+    }
+  }
+  return {};
+}
+
+// Whichever of two variants carries a signal, the smaller z score is about r times the larger. Each
+// neighbour votes on that, with more weight the closer it is. A second signal also breaks the rule,
+// so with the study's own LD only the mark of a flipped allele counts: the other sign fits.
+std::vector<Contradiction> find_contradictions(const MatrixMap& ld, const VectorMap& z,
+                                               const Mismatch& mismatch, bool external,
+                                               Context& context) {
+  constexpr double kLeastZ = 3;
+  constexpr double kNeighbour = 0.7;        // the least correlation that votes on a sign
+  constexpr double kCloseNeighbour = 0.97;  // and on a size
+  constexpr double kContradicts = 36;       // squared standard errors
+  constexpr double kAgrees = 9;
+  const double inflation = 1 + z.cwiseAbs2().maxCoeff() * mismatch.variance;
+  std::vector<Contradiction> found;
+  std::vector<double> predictions;
+  for (Index j = 0; j < z.size(); ++j) {
+    context.check();
+    if (!external && std::abs(z[j]) < kLeastZ) continue;
+    double for_flip = 0;
+    double against_size = 0;
+    predictions.clear();
+    for (Index i = 0; i < z.size(); ++i) {
+      const double r = std::clamp(ld(i, j), -1.0, 1.0);
+      if (std::abs(r) < kNeighbour || i == j) continue;
+      const auto [small, large] =
+          std::abs(z[i]) < std::abs(z[j]) ? std::pair(z[i], z[j]) : std::pair(z[j], z[i]);
+      if (std::abs(large) < kLeastZ) continue;
+      const double spread = 1 - r * r + std::max(mismatch.least_pivot, 0.01);
+      const double kept = std::pow(small - r * large, 2) / (spread * inflation);
+      const double flipped = std::pow(small + r * large, 2) / (spread * inflation);
+      const bool contradicts = kept > kContradicts;
+      const double vote = kept < kAgrees ? -1 : contradicts ? 1 : 0;
+      if (!contradicts || (flipped < kAgrees && std::abs(small) > kLeastZ))
+        for_flip += vote / spread;
+      if (external && std::abs(r) > kCloseNeighbour) against_size += vote / spread;
+      if (contradicts) predictions.push_back(r * z[i]);
+    }
+    // One neighbour cannot say which of the two is wrong.
+    if (predictions.size() < 2 || (for_flip <= 0 && against_size <= 0)) continue;
+    found.push_back(
+        {j, median_of(VectorMap(predictions.data(), size_of(predictions))), for_flip > 0});
+  }
+  return found;
+}
+
+}  // namespace detpick::variables

@@ -1,0 +1,63 @@
+#ifndef DETPICK_VARIABLES_SUMMARIES_H
+#define DETPICK_VARIABLES_SUMMARIES_H
+
+#include "core/variables/search.h"
+
+namespace detpick::variables {
+
+// How far an LD matrix is from the correlations in the study's own rows.
+struct Mismatch {
+  // The variance of a correlation's error: 1 / B for a panel of B people. A signal of chi-squared X
+  // then leaves residuals of variance X times this in every z score.
+  double variance = 0;
+  // Variants that are closer to collinear than this cannot be told apart, and never share a model.
+  double least_pivot = 0;
+};
+
+// Cross products from each variant's z score and an LD matrix. With the study's own LD they are
+// those of the rows. The matrix is read in place, and never decomposed.
+class Summaries : public CrossProducts {
+ public:
+  // `assign` and `covariates` are as for Rows. `errors` are the standard errors that give the
+  // coefficients their units, or are empty for standardized ones.
+  Summaries(const MatrixMap& ld, const Vector& z, const VectorView& errors, double n,
+            const Indices& assign, const Indices& covariates);
+
+  Matrix cross(const Indices& left, const Indices& right, Context& context) const override;
+  bool has_gram() const override { return true; }
+
+  // Sets how much the z scores' variance is inflated, and the least pivot, from `known` and from
+  // what a search then leaves unexplained.
+  void allow_for(Mismatch known, const PriorOptions& options, const PairFinder& pairs,
+                 Context& context);
+  double inflation() const { return inflation_; }
+
+ private:
+  void inflate(double inflation);
+
+  MatrixMap ld_;
+  Matrix overlaps_;  // with the covariates' orthonormal basis, a column for each variant
+  Vector scales_;    // one over what is left of each variant's length
+  double inflation_ = 1;
+};
+
+// The first entry that no correlation matrix has, if any.
+struct Flaw {
+  enum Kind { kNone, kMissing, kDiagonal, kRange, kAsymmetric } kind = kNone;
+  Index row = 0, column = 0;
+};
+Flaw find_flaw(const MatrixMap& ld, Context& context);
+
+// A variant whose z score most of its close neighbours contradict.
+struct Contradiction {
+  Index variant;
+  double expected;  // the median of what they predict
+  bool flipped;     // whether the other sign would agree
+};
+std::vector<Contradiction> find_contradictions(const MatrixMap& ld, const VectorMap& z,
+                                               const Mismatch& mismatch, bool external,
+                                               Context& context);
+
+}  // namespace detpick::variables
+
+#endif
