@@ -42,7 +42,9 @@ credible_sets <- function(fit, coverage = 0.95, ..., min_correlation = 0.5) {
   draws_with <- split(fit$draws$draw[distinct], factor(owner[distinct], seq_along(terms)))
   candidates <- list(
     pip = unname(fit$pip[terms]), draws_with = unname(draws_with), count = count,
-    related = fit$plausible$correlations >= min_correlation - 1e-12
+    correlations = fit$plausible$correlations,
+    related = fit$plausible$correlations >= min_correlation - 1e-12,
+    copies = tabulate(first_copy, length(first_copy))[terms]
   )
 
   seen <- lengths(draws_with)
@@ -86,37 +88,49 @@ weights_without_spares <- function(sizes) {
 #' Grow one credible set
 #' @param seed An integer, the first term.
 #' @param allowed An integer vector, the terms that may join it.
-#' @param candidates A list: the terms' `pip`; `draws_with`, the draws that have each one; whether
-#'   they are `related` to each of the first terms; and the `count` of all draws.
+#' @param candidates A list: the terms' `pip`; `draws_with`, the draws that have each one; how many
+#'   `copies` each has; their `correlations` with the first terms, and whether those make them
+#'   `related`; and the `count` of all draws.
 #' @param coverage A number, as for `credible_sets()`.
 #' @return A list of `members` and the `coverage` reached, or `NULL` if it falls short.
 #' @noRd
 grow_set <- function(seed, allowed, candidates, coverage) {
-  draws_with <- candidates$draws_with
-  related <- candidates$related
-  drawn <- unlist(draws_with[allowed])
+  count <- candidates$count
+  related <- candidates$related[allowed, , drop = FALSE]
+  draws_with <- candidates$draws_with[allowed]
   seen <- lengths(draws_with)
-  owner <- rep(allowed, seen[allowed])
-  weights <- weights_without_spares(tabulate(drawn, candidates$count))
-  covered_by <- function(hit) min(mean(hit), sum(weights[hit]), na.rm = TRUE)
+  drawn <- unlist(draws_with)
+  ends <- cumsum(seen) + 1
+  sizes <- tabulate(drawn, count)
+  weights <- count * weights_without_spares(sizes)
+  # A term's draws tell in what share of its probability it would be the set's only one. Counts
+  # alone would fit their own noise, so they are shrunk toward the usual share for a close copy.
+  close <- candidates$correlations[allowed, seed] >= 0.9
+  usual <- close * sum(weights * sizes) / sum(sizes)
+  pip <- candidates$pip[allowed]
   members <- integer()
-  hit <- logical(candidates$count)
-  chosen <- seed
+  open <- rep(TRUE, length(allowed))
+  hit <- logical(count)
+  chosen <- match(seed, allowed)
   repeat {
     members <- c(members, chosen)
     hit[draws_with[[chosen]]] <- TRUE
-    if (covered_by(hit) >= coverage) {
-      return(list(members = members, coverage = covered_by(hit)))
+    alone <- diff(c(0, c(0, cumsum((weights * !hit)[drawn]))[ends]))
+    needed <- replace(pip * (alone + prior_draws * usual) / (seen + prior_draws), members, 0)
+    lacking <- needed * candidates$copies[allowed]
+    reached <- min(mean(hit), mean(sizes > 0) - sum(lacking))
+    if (reached >= coverage) {
+      return(list(members = allowed[members], coverage = reached))
     }
-    close <- if (chosen <= ncol(related)) related[allowed, chosen] else related[chosen, ][allowed]
-    allowed <- allowed[!close %in% FALSE & allowed != chosen]
-    narrowed <- chosen == seed || !all(close, na.rm = TRUE)
-    if (narrowed && covered_by(replace(hit, unlist(draws_with[allowed]), TRUE)) < coverage) {
+    term <- allowed[[chosen]]
+    near <- if (term <= ncol(related)) related[, term] else related[chosen, ][allowed]
+    open <- replace(open & !near %in% FALSE, chosen, FALSE)
+    if (!any(open) || mean(sizes > 0) - sum(lacking[!open]) < coverage - 0.02) {
       return(NULL)
     }
-    # Choosing by counts of draws would fit their noise, and overstate the coverage of a large set.
-    # So they give only the share of a term's probability that is new, shrunk toward all of it.
-    fresh <- tabulate(owner[!hit[drawn]], length(seen))[allowed]
-    chosen <- allowed[which.max(candidates$pip[allowed] * (fresh + 8) / (seen[allowed] + 8))]
+    chosen <- which.max(ifelse(open, needed + 1e-3 * pip, -1))
   }
 }
+
+# How many draws the usual share counts for. A chain stays on a model for several draws.
+prior_draws <- 60

@@ -82,7 +82,7 @@ read_outcome <- function(input, family) {
   family <- family %||% if (length(levels) == 2 || is_categorical(y)) "binomial" else "gaussian"
   if (family != "binomial") {
     y <- numeric_response(y, label)
-    if (family == "poisson") check_outcome(y >= 0 & is_whole(y), input, "whole numbers from 0 up")
+    if (family == "poisson") check_outcome(y >= 0 & is_integral(y), input, "whole numbers from 0 up")
     return(list(family = family, y = y, binary = length(levels) == 2))
   }
   if (is_categorical(y) && length(levels) > 2) {
@@ -98,7 +98,7 @@ read_outcome <- function(input, family) {
   }
   y <- as.double(y)
   check_outcome(
-    y %in% 0:1 | (y > 0 & y < 1 & is_whole(y * (input$weights %||% 1))), input,
+    y %in% 0:1 | (y > 0 & y < 1 & is_integral(y * (input$weights %||% 1))), input,
     "two values, or shares of the trials in `weights`"
   )
   list(family = family, y = y)
@@ -107,7 +107,7 @@ read_outcome <- function(input, family) {
 #' Are these whole numbers, up to rounding?
 #' @param x A numeric vector.
 #' @noRd
-is_whole <- function(x) abs(x - round(x)) < 1e-3
+is_integral <- function(x) abs(x - round(x)) < 1e-3
 
 #' Refuse a response that its family cannot have
 #' @param valid A logical vector, one for each row used.
@@ -188,7 +188,7 @@ shift_to_mean <- function(residuals, weights, draws) {
   weights <- prop.table(weights %||% rep(1, length(residuals)))
   shift <- sum(weights * residuals)
   error <- norm(cbind(weights * (residuals - shift)), "F")
-  shift <- shift * max(0, 1 - (error / shift)^2, na.rm = TRUE)
+  shift <- shift * max(0, 1 - (1.5 * error / shift)^4, na.rm = TRUE)
   # The draws vary as the centre does already.
   known <- draws$sigma[[1]] / sqrt(length(residuals)) / error
   extra <- error * sqrt(max(0, 1 - known^2, na.rm = TRUE))

@@ -14,11 +14,12 @@
 #' and so is one that the z scores show not to be the study's own.
 #'
 #' @section Variants that contradict the LD matrix:
-#' A variant is reported, with a warning, when its neighbours (correlation 0.7 or more) put its z
-#' score over six standard errors from where it is, and outvote those that agree. If the opposite
-#' sign fits, its alleles were probably swapped, and `pick_variables()` uses that sign. Otherwise it
-#' gets probability 0; this needs `n_reference`, and neighbours at 0.97 or more. A variant with no
-#' close neighbours, or with |z| under 3, cannot be seen to be flipped.
+#' A variant is reported, with a warning, when two or more neighbours put its z score over six
+#' standard errors from where it is. If the opposite sign fits most neighbours at a correlation of
+#' 0.7 or more, its alleles were probably swapped, and `pick_variables()` uses that sign. With
+#' `n_reference`, neighbours at 0.95 or more can also contradict its size, as when it was measured in
+#' fewer people. It then gets probability 0. A variant with no close neighbours, or with |z| under 3,
+#' cannot be seen to be flipped.
 #'
 #' @param z A numeric vector: each variant's z score or t statistic, from a regression on it alone.
 #' @param ld A matrix of the signed correlations between the variants, r and not r squared, in the
@@ -240,7 +241,7 @@ fit_summaries <- function(x, options, control) {
     control = control, random = TRUE
   )
   fields <- posterior_fields(core, encoding, roles, options, x$n)
-  if (is.null(x$n_reference) && core$inflation > 2 * (1 + max(z^2) * x$mismatch[["variance"]])) {
+  if (is.null(x$n_reference) && core$inflation > 1.05 * (1 + sum(z^2) * x$mismatch[["variance"]])) {
     notify(c(
       "The z scores do not fit {.arg ld} as a study's own would, so their variance was multiplied by
        {signif(core$inflation, 2)}.",

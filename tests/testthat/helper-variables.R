@@ -91,7 +91,7 @@ sampled_posterior <- function(x, log_likelihood, variance, odds = rep(1, ncol(x)
     log_joint <- function(beta) {
       beta <- as.matrix(beta)
       prior <- dnorm(beta, 0, sqrt(variance), log = TRUE)
-      colSums(log_likelihood(design %*% beta)) + colSums(prior) - prior[1, ]
+      colSums(matrix(log_likelihood(design %*% beta), nrow(x))) + colSums(prior) - prior[1, ]
     }
     d <- ncol(design)
     mode <- optim(numeric(d), function(beta) -log_joint(beta), method = "BFGS", hessian = TRUE)

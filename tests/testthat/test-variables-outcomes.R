@@ -42,6 +42,7 @@ test_that("weights are lm()'s and glm()'s", {
   truth <- brute_posterior(lapply(blocks, lifted), drop(lifted(data$y)), 39)
   fit <- pick_variables(y ~ ., data, weights = w, slab_scale = 1, errors = "normal")
   expect_equal(unname(fit$pip), truth$pip)
+  data$y <- data$y + 3 * data$X1
   sure <- pick_variables(y ~ X1 + X2, cbind(data, own = w), weights = own, always = "X2", slab_scale = 1e6)
   expect_equal(coef(sure), coef(lm(y ~ X1 + X2, data, weights = w)), tolerance = 0.01)
 
@@ -114,7 +115,7 @@ test_that("predictions are of the mean under skewed errors, in any units", {
   for (rows in list(1:600, 1:6000)) {
     fit <- pick_variables(x[rows, ] / (1 + abs(x[rows, ]) * c(0, 1, 1, 1, 1)[col(x[rows, ])]), y[rows])
     expect_identical(c(fit$selected, fit$errors), c("V1", "t"))
-    expect_within(coef(fit)[1:2], c(exp(0.5), 1), 0.2)
+    expect_within(coef(fit)[1:2], c(exp(0.5), 1), 8 / sqrt(length(rows)))
     ends <- predict(fit, x, interval = "prediction", level = 0.8)
     expect_within(c(mean(y < ends[, "lwr"]), mean(y > ends[, "upr"])), 0.1, 0.03)
   }

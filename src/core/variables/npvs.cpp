@@ -58,8 +58,12 @@ class Npvs : public ModeMethod {
     // The optimizer's coordinates are mu and log(s^2), scaled to a curvature near one.
     const Vector units = (precisions.array() + solver_.freedom()).sqrt().inverse();
     const double log_unit = std::sqrt(2 / columns_);
+    Vector at = member.estimate.eta.cwiseQuotient(units);
     const auto move_to = [&](const Vector& point) {
-      member.estimate = solver_.estimate_at(point.head(p).cwiseProduct(units));
+      // The optimizer starts where the member is, and ends where it last looked.
+      if (point.head(p) != at)
+        member.estimate = solver_.estimate_at(point.head(p).cwiseProduct(units));
+      at = point.head(p);
       member.variance = std::exp(point[p] * log_unit);
       store_overlaps(members, k);
     };
@@ -78,7 +82,7 @@ class Npvs : public ModeMethod {
       return -value;
     };
     Vector point(p + 1);
-    point.head(p) = member.estimate.eta.cwiseQuotient(units);
+    point.head(p) = at;
     point[p] = std::log(member.variance) / log_unit;
     const double cap = std::log(largest_variance(prior));
     minimize_(loss, point, (cap - 60) / log_unit, cap / log_unit);

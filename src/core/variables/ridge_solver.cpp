@@ -6,6 +6,7 @@
 #include "core/linalg/decompositions.h"
 #include "core/linalg/large_symmetric.h"
 #include "core/linalg/products.h"
+#include "core/linalg/simd_wide.h"
 #include "core/linalg/tall.h"
 #include "core/runtime/failure.h"
 #include "core/variables/factored.h"
@@ -47,6 +48,46 @@ Matrix row_gram(const Rows& data, Context& context) {
   return out;
 }
 
+// The sum of (x - mean) * v.
+struct CentredDot {
+  template <int Lanes>
+  static DETPICK_INLINE double run(const double* x, double mean, const double* v, Index count) {
+    Pack<Lanes> sums[2] = {};
+    Index i = 0;
+    while (i + Index{2} * Lanes <= count) {
+      DETPICK_UNROLL
+      for (Pack<Lanes>& sum : sums) {
+        Pack<Lanes> left, right;
+        load(left, x + i);
+        load(right, v + i);
+        sum += (left - mean) * right;
+        i += Lanes;
+      }
+    }
+    sums[0] += sums[1];
+    double total = sum_lanes(sums[0]);
+    for (; i < count; ++i) total += (x[i] - mean) * v[i];
+    return total;
+  }
+};
+
+// out += (x - mean) * by.
+struct AddCentred {
+  template <int Lanes>
+  static DETPICK_INLINE void run(const double* x, double mean, double by, double* out,
+                                 Index count) {
+    Index i = 0;
+    for (; i + Lanes <= count; i += Lanes) {
+      Pack<Lanes> values, sum;
+      load(values, x + i);
+      load(sum, out + i);
+      sum += (values - mean) * by;
+      store(sum, out + i);
+    }
+    for (; i < count; ++i) out[i] += (x[i] - mean) * by;
+  }
+};
+
 // Cuts the error by 1e5 in the system's own norm. advance(length) moves the caller's solution along
 // the direction that `apply` saw last.
 template <class Apply, class Precondition, class Advance>
@@ -82,34 +123,24 @@ RidgeSolver::RidgeSolver(const Rows& data, Context& context)
 }
 
 // With `alpha`, sets cross = X'alpha. With `weights`, sets image = X (weights * cross). Both read a
-// block of columns while it is in the cache.
+// column while it is in the cache.
 void RidgeSolver::wide_pass(const Vector* alpha, Vector& cross, const Vector* weights,
                             Vector& image) const {
   constexpr Index kParts = 8;
   const Index rows = data_.rows();
-  const Index width = std::clamp<Index>(24000 / rows / 24 * 24, 24, 240);
+
   const double scale = std::sqrt(freedom());
   cross.resize(columns());
   Matrix partial = Matrix::Zero(rows, kParts);
   run_tasks(context_, kParts, 3.0 * rows * columns(), [&](Index part, int) {
-    Matrix block(rows, width);
-    Vector weighted(width);
-    Vector sum(rows);
-    Indices members(width);
-    const Index end = columns() * (part + 1) / kParts;
-    for (Index first = columns() * part / kParts; first < end; first += width) {
-      const Index count = std::min(width, end - first);
-      for (Index j = 0; j < count; ++j) members[j] = first + j;
-      data_.standardize(members.data(), 0, block.leftCols(count));
-      auto crosses = cross.segment(first, count);
-      if (alpha != nullptr) {
-        cross_times_vector(block.leftCols(count), *alpha, crosses);
-        crosses *= scale;
-      }
+    for (Index j = columns() * part / kParts; j < columns() * (part + 1) / kParts; ++j) {
+      const double* x = data_.raw(j).data();
+      const double unit = 1 / data_.origin(j).length;
+      if (alpha != nullptr)
+        cross[j] = scale * unit * run_wide<CentredDot>(rows, x, data_.mean(j), alpha->data(), rows);
       if (weights == nullptr) continue;
-      weighted.head(count) = crosses.cwiseProduct(weights->segment(first, count));
-      times_vector(block.leftCols(count), weighted.head(count), sum);
-      partial.col(part) += sum;
+      run_wide<AddCentred>(rows, x, data_.mean(j), unit * cross[j] * (*weights)[j],
+                           partial.col(part).data(), rows);
     }
   });
   image = times(partial, Vector::Constant(kParts, scale));

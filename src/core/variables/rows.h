@@ -34,6 +34,9 @@ class Rows : public CrossProducts {
   bool has_gram() const override { return gram_.size() > 0; }
 
   const Vector& response() const { return y_; }
+  // A column as it was given, and its mean.
+  VectorMap raw(Index column) const { return x_.col(origins_[column].source); }
+  double mean(Index column) const { return loadings_(0, origins_[column].source); }
   const Eigen::ArrayXd& root_weights() const { return root_weights_; }
   // `count` rows of the intercept, the covariates' orthonormal basis and `columns`.
   Matrix design(const Indices& columns, Index first_row, Index count) const;

@@ -10,6 +10,7 @@ namespace detpick::variables {
 namespace {
 
 constexpr Index kListedModels = 20;
+constexpr int kMostRevisions = 12;  // of the allowance for mismatched LD
 // Log likelihood ratios that reject the plain distribution. Chance gives the first in one normal
 // data set of 500, and the second in one Poisson data set of 40: a little overdispersion already
 // makes false discoveries, and slightly heavy tails do not.
@@ -126,13 +127,22 @@ Selection select_variables(Rows& data, const Outcome& outcome, const SelectionOp
 Selection select_variables(Summaries& data, const Mismatch& mismatch,
                            const SelectionOptions& options, Context& context) {
   const PairFinder pairs(data);
-  data.allow_for(mismatch, options.prior, pairs, context);
-  const Scoring scoring(data, options.prior);
-  Search search(data, scoring, pairs, context);
-  search.improve();
-  Selection selection = average_models(data, data, scoring, search, options, context);
-  for (Draw& draw : selection.posterior.draws) draw.sigma /= std::sqrt(data.inflation());
-  return selection;
+  data.allow_for(mismatch);
+  for (int round = 1;; ++round) {
+    const Scoring scoring(data, options.prior);
+    Search search(data, scoring, pairs, context);
+    search.improve();
+    const auto revised = [&] {
+      return round < kMostRevisions && !context.out_of_time() &&
+             data.revise(scoring, search, context);
+    };
+    if (revised()) continue;
+    const double searched = search.best().score;
+    Selection selection = average_models(data, data, scoring, search, options, context);
+    if (search.best().score > searched + 1 && revised()) continue;
+    for (Draw& draw : selection.posterior.draws) draw.sigma /= std::sqrt(data.inflation());
+    return selection;
+  }
 }
 
 }  // namespace detpick::variables

@@ -11,22 +11,28 @@ namespace detpick::variables {
 namespace {
 
 constexpr double kLargestLeastPivot = 0.05;  // so a correlation of 0.975 can always be told apart
-constexpr double kLdTolerance = 0.011;       // what rounding to two places can do to an entry
+// For LD that proves not to be the study's own: that of a panel of 500, a common size.
+constexpr Mismatch kUnknownPanel{0.002, 0.01};
+constexpr double kLdTolerance = 0.011;  // what rounding to two places can do to an entry
 
 // What a model leaves of the other variants' z scores.
 struct Leftovers {
+  double explained = 0;     // the share of the response that it takes
   double variance = 0;      // one if the matrix is right
   bool impossible = false;  // no rows could have given them
+  bool external = false;    // and rounding is not the cause
 };
 
-Leftovers leftovers_of(const CrossProducts& data, const Scoring& scoring, const ScoredModel& best,
+Leftovers leftovers_of(const CrossProducts& data, const Scoring& scoring, const Search& search,
                        Context& context) {
+  const ScoredModel& best = search.best();
   WorkingSet everything(data);
   everything.fetch(best.terms, context);
   const ModelMoves moves(Model(everything, scoring, best.level, best.terms));
   const Model& model = moves.model();
   const double ridge = model.slab().ridge;
   Leftovers out;
+  out.explained = 1 - model.residual();
   out.impossible = model.residual() < 1e-12;
   double counted = 0;
   for (Index j = 0; j < data.columns(); ++j) {
@@ -38,6 +44,13 @@ Leftovers leftovers_of(const CrossProducts& data, const Scoring& scoring, const 
   }
   // Few variants say little, so the mean starts from twenty that agree.
   out.variance = (out.variance * data.freedom() / model.residual() + 20) / (counted + 20);
+  // Copies in the matrix must have the same z score.
+  for (const Terms& pair : search.jumps()) {
+    if (pair.size() != 2 || data.least_pivot() > 0) continue;
+    const double rho = data.cross({pair[0]}, {pair[1]}, context)(0, 0);
+    const double gap = data.response_cross()[pair[0]] - rho * data.response_cross()[pair[1]];
+    if (gap * gap > std::max(1 - rho * rho, 0.0) + 0.01 / data.freedom()) out.external = true;
+  }
   // Huge opposite effects on two near copies are how a model explains a contradiction.
   const Vector effects = model.mean().values;
   const double huge = 10 * data.response_cross().cwiseAbs().maxCoeff();
@@ -115,45 +128,42 @@ Matrix Summaries::cross(const Indices& left, const Indices& right, Context& /*co
   return out;
 }
 
-// Noisier z scores are those of a longer response.
-void Summaries::inflate(double inflation) {
-  const double by = std::sqrt(inflation / inflation_);
-  response_cross_ /= by;
-  response_length_ *= by;
-  inflation_ = inflation;
+double Summaries::chi_squared(double explained) const {
+  return freedom_ * explained / std::max(1 - explained, 1e-3);
 }
 
-void Summaries::allow_for(Mismatch known, const PriorOptions& options, const PairFinder& pairs,
-                          Context& context) {
-  const auto chi_squared = [&](double explained) {
-    return freedom_ * explained / std::max(1 - explained, 1e-3);
-  };
-  double signal = chi_squared(response_cross_.cwiseAbs2().maxCoeff());
-  double unexplained = 1;
-  for (int round = 0; round < 12 && !context.out_of_time(); ++round) {
-    least_pivot_ = known.least_pivot;
-    inflate(unexplained * (1 + signal * known.variance));
-    const Scoring scoring(*this, options);
-    Search search(*this, scoring, pairs, context);
-    search.improve();
-    const Leftovers left = leftovers_of(*this, scoring, search.best(), context);
-    // Chance and weak effects move the variance of correlated z scores well away from one. LD that
-    // has shown no fault gets the benefit of that doubt.
-    const bool noisy = left.variance > (least_pivot_ > 0 ? 1.5 : 3);
-    if (left.impossible && least_pivot_ < kLargestLeastPivot) {
-      known.least_pivot = std::clamp(10 * least_pivot_, 1e-4, kLargestLeastPivot);
-      known.variance = std::max(known.variance, known.least_pivot / 50);
-    } else if (noisy || left.impossible) {
-      unexplained *= std::clamp(left.variance, 1.5, 4.0);
-      known.least_pivot = std::max(least_pivot_, kLargestLeastPivot / 5);
-    } else {
-      const Model best(search.working_set_with({}), scoring, search.best().level,
-                       search.best().terms);
-      const double found = chi_squared(inflation_ * (1 - best.residual()));
-      if (1 + found * known.variance < 1.1 * (1 + signal * known.variance)) return;
-      signal = found;
-    }
+// Noisier z scores are those of a longer response.
+void Summaries::allow_for(const Mismatch& mismatch) {
+  mismatch_ = mismatch;
+  least_pivot_ = mismatch.least_pivot;
+  signal_ = std::max(signal_, chi_squared(inflation_ * response_cross_.cwiseAbs2().maxCoeff()));
+  const double inflation = unexplained_ * (1 + signal_ * mismatch.variance);
+  const double by = std::sqrt(inflation / std::exchange(inflation_, inflation));
+  response_cross_ /= by;
+  response_length_ *= by;
+}
+
+bool Summaries::revise(const Scoring& scoring, const Search& search, Context& context) {
+  const Leftovers left = leftovers_of(*this, scoring, search, context);
+  // Chance and weak effects move the variance of correlated z scores well away from one. LD that
+  // has shown no fault gets the benefit of that doubt.
+  const bool noisy = left.variance > (least_pivot_ > 0 ? 1.5 : 3);
+  Mismatch next = mismatch_;
+  if ((left.external || noisy) && least_pivot_ == 0) {
+    next = kUnknownPanel;
+  } else if (left.impossible && least_pivot_ < kLargestLeastPivot) {
+    next.least_pivot = std::clamp(10 * least_pivot_, 1e-3, kLargestLeastPivot);
+    next.variance = std::max(next.variance, next.least_pivot / 50);
+  } else if (noisy || left.impossible) {
+    unexplained_ *= std::clamp(left.variance, 1.5, 4.0);
+    next.least_pivot = std::max(least_pivot_, kUnknownPanel.least_pivot);
+  } else {
+    const double found = chi_squared(inflation_ * left.explained);
+    if (1 + found * next.variance < 1.1 * (1 + signal_ * next.variance)) return false;
+    signal_ = found;
   }
+  allow_for(next);
+  return true;
 }
 
 Flaw find_flaw(const MatrixMap& ld, Context& context) {
@@ -194,7 +204,7 @@ std::vector<Contradiction> find_contradictions(const MatrixMap& ld, const Vector
                                                Context& context) {
   constexpr double kLeastZ = 3;
   constexpr double kNeighbour = 0.7;        // the least correlation that votes on a sign
-  constexpr double kCloseNeighbour = 0.97;  // and on a size
+  constexpr double kCloseNeighbour = 0.95;  // and on a size
   constexpr double kContradicts = 36;       // squared standard errors
   constexpr double kAgrees = 9;
   const double inflation = 1 + z.cwiseAbs2().maxCoeff() * mismatch.variance;
@@ -204,7 +214,9 @@ std::vector<Contradiction> find_contradictions(const MatrixMap& ld, const Vector
     context.check();
     if (!external && std::abs(z[j]) < kLeastZ) continue;
     double for_flip = 0;
-    double against_size = 0;
+    Index larger = 0;  // close neighbours that contradict it, by the size of their z
+    Index smaller = 0;
+    bool supported = false;
     predictions.clear();
     for (Index i = 0; i < z.size(); ++i) {
       const double r = std::clamp(ld(i, j), -1.0, 1.0);
@@ -219,11 +231,16 @@ std::vector<Contradiction> find_contradictions(const MatrixMap& ld, const Vector
       const double vote = kept < kAgrees ? -1 : contradicts ? 1 : 0;
       if (!contradicts || (flipped < kAgrees && std::abs(small) > kLeastZ))
         for_flip += vote / spread;
-      if (external && std::abs(r) > kCloseNeighbour) against_size += vote / spread;
+      if (external && std::abs(r) > kCloseNeighbour) {
+        if (contradicts) ++(std::abs(z[i]) > std::abs(z[j]) ? larger : smaller);
+        supported = supported || kept < kAgrees;
+      }
       if (contradicts) predictions.push_back(r * z[i]);
     }
-    // One neighbour cannot say which of the two is wrong.
-    if (predictions.size() < 2 || (for_flip <= 0 && against_size <= 0)) continue;
+    // One neighbour cannot say which of the two is wrong. Fewer people and poor imputation shrink a
+    // z score, so of two groups the smaller z scores go.
+    const bool wrong_size = larger >= 2 || (smaller >= 2 && !supported);
+    if (predictions.size() < 2 || (for_flip <= 0 && !wrong_size)) continue;
     found.push_back(
         {j, median_of(VectorMap(predictions.data(), size_of(predictions))), for_flip > 0});
   }

@@ -26,18 +26,21 @@ class Summaries : public CrossProducts {
   Matrix cross(const Indices& left, const Indices& right, Context& context) const override;
   bool has_gram() const override { return true; }
 
-  // Sets how much the z scores' variance is inflated, and the least pivot, from `known` and from
-  // what a search then leaves unexplained.
-  void allow_for(Mismatch known, const PriorOptions& options, const PairFinder& pairs,
-                 Context& context);
+  // Inflates the z scores' variance, and sets the least pivot.
+  void allow_for(const Mismatch& mismatch);
+  // Allows for more mismatch if the search's best model shows it, and then returns true.
+  bool revise(const Scoring& scoring, const Search& search, Context& context);
   double inflation() const { return inflation_; }
 
  private:
-  void inflate(double inflation);
+  double chi_squared(double explained) const;
 
   MatrixMap ld_;
   Matrix overlaps_;  // with the covariates' orthonormal basis, a column for each variant
   Vector scales_;    // one over what is left of each variant's length
+  Mismatch mismatch_;
+  double signal_ = 0;       // its chi-squared
+  double unexplained_ = 1;  // the inflation beyond what `mismatch_` predicts
   double inflation_ = 1;
 };
 
