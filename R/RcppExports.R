@@ -109,6 +109,14 @@ core_pick_sample <- function(x, indicator, typical, population, picks, tree, kee
     .Call(`_detpick_core_pick_sample`, x, indicator, typical, population, picks, tree, keep, settings)
 }
 
+core_find_modes <- function(x, y, assign, options, settings) {
+    .Call(`_detpick_core_find_modes`, x, y, assign, options, settings)
+}
+
+core_spike_slab <- function(x, y, beta, options, order, settings) {
+    .Call(`_detpick_core_spike_slab`, x, y, beta, options, order, settings)
+}
+
 core_glm_deviances <- function(model, responses, thresholds, settings) {
     .Call(`_detpick_core_glm_deviances`, model, responses, thresholds, settings)
 }
@@ -177,23 +185,27 @@ core_effective_dimensions <- function(x, prior, shares, settings) {
     .Call(`_detpick_core_effective_dimensions`, x, prior, shares, settings)
 }
 
-core_pick_variables <- function(x, y, assign, covariates, options, settings) {
-    .Call(`_detpick_core_pick_variables`, x, y, assign, covariates, options, settings)
+core_pick_variables <- function(x, y, outcome, assign, covariates, options, settings) {
+    .Call(`_detpick_core_pick_variables`, x, y, outcome, assign, covariates, options, settings)
+}
+
+core_pick_variants <- function(ld, z, errors, n, mismatch, assign, covariates, options, settings) {
+    .Call(`_detpick_core_pick_variants`, ld, z, errors, n, mismatch, assign, covariates, options, settings)
+}
+
+core_find_ld_flaw <- function(ld, settings) {
+    .Call(`_detpick_core_find_ld_flaw`, ld, settings)
+}
+
+core_find_contradictions <- function(ld, z, mismatch, external, settings) {
+    .Call(`_detpick_core_find_contradictions`, ld, z, mismatch, external, settings)
 }
 
 core_linear_predictor <- function(x, slopes, settings) {
     .Call(`_detpick_core_linear_predictor`, x, slopes, settings)
 }
 
-core_draw_intervals <- function(x, draw, column, value, offsets, tail, settings) {
-    .Call(`_detpick_core_draw_intervals`, x, draw, column, value, offsets, tail, settings)
-}
-
-core_find_modes <- function(x, y, assign, options, settings) {
-    .Call(`_detpick_core_find_modes`, x, y, assign, options, settings)
-}
-
-core_spike_slab <- function(x, y, beta, options, order, settings) {
-    .Call(`_detpick_core_spike_slab`, x, y, beta, options, order, settings)
+core_draw_quantiles <- function(x, draws, errors, spreads, shares, settings) {
+    .Call(`_detpick_core_draw_quantiles`, x, draws, errors, spreads, shares, settings)
 }
 

@@ -35,7 +35,8 @@ fit_variables <- function(input, options, control) {
   if (distribution == "t") {
     residuals <- used(outcome$y - link)
     moved <- shift_to_mean(residuals, weights, fit$draws)
-    fit$draws$intercept <- moved$intercept
+    fit$draws$intercept <- fit$draws$intercept + moved$shift + moved$noise
+    fit$draws$mean_noise <- moved$noise
     fit$coefficients[[1]] <- fit$coefficients[[1]] + moved$shift
     link <- link + moved$shift
     positions <- used(input$rows %||% seq_along(link))

@@ -182,7 +182,7 @@ inverse_link <- function(fit, link) {
 #' @param residuals A numeric vector.
 #' @param weights A numeric vector or `NULL`.
 #' @param draws A list from `gather_draws()`.
-#' @return A list: the `shift`, and each draw's new `intercept`.
+#' @return A list: the `shift`, and the `noise` that its error adds to each draw.
 #' @noRd
 shift_to_mean <- function(residuals, weights, draws) {
   weights <- prop.table(weights %||% rep(1, length(residuals)))
@@ -192,10 +192,7 @@ shift_to_mean <- function(residuals, weights, draws) {
   # The draws vary as the centre does already.
   known <- draws$sigma[[1]] / sqrt(length(residuals)) / error
   extra <- error * sqrt(max(0, 1 - known^2, na.rm = TRUE))
-  list(
-    shift = shift,
-    intercept = draws$intercept + shift + extra * stats::qnorm(even_shares(length(draws$sigma)))
-  )
+  list(shift = shift, noise = extra * stats::qnorm(even_shares(length(draws$sigma))))
 }
 
 #' Evenly spread probabilities, in an order that is unrelated to the draws' own

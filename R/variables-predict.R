@@ -158,7 +158,9 @@ predict_terms <- function(fit, newdata) {
 link_quantiles <- function(fit, rows, shares, spreads = 0) {
   chances <- even_shares(length(fit$draws$sigma))
   errors <- fit$draws$sigma * stats::qnorm(chances)
-  if (!is.null(fit$df)) {
+  if (!is.null(fit$df) && any(spreads > 0)) {
+    # A new response lies around the errors' centre, wherever their mean is.
+    fit$draws$intercept <- fit$draws$intercept - fit$draws$mean_noise
     weights <- fit$weights %||% 1
     standardized <- (fit$residuals * sqrt(weights))[weights > 0]
     errors <- stats::quantile(standardized, chances, names = FALSE, type = 6)

@@ -347,6 +347,35 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_find_modes
+Rcpp::List core_find_modes(SEXP x, SEXP y, SEXP assign, const Rcpp::List& options, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_find_modes(SEXP xSEXP, SEXP ySEXP, SEXP assignSEXP, SEXP optionsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type assign(assignSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_find_modes(x, y, assign, options, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_spike_slab
+Rcpp::NumericMatrix core_spike_slab(SEXP x, SEXP y, SEXP beta, const Rcpp::List& options, int order, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_spike_slab(SEXP xSEXP, SEXP ySEXP, SEXP betaSEXP, SEXP optionsSEXP, SEXP orderSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type beta(betaSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_spike_slab(x, y, beta, options, order, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_glm_deviances
 Rcpp::NumericVector core_glm_deviances(const Rcpp::List& model, SEXP responses, SEXP thresholds, const Rcpp::List& settings);
 RcppExport SEXP _detpick_core_glm_deviances(SEXP modelSEXP, SEXP responsesSEXP, SEXP thresholdsSEXP, SEXP settingsSEXP) {
@@ -558,17 +587,61 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_pick_variables
-Rcpp::List core_pick_variables(SEXP x, SEXP y, SEXP assign, SEXP covariates, const Rcpp::List& options, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_pick_variables(SEXP xSEXP, SEXP ySEXP, SEXP assignSEXP, SEXP covariatesSEXP, SEXP optionsSEXP, SEXP settingsSEXP) {
+Rcpp::List core_pick_variables(SEXP x, SEXP y, const Rcpp::List& outcome, SEXP assign, SEXP covariates, const Rcpp::List& options, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_pick_variables(SEXP xSEXP, SEXP ySEXP, SEXP outcomeSEXP, SEXP assignSEXP, SEXP covariatesSEXP, SEXP optionsSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type outcome(outcomeSEXP);
     Rcpp::traits::input_parameter< SEXP >::type assign(assignSEXP);
     Rcpp::traits::input_parameter< SEXP >::type covariates(covariatesSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_pick_variables(x, y, assign, covariates, options, settings));
+    rcpp_result_gen = Rcpp::wrap(core_pick_variables(x, y, outcome, assign, covariates, options, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_pick_variants
+Rcpp::List core_pick_variants(SEXP ld, SEXP z, SEXP errors, double n, SEXP mismatch, SEXP assign, SEXP covariates, const Rcpp::List& options, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_pick_variants(SEXP ldSEXP, SEXP zSEXP, SEXP errorsSEXP, SEXP nSEXP, SEXP mismatchSEXP, SEXP assignSEXP, SEXP covariatesSEXP, SEXP optionsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type ld(ldSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type z(zSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type errors(errorsSEXP);
+    Rcpp::traits::input_parameter< double >::type n(nSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type mismatch(mismatchSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type assign(assignSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type covariates(covariatesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_pick_variants(ld, z, errors, n, mismatch, assign, covariates, options, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_find_ld_flaw
+Rcpp::IntegerVector core_find_ld_flaw(SEXP ld, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_find_ld_flaw(SEXP ldSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type ld(ldSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_find_ld_flaw(ld, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_find_contradictions
+Rcpp::NumericMatrix core_find_contradictions(SEXP ld, SEXP z, SEXP mismatch, bool external, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_find_contradictions(SEXP ldSEXP, SEXP zSEXP, SEXP mismatchSEXP, SEXP externalSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type ld(ldSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type z(zSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type mismatch(mismatchSEXP);
+    Rcpp::traits::input_parameter< bool >::type external(externalSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_find_contradictions(ld, z, mismatch, external, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -584,48 +657,18 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_draw_intervals
-Rcpp::NumericMatrix core_draw_intervals(SEXP x, SEXP draw, SEXP column, SEXP value, SEXP offsets, double tail, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_draw_intervals(SEXP xSEXP, SEXP drawSEXP, SEXP columnSEXP, SEXP valueSEXP, SEXP offsetsSEXP, SEXP tailSEXP, SEXP settingsSEXP) {
+// core_draw_quantiles
+Rcpp::NumericMatrix core_draw_quantiles(SEXP x, const Rcpp::List& draws, SEXP errors, SEXP spreads, SEXP shares, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_draw_quantiles(SEXP xSEXP, SEXP drawsSEXP, SEXP errorsSEXP, SEXP spreadsSEXP, SEXP sharesSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type draw(drawSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type column(columnSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type value(valueSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type offsets(offsetsSEXP);
-    Rcpp::traits::input_parameter< double >::type tail(tailSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type draws(drawsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type errors(errorsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type spreads(spreadsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type shares(sharesSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_draw_intervals(x, draw, column, value, offsets, tail, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_find_modes
-Rcpp::List core_find_modes(SEXP x, SEXP y, SEXP assign, const Rcpp::List& options, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_find_modes(SEXP xSEXP, SEXP ySEXP, SEXP assignSEXP, SEXP optionsSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
-    Rcpp::traits::input_parameter< SEXP >::type assign(assignSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_find_modes(x, y, assign, options, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
-// core_spike_slab
-Rcpp::NumericMatrix core_spike_slab(SEXP x, SEXP y, SEXP beta, const Rcpp::List& options, int order, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_spike_slab(SEXP xSEXP, SEXP ySEXP, SEXP betaSEXP, SEXP optionsSEXP, SEXP orderSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
-    Rcpp::traits::input_parameter< SEXP >::type beta(betaSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type options(optionsSEXP);
-    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_spike_slab(x, y, beta, options, order, settings));
+    rcpp_result_gen = Rcpp::wrap(core_draw_quantiles(x, draws, errors, spreads, shares, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -658,6 +701,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_standardize", (DL_FUNC) &_detpick_core_standardize, 4},
     {"_detpick_core_reference_size", (DL_FUNC) &_detpick_core_reference_size, 1},
     {"_detpick_core_pick_sample", (DL_FUNC) &_detpick_core_pick_sample, 8},
+    {"_detpick_core_find_modes", (DL_FUNC) &_detpick_core_find_modes, 5},
+    {"_detpick_core_spike_slab", (DL_FUNC) &_detpick_core_spike_slab, 6},
     {"_detpick_core_glm_deviances", (DL_FUNC) &_detpick_core_glm_deviances, 4},
     {"_detpick_core_quota_selections", (DL_FUNC) &_detpick_core_quota_selections, 5},
     {"_detpick_core_coordinate_exchange", (DL_FUNC) &_detpick_core_coordinate_exchange, 4},
@@ -675,11 +720,12 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_dpp_log_probs", (DL_FUNC) &_detpick_core_dpp_log_probs, 4},
     {"_detpick_core_dpp_designs", (DL_FUNC) &_detpick_core_dpp_designs, 6},
     {"_detpick_core_effective_dimensions", (DL_FUNC) &_detpick_core_effective_dimensions, 4},
-    {"_detpick_core_pick_variables", (DL_FUNC) &_detpick_core_pick_variables, 6},
+    {"_detpick_core_pick_variables", (DL_FUNC) &_detpick_core_pick_variables, 7},
+    {"_detpick_core_pick_variants", (DL_FUNC) &_detpick_core_pick_variants, 9},
+    {"_detpick_core_find_ld_flaw", (DL_FUNC) &_detpick_core_find_ld_flaw, 2},
+    {"_detpick_core_find_contradictions", (DL_FUNC) &_detpick_core_find_contradictions, 5},
     {"_detpick_core_linear_predictor", (DL_FUNC) &_detpick_core_linear_predictor, 3},
-    {"_detpick_core_draw_intervals", (DL_FUNC) &_detpick_core_draw_intervals, 7},
-    {"_detpick_core_find_modes", (DL_FUNC) &_detpick_core_find_modes, 5},
-    {"_detpick_core_spike_slab", (DL_FUNC) &_detpick_core_spike_slab, 6},
+    {"_detpick_core_draw_quantiles", (DL_FUNC) &_detpick_core_draw_quantiles, 6},
     {NULL, NULL, 0}
 };
 

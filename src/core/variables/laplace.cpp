@@ -9,7 +9,7 @@
 namespace detpick::variables {
 namespace {
 
-constexpr double kModeTolerance = 1e-3;  // nats that another Newton step would gain
+constexpr double kModeTolerance = 5e-3;  // nats that another Newton step would gain
 constexpr int kMostNewtonSteps = 60;
 constexpr int kMostStepHalvings = 10;
 constexpr Index kMostStoredNumbers = 4000000;
@@ -80,8 +80,13 @@ Laplace::Expansion Laplace::expand(const Terms& terms) const {
   const Matrix precision = prior_precision(at, prior_.scale);
   Matrix weighted;
   const auto factorize = [&](const Vector& curvature) {
-    weighted = curvature.asDiagonal() * design;
-    at.curvature = cross_product(design, weighted);
+    if (family_.distribution == Distribution::kStudent) {
+      weighted = curvature.asDiagonal() * design;
+      at.curvature = cross_product(design, weighted);
+    } else {
+      weighted = Vector(curvature.cwiseSqrt()).asDiagonal() * design;
+      at.curvature = gram(weighted);
+    }
     factor = at.curvature + precision;
     return cholesky(factor);
   };

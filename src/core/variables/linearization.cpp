@@ -17,9 +17,10 @@ constexpr double kStableGain = 1;  // nats: a search that gains less has found n
 // or no residual in units of the errors' scale, by more than this. Scores are then off by about
 // 0.1.
 constexpr double kQuadraticReach = 0.05;
-constexpr double kClip = 5;             // standard deviations
-constexpr Index kMostCalibrated = 60;   // terms
-constexpr double kCalibratedGain = -5;  // nats: a term with less is seldom proposed
+constexpr double kClip = 5;  // standard deviations
+// Terms are calibrated up to this many for each move, and this many nats below its best choice.
+constexpr Index kMostCalibrated = 80;
+constexpr double kCalibratedGain = 8;
 
 bool is_student(const Family& family) { return family.distribution == Distribution::kStudent; }
 
@@ -87,34 +88,53 @@ double refit(const Rows& rows, const Terms& terms, const PriorOptions& options, 
   return evidence;
 }
 
-// Measures how far the working regression is off for each term of the model, and if `additions` for
-// the likeliest other terms, so that proposals can allow for it.
-void calibrate(Linearization& at, const ScoredModel& best, bool additions, Context& context) {
-  Scoring& scoring = at.scoring;
-  if (scoring.laplace == nullptr) return;
-  WorkingSet working(at.data);
-  const Terms others = additions ? at.search.working_terms() : Terms();
-  working.reset(sorted_union(best.terms, others), context);
-  ModelMoves moves(Model(working, scoring, best.level, best.terms));
-  const auto error = [&] { return moves.model().exact_score() - moves.model().score(); };
-  const double at_best = error();
-  std::vector<Scoring::Anchor> anchors;
+// How far the working regression's score is too low.
+double error_of(const Model& model) { return model.exact_score() - model.score(); }
+
+// Measures the error in the gain of each term of the model.
+void set_anchors(Linearization& at, const ScoredModel& best, Context& context) {
+  at.scoring.anchors.clear();
+  if (at.scoring.laplace == nullptr) return;
+  const WorkingSet& working = at.search.working_set_with(best.terms);
+  ModelMoves moves(Model(working, at.scoring, best.level, best.terms));
+  const double at_best = error_of(moves.model());
   for (const Index place : moves.model().heads()) {
-    if (is_quadratic(at, working.column(place)) || context.out_of_time()) continue;
+    if (context.out_of_time()) return;
     moves.drop(place);
-    const double shift = at_best - error();
-    if (std::isfinite(shift)) anchors.push_back({working.column(place), shift, moves.pivot(place)});
+    const double shift = at_best - error_of(moves.model());
+    if (std::isfinite(shift))
+      at.scoring.anchors.push_back({working.column(place), shift, moves.pivot(place)});
     moves.add(place);
   }
-  Vector gains;
-  moves.score_additions(gains);
-  for (const Index place : top_indices(gains, additions ? kMostCalibrated : 0)) {
-    if (gains[place] < kCalibratedGain || context.out_of_time()) break;
-    if (is_quadratic(at, working.column(place)) || !moves.add(place)) continue;
-    scoring.shifts[working.column(place)] = std::max(error() - at_best, kBarred);
-    moves.drop(place);
-  }
-  scoring.anchors = std::move(anchors);
+}
+
+// Measures the error that remains for other terms, each in the addition or swap that suits it best.
+void set_corrections(Linearization& at, const ScoredModel& best, Context& context) {
+  if (at.scoring.laplace == nullptr) return;
+  const WorkingSet& working = at.search.working_set_with(best.terms);
+  ModelMoves moves(Model(working, at.scoring, best.level, best.terms));
+  std::map<Index, std::pair<double, Scoring::Correction>> measured;  // with the move's score
+  for_each_submodel(moves, context, [&](Index dropped, double, const Vector& gains, double top) {
+    const Model& model = moves.model();
+    const double before = model.exact_score();
+    const double least = std::max(dropped < 0 ? 0 : top, 0.0) - kCalibratedGain;
+    for (const Index place : top_indices(gains, kMostCalibrated)) {
+      if (!(gains[place] > least) || context.out_of_time()) break;
+      const Index head = working.column(place);
+      const auto known = measured.find(head);
+      // A swap for an unrelated term is an addition and a drop, which are measured already.
+      const bool unrelated = dropped >= 0 && std::abs(working.gram(dropped)[place]) < 0.3;
+      if (place == dropped || unrelated || is_quadratic(at, head)) continue;
+      if (known != measured.end() && known->second.first > before + gains[place]) continue;
+      const double after =
+          at.scoring.laplace_score(sorted_union(model.terms(), {head}), model.slab());
+      const double shift = after - before - gains[place];
+      if (std::isfinite(shift))
+        measured[head] = {before + gains[place], {head, shift, moves.pivot(place)}};
+    }
+  });
+  for (const auto& entry : measured) at.scoring.corrections.push_back(entry.second.second);
+  at.search.screen();
 }
 
 }  // namespace
@@ -153,13 +173,15 @@ std::unique_ptr<Linearization> linearize_at_best(const Rows& rows, Family family
         clipping ? clipped_tangent(family, fitted) : family.expected(fitted), pairs, context);
     at->evidence = evidence;
     const ScoredModel start = at->search.remember(terms);
-    if (start.score > -kInfinity) calibrate(*at, start, false, context);
-    at->search.improve();
+    if (start.score > -kInfinity) set_anchors(*at, start, context);
+    at->search.improve(false);
+    if (!clipping && (last || at->search.best().score < start.score + kStableGain))
+      at->search.try_groups();
     const ScoredModel best = at->search.best();
     const bool stable = best.score < start.score + kStableGain;
     if (last || (stable && !clipping)) {
-      at->scoring.anchors.clear();
-      calibrate(*at, best, true, context);
+      set_anchors(*at, best, context);
+      set_corrections(*at, best, context);
       return at;
     }
     clipping = clipping && !stable && at->scoring.laplace != nullptr;

@@ -189,6 +189,17 @@ struct RemoveColumn {
   }
 };
 
+std::vector<Scoring::Correction> by_place(const std::vector<Scoring::Correction>& terms,
+                                          const WorkingSet& working) {
+  std::vector<Scoring::Correction> present;
+  for (const auto& [head, shift, pivot] : terms) {
+    const Index place = working.place_of(head);
+    if (place < working.size() && working.column(place) == head)
+      present.push_back({place, shift, pivot});
+  }
+  return present;
+}
+
 // An odd number of cache lines, so that the columns of a matrix do not share a cache set.
 Index padded_size(Index size) { return ((size + kPadding - 1) / kPadding | 1) * kPadding; }
 
@@ -202,7 +213,9 @@ ModelMoves::ModelMoves(const Model& model)
     : model_(model),
       padded_(padded_size(model.working().size())),
       projections_(padded_, size_of(model.places()) + 4),
-      offsets_(Vector::Zero(padded_)) {
+      offsets_(Vector::Zero(padded_)),
+      anchors_(by_place(model.scoring().anchors, model.working())),
+      corrections_(by_place(model.scoring().corrections, model.working())) {
   assign(model);
 }
 
@@ -215,7 +228,7 @@ void ModelMoves::assign(const Model& model) {
   for (Index place = 0; place < working.size(); ++place) {
     residual_cross_[place] = working.response_cross(place);
     // Wide terms are barred here too, and are scored one at a time by wide_gain().
-    if (working.width(place) == 1) present_[place] = bias(place);
+    if (working.width(place) == 1) present_[place] = log_odds(place);
   }
   for (Index position = 0; position < size_of(model.places()); ++position) append_column(position);
 }
@@ -251,28 +264,21 @@ void ModelMoves::drop(Index head) {
                                                residual_cross_.data(), padded_, position, response},
                                      rotations_.data(), size_of(rotations_));
   }
-  if (width == 1) present_[head] = bias(head);
+  if (width == 1) present_[head] = log_odds(head);
 }
 
-double ModelMoves::bias(Index head) const {
-  const Index column = model_.working().column(head);
-  return model_.scoring().log_odds[column] + model_.scoring().shifts[column];
-}
-
-// An anchor is missing as far as its pivot is back to what it was without it. Another term then
-// gains the share of the anchor's shift that it explains.
-void ModelMoves::shift_by_anchors(Vector& gains) const {
+void ModelMoves::correct(Vector& gains) const {
   const WorkingSet& working = model_.working();
-  for (const Scoring::Anchor& anchor : model_.scoring().anchors) {
-    const Index place = working.place_of(anchor.head);
-    if (place == working.size() || working.column(place) != anchor.head ||
-        model_.position_of(place) >= 0)
-      continue;
-    const double shift = anchor.shift * std::clamp(pivots_[place] / anchor.pivot, 0.0, 1.0);
-    if (working.width(place) == 1 && working.gram(place).size() > 0) {
-      gains.head(working.size()) += shift * working.gram(place).cwiseAbs2();
+  const auto shift_of = [&](const Scoring::Correction& term) {
+    return term.shift * std::clamp(pivots_[term.head] / term.pivot, 0.0, 1.0);
+  };
+  for (const Scoring::Correction& term : corrections_) gains[term.head] += shift_of(term);
+  for (const Scoring::Correction& anchor : anchors_) {
+    if (model_.position_of(anchor.head) >= 0) continue;
+    if (working.width(anchor.head) == 1 && working.gram(anchor.head).size() > 0) {
+      gains.head(working.size()) += shift_of(anchor) * working.gram(anchor.head).cwiseAbs2();
     } else {
-      gains[place] += shift;
+      gains[anchor.head] += shift_of(anchor);
     }
   }
 }
@@ -300,11 +306,11 @@ double ModelMoves::score_additions(Vector& gains, bool hereditary) const {
   for (const Index head : model_.working().wide_heads()) {
     const bool barred = offsets_[head] <= kBarred || model_.working().width(head) > room;
     if (barred || model_.position_of(head) >= 0) continue;
-    gains[head] = offsets_[head] + bias(head) + wide_gain(head);
+    gains[head] = offsets_[head] + log_odds(head) + wide_gain(head);
     top = std::max(top, gains[head]);
   }
-  if (scoring.anchors.empty() && scoring.margins.empty()) return top;
-  shift_by_anchors(gains);
+  if (scoring.laplace == nullptr && scoring.margins.empty()) return top;
+  correct(gains);
   if (hereditary && !scoring.margins.empty()) {
     const Terms terms = model_.terms();
     for (Index place = 0; place < model_.working().size(); ++place) {

@@ -35,8 +35,10 @@ class ModelMoves {
  private:
   void append_column(Index position);
   double wide_gain(Index head) const;
-  double bias(Index head) const;
-  void shift_by_anchors(Vector& gains) const;
+  double log_odds(Index head) const {
+    return model_.scoring().log_odds[model_.working().column(head)];
+  }
+  void correct(Vector& gains) const;
 
   Model model_;
   Index padded_;
@@ -44,7 +46,9 @@ class ModelMoves {
   Vector pivots_;       // the pivot that each column would have if it were added
   Vector residual_cross_;
   Vector offsets_;
-  Vector present_;  // kBarred for the model's own columns, and the others' bias()
+  // The scoring's, with places for heads.
+  std::vector<Scoring::Correction> anchors_, corrections_;
+  Vector present_;  // kBarred for the model's own columns, and the others' log_odds()
   std::vector<Model::Rotation> rotations_;
 };
 

@@ -248,6 +248,7 @@ Matrix Rows::cross(const Indices& left, const Indices& right, Context& context) 
     return out;
   }
   if (out.size() == 0) return out;
+  if (left == right) return gram_of(left, context);
   constexpr Index kRowsPerPass = 2048;
   const Index tasks = (out.rows() + kColumnsPerTask - 1) / kColumnsPerTask;
   std::vector<Matrix> blocks(context.threads());

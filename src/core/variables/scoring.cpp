@@ -25,8 +25,7 @@ Slab make_slab(double scale, double log_weight, const PriorOptions& options, dou
 Scoring::Scoring(const CrossProducts& data, const PriorOptions& options)
     : most_columns(std::max<Index>(data.rows(), 64)),
       freedom(data.freedom()),
-      log_odds(Vector::Zero(data.columns())),
-      shifts(log_odds) {
+      log_odds(Vector::Zero(data.columns())) {
   const auto rows = static_cast<double>(data.rows());
   if (options.scale > 0) {
     slabs.push_back(make_slab(options.scale, 0, options, data.least_pivot()));

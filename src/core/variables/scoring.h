@@ -75,16 +75,16 @@ struct Scoring {
   Vector log_odds;             // by head: what a term adds to the log prior
   std::vector<Terms> margins;  // by head, or empty: the terms that an interaction contains
 
-  // If set, the cross products only approximate the likelihood, and serve to propose moves. The
-  // gains of those moves are corrected by `shifts`, which are by head. An anchor's shift also goes
-  // to the terms that could stand in for it, while the model lacks it.
+  // If set, the cross products only approximate the likelihood, and serve to propose moves. A
+  // term's gain is then corrected by the error that was measured where it had a certain pivot, and
+  // by less where the model has more of it already. An anchor's correction also goes to the terms
+  // that could stand in for it.
   const Laplace* laplace = nullptr;
-  struct Anchor {
+  struct Correction {
     Index head;
     double shift, pivot;
   };
-  std::vector<Anchor> anchors;
-  Vector shifts;
+  std::vector<Correction> anchors, corrections;
 };
 
 }  // namespace detpick::variables

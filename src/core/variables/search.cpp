@@ -198,13 +198,18 @@ std::vector<Terms> Search::group_starts() {
   return starts;
 }
 
-void Search::improve() {
+void Search::try_groups() {
+  if (!context_.out_of_time()) climb_all(group_starts());
+  improve();
+}
+
+void Search::improve(bool groups) {
   const auto moved = [&] { return best().score > screened_score_ + kLeastGain; };
   for (Index pass = 0; moved() && !(pass > 0 && context_.out_of_time()); ++pass) {
     context_.report("Searching", 1 - 1 / (1 + 0.2 * static_cast<double>(pass)));
     screen();
     climb_all({best().terms});
-    if (!moved() && !context_.out_of_time()) climb_all(group_starts());
+    if (groups && !moved() && !context_.out_of_time()) climb_all(group_starts());
   }
 }
 

@@ -19,8 +19,13 @@ class Search {
 
   // Scores a model, and counts it among the optima.
   ScoredModel remember(const Terms& terms);
-  // Goes on from the best model, if that is new.
-  void improve();
+  // Goes on from the best model, if that is new. Without `groups`, it tries no pairs and no
+  // interactions whose margins are out.
+  void improve(bool groups = true);
+  // Judges every term against the best model, and makes the most relevant the working set.
+  void screen();
+  // Climbs from the best model with each promising group, and goes on if that gains.
+  void try_groups();
   // Climbs from `count` random changes to the best model.
   void restart(Index count);
   // The determinantal ensemble: `count` models that maximize their total score plus log det L, with
@@ -36,10 +41,8 @@ class Search {
   std::vector<Terms> jumps() const;
   // The working set, with `terms` added.
   const WorkingSet& working_set_with(const Terms& terms);
-  const Terms& working_terms() const { return working_terms_; }
 
  private:
-  void screen();
   ScoredModel climb(const Terms& start, Index level, const Terms& avoided = {}) const;
   void climb_all(const std::vector<Terms>& starts, const std::vector<Terms>& avoided = {});
   std::vector<Terms> group_starts();

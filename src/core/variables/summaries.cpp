@@ -239,7 +239,7 @@ std::vector<Contradiction> find_contradictions(const MatrixMap& ld, const Vector
     }
     // One neighbour cannot say which of the two is wrong. Fewer people and poor imputation shrink a
     // z score, so of two groups the smaller z scores go.
-    const bool wrong_size = larger >= 2 || (smaller >= 2 && !supported);
+    const bool wrong_size = larger >= 2 || (!supported && (larger == 1 || smaller >= 2));
     if (predictions.size() < 2 || (for_flip <= 0 && !wrong_size)) continue;
     found.push_back(
         {j, median_of(VectorMap(predictions.data(), size_of(predictions))), for_flip > 0});
