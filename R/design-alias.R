@@ -9,7 +9,8 @@
 #'   one row per run. Columns `.block` and `.subblock` define blocks.
 #' @param omitted A one-sided formula of terms that may be active but will not be fitted. By default
 #'   the design's `potential` terms. Without those, the two-factor interactions that the model
-#'   lacks, if all its two-factor interactions have at most 1,000 columns.
+#'   lacks, if all its two-factor interactions have at most 1,000 columns (fewer beyond 20,000
+#'   runs).
 #' @param family,coefficients A [stats::family()] and guessed coefficients, which give each run its
 #'   weight in a generalized linear model. By default the design's own.
 #' @param x A result of `alias()`.
@@ -64,15 +65,17 @@ alias_structure <- function(experiment, omitted, whiten) {
   coded <- experiment$coded
   extra <- omitted_columns(experiment, omitted %||% experiment$design$spec[["potential"]])
   fitted <- whiten(coded$matrix)
-  basis <- independent_columns(fitted)
-  kept <- basis$kept
+  extra <- whiten(extra)
+  information <- factor_rows(fitted)
+  kept <- information$basis$kept
   bias <- matrix(NA_real_, ncol(fitted), ncol(extra))
   dimnames(bias) <- list(colnames(fitted), colnames(extra))
-  bias[kept, ] <- qr.coef(qr(fitted[, kept, drop = FALSE], tol = 0), whiten(extra))
-  bias[kept[rowSums(basis$tied) > 0], ] <- NA
-  both <- cbind(coded$matrix[, tested_columns(coded), drop = FALSE], extra)
+  orthonormal <- fitted[, kept, drop = FALSE] %*% information$root
+  bias[kept, ] <- information$root %*% crossprod(orthonormal, extra)
+  bias[kept[rowSums(information$basis$tied) > 0], ] <- NA
+  both <- cbind(fitted[, tested_columns(coded), drop = FALSE], extra)
   new_result(list(
-    correlation = without_noise(column_correlation(whiten(both), whiten(matrix(1, nrow(both))))),
+    correlation = without_noise(column_correlation(both, whiten(matrix(1, nrow(both))))),
     alias = without_noise(bias)
   ), "detpick_alias")
 }
@@ -138,7 +141,8 @@ omitted_columns <- function(experiment, omitted) {
 #' @inheritParams alias_structure
 #' @noRd
 two_factor_interactions <- function(experiment) {
-  most_columns <- 1000 # their correlations then take 8 MB
+  # Then their correlations take at most 8 MB, and their columns 160 MB.
+  most_columns <- min(1000, 2e7 / nrow(experiment$runs))
   encoding <- experiment$coded$encoding
   # The columns of a model matrix may be interactions already.
   if (isTRUE(experiment$design$encoding$as_is) && experiment$is_own) {
@@ -173,10 +177,10 @@ sum_call <- function(parts) Reduce(function(a, b) call("+", a, b), parts)
 #' @noRd
 column_correlation <- function(rows, constant) {
   check_size(ncol(rows), ncol(rows), "The correlation matrix")
-  before <- colSums(rows^2)
-  rows <- residual_columns(rows, constant)
-  after <- colSums(rows^2)
-  crossprod(rows) / tcrossprod(ifelse(after > 1e-24 * before, sqrt(after), NA))
+  along <- if (any(constant != 0)) drop(crossprod(constant, rows))^2 / sum(constant^2) else 0
+  products <- crossprod(residual_columns(rows, constant))
+  after <- diag(products)
+  products / tcrossprod(ifelse(after > 1e-24 * along, sqrt(after), NA))
 }
 
 #' What is left of some columns when another is projected out

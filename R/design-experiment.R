@@ -233,7 +233,9 @@ run_whitener <- function(experiment, family = NULL, coefficients = NULL, coded =
     check_predictor(family, predictor)
     weight <- weight * family$mu.eta(predictor)^2 / family$variance(family$linkinv(predictor))
   }
-  function(rows, strata = experiment$strata) decorrelate(rows * sqrt(weight), strata)
+  function(rows, strata = experiment$strata) {
+    decorrelate(if (all(weight == 1)) rows else rows * sqrt(weight), strata)
+  }
 }
 
 #' Refuse a linear predictor that gives impossible means

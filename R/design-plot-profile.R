@@ -25,7 +25,8 @@ plot_profile <- function(design, shown, at, ...) {
   at_centre <- prediction_variance(design, centre, information)
   held <- paste(names(centre), vapply(centre, format, "", digits = 4), sep = " = ")
   caption <- c(
-    strwrap(paste0("Each variable moves alone from the dot: ", first_few(held, 12), "."), 100),
+    strwrap(paste0("Each variable moves from the dot: ", first_few(held, 12), "."), 100),
+    if (length(space_mixture(design)) > 0) "The other components keep their proportions.",
     paste("In units of the error variance.", if (!all(inside)) "Curves end at the constraints."),
     inestimable_note(variance[inside]), attr(shown, "note")
   )

@@ -5,7 +5,7 @@
 #' @noRd
 plot_runs <- function(design, shown, ...) {
   tables <- list(
-    candidates = variable_table(design, space_grid(design) %||% design$candidates),
+    candidates = variable_table(design, space_backdrop(design)),
     runs = variable_table(design, own_runs(design))
   )
   earlier <- earlier_runs(design)
@@ -48,9 +48,9 @@ runs_caption <- function(count, weight, block, unit) {
   } else if (!is.null(weight)) {
     "Blue: weights, in proportion to area."
   } else if (is.null(block) || count == 1) {
-    "Blue: runs, with a count where they coincide."
+    "Blue: runs, with a count where they overlap."
   } else {
-    sprintf("Discs: runs, numbered by %s and clustered where they coincide.", tolower(unit))
+    sprintf("Discs: runs, numbered by %s and clustered where they overlap.", tolower(unit))
   }
 }
 
@@ -136,9 +136,12 @@ draw_one_variable <- function(axis, weight, block, unit) {
 #' @noRd
 draw_runs <- function(x, y, weight, block) {
   candidates <- coinciding(x$candidates, y$candidates)
-  shade <- if (length(candidates$x) > 500) "grey85" else "grey70"
-  graphics::points(candidates$x, candidates$y, pch = 16, cex = 0.6, col = shade)
-  spots <- coinciding(x$runs, y$runs, weight)
+  if (length(candidates$x) > 2000) {
+    graphics::points(candidates$x, candidates$y, pch = 15, cex = 0.9, col = "grey90")
+  } else {
+    graphics::points(candidates$x, candidates$y, pch = 16, cex = 0.6, col = "grey70")
+  }
+  spots <- overlapping(x$runs, y$runs, weight)
   if (!is.null(block)) {
     draw_block_discs(spots, block)
   } else {
@@ -172,6 +175,19 @@ coinciding <- function(x, y, weight = NULL) {
   place <- match(points, places)
   total <- drop(rowsum(weight %||% rep(1, length(place)), place))
   list(x = Re(places), y = Im(places), total = total, place = place)
+}
+
+#' As `coinciding()`, but for points whose marks would hide each other in the open panel
+#' @inheritParams coinciding
+#' @noRd
+overlapping <- function(x, y, weight) {
+  spots <- coinciding(x, y, weight)
+  if (!length(spots$x) %in% 2:300) {
+    return(spots)
+  }
+  inches <- cbind(spots$x / graphics::xinch(), spots$y / graphics::yinch())
+  cluster <- stats::cutree(stats::hclust(stats::dist(inches)), h = 0.08)[spots$place]
+  coinciding(stats::ave(x, cluster), stats::ave(y, cluster), weight)
 }
 
 #' One numbered disc per run, with those that coincide packed in a small square

@@ -8,7 +8,7 @@
 #' @noRd
 plot_variance <- function(design, points, shown, ...) {
   noun <- if (is.null(points)) space_noun(design) else "the points"
-  points <- points %||% space_grid(design) %||% design$candidates
+  points <- points %||% space_backdrop(design)
   information <- factor_information(design)
   variance <- check_some_finite(prediction_variance(design, points, information))
   runs <- own_runs(design)

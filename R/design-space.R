@@ -80,11 +80,21 @@ space_contains <- function(design, points) {
   Reduce(`&`, inside, rep(TRUE, nrow(points)))
 }
 
+#' The points to draw a space by: its candidates, or enough of a region's to fill it
+#' @inheritParams on_region
+#' @noRd
+space_backdrop <- function(design) {
+  if (!on_region(design)) {
+    return(design$candidates)
+  }
+  space_grid(design) %||% vctrs::vec_rbind(design$candidates, region_sample(design$region, 3000))
+}
+
 #' A fine grid over a region with at most two free factors, or else `NULL`
 #' @inheritParams on_region
 #' @noRd
 space_grid <- function(design) {
-  region <- design[["region"]]
+  region <- design$region
   mixture <- region$mixture
   free <- setdiff(names(region$factors), mixture[1])
   if (!length(free) %in% 1:2) {

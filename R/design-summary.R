@@ -14,7 +14,7 @@
 #'   included, in the coded units of [design_power()]. They ignore a prior.
 #'   * `d_efficiency`: \eqn{100 \det(M)^{1/d} / k}, in percent. Only an orthogonal design with every
 #'     run at the ends of the ranges has 100, so the best design for a quadratic has about 50. Use
-#'     it to compare designs for one model. It is `NA` for a generalized linear model.
+#'     it to compare designs for one model. It is `NA` for a mixture or a generalized linear model.
 #'   * `coded`: a data frame of each model column's `term`, `std_error` and `vif`. A standard error
 #'     is in units of the error's standard deviation, and is `Inf` if the runs cannot estimate the
 #'     coefficient. The variance inflation factor is how many times larger its variance is than if
@@ -46,7 +46,8 @@ design_summary <- function(design, model = NULL, ..., omitted = NULL, variance_r
   experiment <- as_experiment(design, model, variance_ratio)
   whiten <- run_whitener(experiment, family, coefficients, coded)
   fields <- coded_precision(experiment, whiten)
-  if (!is_linear(response_family(family, experiment))) fields$d_efficiency <- NA_real_
+  blended <- length(experiment$coded$encoding$mixture) > 0
+  if (blended || !is_linear(response_family(family, experiment))) fields$d_efficiency <- NA_real_
   fields$df <- if (all(experiment$weight == 1)) degrees_of_freedom(experiment)
   fields$alias <- alias_structure(experiment, omitted, whiten)
   own <- experiment$is_own && is.null(c(variance_ratio, family, coefficients))

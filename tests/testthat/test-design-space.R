@@ -42,8 +42,8 @@ test_that("power, budgets and fits take a region's effects across its ranges", {
   sheet <- transform(run_sheet(design), y = 0.1 * temp + 0.2 * time)
   expect_equal(unname(coef(design_fit(design, sheet, "y"))), c(21.5, 2.5, 2, 0, 0))
   design <- pick_design(region, 10, quadratic, criterion = "I")
-  coded <- with(design$data, model.matrix(quadratic, list(temp = temp / 25 - 7, time = time / 10 - 2)))
-  variance <- unname(diag(solve(crossprod(coded))))[-1]
+  coded <- transform(design$data, temp = temp / 25 - 7, time = time / 10 - 2)
+  variance <- unname(diag(solve(crossprod(model.matrix(quadratic, coded)))))[-1]
   expect_equal(design_power(design)$power, f_power(c(1, 1, 4, 4, 1) / variance, 1, 4))
 })
 
@@ -53,11 +53,12 @@ test_that("designs and weights on regions are printed and drawn", {
   quick <- pick_control(effort = 0.05)
   pick <- function(...) pick_design(..., control = quick)
   cut <- design_region(temp = c(150, 200), time = c(10, 30), where = ~ temp + 2 * time <= 240)
-  blend <- design_region(a = c(0.2, 0.7), b = c(0.1, 0.6), c = c(0, 0.4), mixture = c("a", "b", "c"))
+  blend <- design_region(a = c(0.2, 0.7), b = c(0.1, 0.6), c = c(0, 0.4), mixture = letters[1:3])
   mixed <- design_region(a = c(0, 1), b = c(1, 2, 4), c = c("u", "v"), d = c(FALSE, TRUE))
   designs <- list(
     pick(cut, 8, quadratic), design_weights(cut, model = quadratic, tolerance = 0.01),
-    pick(blend, 8, ~ 0 + (a + b + c)^2), pick(design_region(x = c(0, 1)), 5, ~ poly(x, 3, raw = TRUE)),
+    pick(blend, 8, ~ 0 + (a + b + c)^2),
+    pick(design_region(x = c(0, 1)), 5, ~ poly(x, 3, raw = TRUE)),
     pick(mixed, 8, ~ a + c), pick(mixed, 8, ~., criterion = "I"),
     pick(mixed, 16, ~., blocks = list(rep(4, 4), rep(2, 8)), hard_to_change = list("a", "c"))
   )

@@ -50,3 +50,33 @@ test_that("runs that cannot estimate a coefficient say so", {
   expect_equal(found$coded$vif, c(NA, Inf, Inf, 1))
   expect_equal(found$d_efficiency, 0)
 })
+
+test_that("the vignette's translations give the figures of skpr 1.9.2", {
+  x <- expand.grid(a = c(10, 20, 30), b = 1:3, g = c("u", "v", "w"), h = c("p", "q"))
+  region <- design_region(a = c(10, 30), b = c(1, 3), g = c("u", "v", "w"), h = c("p", "q"))
+  runs <- x[c(20, 35, 25, 46, 30, 8, 53, 1, 18, 38, 21, 11, 54, 43), ]
+  f <- ~ a * b + g + h + I(a^2)
+  found <- design_summary(runs, f)
+  figures <- c(
+    found$d_efficiency, 100 / (14 * mean(found$coded$std_error^2)),
+    score_design(runs, region, f, criterion = "I")$value
+  )
+  expect_equal(figures, c(71.965, 56.43739, 0.4183333), tolerance = 1e-6)
+  power <- function(terms, ...) with(design_power(runs, f, ...), power[match(terms, term)])
+  expect_equal(
+    c(power(c("a", "b", "h", "a:b"), effect = 2), power("I(a^2)", effect = 1)),
+    c(0.6568759, 0.867192, 0.867192, 0.6568759, 0.3369908),
+    tolerance = 1e-6
+  )
+  expect_equal(
+    power(c("b", "g", "I(a^2)"), coefficients = c(0, 1, -0.5, 0.8, -0.3, 0.6, 1.5, 0.7)),
+    c(0.3448534, 0.5355303, 0.6295236),
+    tolerance = 1e-6
+  )
+  withr::local_seed(1)
+  cube <- expand.grid(a = c(-1, 1), b = c(-1, 1), c = c(-1, 1))[rep(1:8, 5), ]
+  l <- qlogis(c(0.3, 0.8))
+  found <- design_power(cube, family = binomial(), coefficients = c(mean(l), rep(diff(l) / 2, 3)))
+  # Its 2,000 simulations gave 0.833, 0.824 and 0.827.
+  expect_rates(found$power, 0.828, 1000)
+})
