@@ -7,7 +7,8 @@
 #' @param ... Arguments of [title()].
 #' @noRd
 plot_profile <- function(design, shown, at, ...) {
-  if (isTRUE(design$encoding$as_is) || any(vapply(own_runs(design), is.matrix, NA))) {
+  used <- points_in_model(design$data, design$encoding)
+  if (isTRUE(design$encoding$as_is) || any(vapply(used, is.matrix, NA))) {
     refuse(c(
       "The columns of a matrix need not be free to vary one at a time, so they have no profile.",
       i = "Use {.code type = \"variance\"}."

@@ -48,7 +48,8 @@ one row per run. Columns \code{.block} and \code{.subblock} define blocks.}
 
 \item{omitted}{A one-sided formula of terms that may be active but will not be fitted. By default
 the design's \code{potential} terms. Without those, the two-factor interactions that the model
-lacks, if all its two-factor interactions have at most 1,000 columns.}
+lacks, if all its two-factor interactions have at most 1,000 columns (fewer beyond 20,000
+runs).}
 
 \item{...}{For \code{plot()}, arguments of \code{\link[=title]{title()}}. Otherwise empty.}
 

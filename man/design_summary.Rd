@@ -35,7 +35,8 @@ data frame or matrix with one row per run, such as a \code{\link[=run_sheet]{run
 
 \item{omitted}{A one-sided formula of terms that may be active but will not be fitted. By default
 the design's \code{potential} terms. Without those, the two-factor interactions that the model
-lacks, if all its two-factor interactions have at most 1,000 columns.}
+lacks, if all its two-factor interactions have at most 1,000 columns (fewer beyond 20,000
+runs).}
 
 \item{variance_ratio}{A number, the variance of the block effects over that of the errors, or
 \code{Inf} for fixed blocks. With subblocks, one number for each stratum, outermost first. By
@@ -61,7 +62,7 @@ included, in the coded units of \code{\link[=design_power]{design_power()}}. The
 \itemize{
 \item \code{d_efficiency}: \eqn{100 \det(M)^{1/d} / k}, in percent. Only an orthogonal design with every
 run at the ends of the ranges has 100, so the best design for a quadratic has about 50. Use
-it to compare designs for one model. It is \code{NA} for a generalized linear model.
+it to compare designs for one model. It is \code{NA} for a mixture or a generalized linear model.
 \item \code{coded}: a data frame of each model column's \code{term}, \code{std_error} and \code{vif}. A standard error
 is in units of the error's standard deviation, and is \code{Inf} if the runs cannot estimate the
 coefficient. The variance inflation factor is how many times larger its variance is than if

@@ -62,7 +62,7 @@ test_that("a budget is drawn with and without bounds", {
   text <- drawn_text(plot(design_budget(grid, 3:6, effect = 2)))
   expect_match(text, "proven bound", all = FALSE)
   expect_true("Power of the weakest term" %in% text)
-  split <- design_budget(grid, c(6, 8), block_size = 2, hard_to_change = "a")
+  split <- design_budget(grid, c(6, 8), block_size = 2, hard_to_change = "a", replace = TRUE)
   expect_false(any(grepl("proven bound|Power", drawn_text(plot(split)))))
 })
 
