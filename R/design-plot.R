@@ -117,7 +117,7 @@ variable_axis <- function(tables, j) {
   }
   at <- lapply(columns, as.double)
   values <- do.call(c, unname(columns[1:2]))
-  ticks <- sort(unique(values))
+  ticks <- sort(vctrs::vec_unique(values))
   if (length(ticks) > 5) ticks <- pretty(values)
   c(axis, list(
     at = at, limits = grDevices::extendrange(unlist(at), f = 0.09), ticks = as.double(ticks),

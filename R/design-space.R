@@ -50,7 +50,7 @@ space_settings <- function(design, count) {
   stepped <- unlist(lapply(expressions[labels %in% names(encoding$levels)], all.vars))
   table <- variable_table(design, design$candidates)
   Map(function(column, name) {
-    values <- sort(unique(column))
+    values <- sort(vctrs::vec_unique(column))
     if (is.numeric(column) && !is.object(column) && !name %in% stepped) between(values) else values
   }, table, names(table))
 }
