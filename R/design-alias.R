@@ -58,12 +58,12 @@ alias.detpick_selection <- alias.data.frame
 
 #' The result of `alias()`
 #' @param experiment A list from `as_experiment()`.
-#' @param omitted The user's formula, or `NULL`.
+#' @param omitted A formula, or `NULL`.
 #' @param whiten A function from `run_whitener()`.
 #' @noRd
 alias_structure <- function(experiment, omitted, whiten) {
   coded <- experiment$coded
-  extra <- omitted_columns(experiment, omitted %||% experiment$design$spec[["potential"]])
+  extra <- omitted_columns(experiment, omitted %||% potential_terms(experiment))
   fitted <- whiten(coded$matrix)
   extra <- whiten(extra)
   information <- factor_rows(fitted)
@@ -122,7 +122,6 @@ plot.detpick_alias <- function(x, type = c("correlation", "alias"), ...) {
 omitted_columns <- function(experiment, omitted) {
   coded <- experiment$coded
   encoding <- coded$encoding
-  omitted <- omitted %||% two_factor_interactions(experiment)
   if (is.null(omitted)) {
     return(coded$matrix[, 0, drop = FALSE])
   }
@@ -135,6 +134,19 @@ omitted_columns <- function(experiment, omitted) {
   whole <- coded_model(experiment, rlang::new_formula(NULL, whole, environment(omitted)))
   known <- attr(encoding$terms, "term.labels")
   whole$matrix[, whole$encoding$assign %in% which(!whole$encoding$labels %in% known), drop = FALSE]
+}
+
+#' The terms to check by default: those that the design guards against, or else the interactions
+#' @inheritParams alias_structure
+#' @noRd
+potential_terms <- function(experiment) {
+  design <- experiment$design
+  guarded <- experiment$is_own && design$criterion == "alias" && is.data.frame(design$candidates)
+  design$spec[["potential"]] %||% if (guarded) {
+    second_order_terms(design$encoding, design$candidates)
+  } else {
+    two_factor_interactions(experiment)
+  }
 }
 
 #' A formula with all two-factor interactions, or `NULL` if there are none or too many to show

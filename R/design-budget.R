@@ -3,7 +3,7 @@
 #' Finds a design of each size, for choosing a budget.
 #'
 #' @inheritParams pick_design
-#' @param k An integer vector of numbers of runs.
+#' @param k An integer vector of numbers of runs, or of groups if there is a `group`.
 #' @param ... For `design_budget()`, other arguments of [pick_design()], by name. For `plot()`,
 #'   arguments of [title()].
 #' @param block_size A whole number of runs per block or whole plot, in place of `blocks`. A last
@@ -11,12 +11,12 @@
 #' @param effect,alpha Numbers, as for [design_power()]. Give `effect` to compare the sizes' power.
 #' @param control A list from [pick_control()]. Its time limit is shared among the sizes. The
 #'   default search is short, so [pick_design()] may do a little better at the size you settle on.
-#' @return A data frame of class `detpick_budget`, with one row per size: `k`; the `value`, `bound`
-#'   and `efficiency` of [pick_design()]; and `per_run`, the information per run (one over `k` times
-#'   `value`) as a share of the best in the table. Sizes at which `per_run` peaks suit the model.
-#'   With `effect` there are also `weakest`, the term that is hardest to detect, and its `power`,
-#'   which is `NA` if it cannot be tested. A size for which no design exists has `NA` throughout,
-#'   and a warning says why.
+#' @return A data frame of class `detpick_budget`, with one row per size: `k`; the `value`, `bound`,
+#'   `efficiency` and any `cost` of [pick_design()]; and `per_run`, the information per run (one
+#'   over `k` times `value`) as a share of the best in the table. Sizes at which `per_run` peaks
+#'   suit the model. With `effect` there are also `weakest`, the term that is hardest to detect, and
+#'   its `power`, which is `NA` if it cannot be tested. A size for which no design exists has `NA`
+#'   throughout, and a warning says why.
 #' @examples
 #' grid <- expand.grid(a = -1:1, b = -1:1)
 #' budget <- design_budget(grid, 6:16, ~ a * b + I(a^2) + I(b^2), replace = TRUE, effect = 3)
@@ -74,7 +74,8 @@ block_sizes <- function(runs, size) {
 #' @noRd
 budget_row <- function(design, effect, alpha, control) {
   row <- structure(
-    design[c("value", "bound", "efficiency")],
+    Filter(length, unclass(design)[c("value", "bound", "efficiency", "cost")]),
+    unit = if (is.null(design[["groups"]])) "run" else "group",
     label = sprintf("The %s criterion is the %s.", design$criterion, value_meaning(design)),
     timed_out = design$stopped == "time_limit", scales = design$criterion != "alias"
   )
@@ -101,17 +102,18 @@ budget_table <- function(k, rows) {
   if (all(failed)) stop(rows[[length(rows)]])
   if (any(failed)) {
     caution(c(
-      "There is no design with {first_few(k[failed], 8)} runs.",
+      "There is no design with {.arg k} = {first_few(k[failed], 8)}.",
       x = "{rlang::cnd_header(rows[failed][[1]])}"
     ), "detpick_impossible_size")
   }
   rows <- rows[!failed]
   if (any(vapply(rows, attr, NA, "timed_out"))) notify("The time limit cut some searches short.")
   table <- take_rows(vctrs::vec_rbind(!!!lapply(rows, new_frame)), match(k, k[!failed]))
-  cost <- if (attr(rows[[1]], "scales")) k * table$value else NA_real_ * k
-  table$per_run <- min(cost, Inf, na.rm = TRUE) / cost
+  scaled <- if (attr(rows[[1]], "scales")) k * table$value else NA_real_ * k
+  table$per_run <- min(scaled, Inf, na.rm = TRUE) / scaled
   structure(
     new_frame(c(list(k = k), table)),
-    class = c("detpick_budget", "data.frame"), criterion = attr(rows[[1]], "label")
+    class = c("detpick_budget", "data.frame"), criterion = attr(rows[[1]], "label"),
+    unit = attr(rows[[1]], "unit")
   )
 }

@@ -17,6 +17,8 @@ as_experiment <- function(design, model = NULL, variance_ratio = NULL) {
     ))
   }
   experiment <- if (is_design_result(design)) design_runs(design) else table_runs(design)
+  # Nothing that a nonlinear model learned or guessed carries over to a linear one.
+  if (is_nonlinear_design(design)) experiment$design <- NULL
   experiment$is_own <- is.null(model) && is_design_result(design)
   experiment$model <- model %||% experiment$model
   experiment$coded <- coded_model(experiment, experiment$model)

@@ -45,15 +45,16 @@ plot.detpick_power <- function(x, ...) {
 plot.detpick_budget <- function(x, ...) {
   bounded <- !all(is.na(x$bound))
   scales <- !all(is.na(x$per_run))
-  caption <- c(
-    paste(attr(x, "criterion"), if (scales) "Efficiency is the information per run."),
+  unit <- attr(x, "unit") %||% "run"
+  caption <- strwrap(width = 100, c(
+    paste(attr(x, "criterion"), if (scales) sprintf("Efficiency is information per %s.", unit)),
     if (bounded) "Dashed: a proven bound, which no design of that size can beat.",
-    if (!is.null(x$power)) strwrap(weakest_caption(x), 100)
-  )
+    if (!is.null(x$power)) weakest_caption(x, unit)
+  ))
   old <- open_figure(1 + scales + !is.null(x$power), caption)
   on.exit(graphics::par(old))
-  ticks <- if (nrow(x) <= 6) x$k else unique(round(pretty(x$k)))
-  runs <- list(name = "Runs", limits = range(x$k), ticks = ticks)
+  runs <- list(name = if (unit == "run") "Runs" else "Groups", limits = range(x$k))
+  runs$ticks <- if (nrow(x) <= 6) x$k else unique(round(pretty(x$k)))
   panel <- function(name, values, reach, bound = NA * values) {
     open_panel(runs, list(name = name, limits = range(values, reach, bound, finite = TRUE)))
     graphics::grid(NA, NULL, lty = 1, col = "grey92")
@@ -66,21 +67,23 @@ plot.detpick_budget <- function(x, ...) {
     panel("Power of the weakest term", x$power, 0:1)
     graphics::abline(h = usual_power, col = "#D55E00")
   }
-  label_figure("What each number of runs buys", caption, ...)
+  label_figure(sprintf("What each number of %ss buys", unit), caption, ...)
   invisible(x)
 }
 
 #' Which size first has enough power, and which term holds the sizes back
 #' @param budget A result of [design_budget()].
+#' @param unit A string, what its sizes count.
 #' @noRd
-weakest_caption <- function(budget) {
+weakest_caption <- function(budget, unit) {
   enough <- which(budget$power >= usual_power)
   at <- c(enough, rev(which(!is.na(budget$power))), NA)[[1]]
+  size <- if (!is.na(at)) counted(budget$k[[at]], unit)
   paste0(
-    "Orange: power ", usual_power, ", which ",
-    if (length(enough) > 0) paste(budget$k[at], "runs first reach.") else "no size reaches.",
+    "Orange: power ", usual_power,
+    if (length(enough) > 0) paste(", first reached with", size) else ", which no size reaches", ".",
     if (!is.na(at) && !is.null(budget$weakest)) {
-      paste0(" With ", budget$k[at], " runs the weakest term is ", budget$weakest[at], ".")
+      paste0(" With ", size, " the weakest term is ", budget$weakest[[at]], ".")
     }
   )
 }

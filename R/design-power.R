@@ -4,7 +4,8 @@
 #'
 #' @param design A result of [pick_design()], or a data frame or matrix with one row per run. A
 #'   column `.block` defines blocks or whole plots, and `.subblock` the subplots within them. A
-#'   design's `existing` runs count, and its `prior` does not.
+#'   design's `existing` runs count, and its `prior` does not. The rows of a `group` are taken to be
+#'   independent.
 #' @param model A one-sided formula: the model to be fitted. By default the design's own, or `~ .`.
 #' @param ... For `plot()`, arguments of [title()]. Otherwise empty: options are given by name.
 #' @param effect A number: the change in the response across a term's range, in units of the error's
@@ -19,7 +20,7 @@
 #' @param coefficients A numeric vector, in place of `effect`: the true coefficients, intercept
 #'   included, in the units that [pick_design()] used for this design. In a linear model the error's
 #'   standard deviation is 1. If neither is given, a design made for guessed coefficients is judged
-#'   at that guess.
+#'   at that guess. Of [draws][uncertain_coefficients], the one nearest to their mean is used.
 #' @param coded A flag: are `coefficients` in coded units, or in those that [lm()] would report? By
 #'   default as for the design, and `TRUE` for a table of runs.
 #' @param baseline A number: the mean response around which `effect` acts in a generalized linear

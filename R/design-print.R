@@ -146,7 +146,7 @@ design_lines <- function(design) {
 guess_line <- function(coefficients) {
   draws <- as_draws(coefficients)
   if (NROW(draws) > 1) {
-    return(paste(counted(nrow(draws), "draw"), "of the coefficients; the value is a geometric mean"))
+    return(paste(counted(nrow(draws), "draw"), "of coefficients; the value is a geometric mean"))
   }
   guess <- signif(unlist(if (is.null(draws)) coefficients else central_draw(draws)) %||% 0, 3)
   if (!is.null(coefficients)) first_few(sub("^ = ", "", paste(rlang::names2(guess), "=", guess)), 6)

@@ -79,7 +79,10 @@ own_summary <- function(design) {
     origins = design$encoding$origins %||%
       if (!design$spec$coded) vapply(design$encoding$ranges, mean, 0),
     variance = unlist(variance_over(design, design, information)[-1]),
-    points = space_noun(design, count = TRUE)
+    points = paste0(
+      space_noun(design, count = TRUE),
+      if (NROW(as_draws(design$spec$coefficients)) > 1) ", at the central draw"
+    )
   )
 }
 

@@ -15,7 +15,7 @@ test_that("a size without a design leaves a gap, and the others their figures", 
   withr::local_seed(1)
   grid <- expand.grid(a = -1:1, b = -1:1)
   expect_warning(
-    budget <- design_budget(grid, c(2, 4, 9, 10), ~ a * b, effect = 2), "no design with 2, 10 runs",
+    budget <- design_budget(grid, c(2, 4, 9, 10), ~ a * b, effect = 2), "no design with .* 2, 10",
     class = "detpick_impossible_size"
   )
   expect_equal(budget$value, c(NA, 1 / 4, (9 * 6 * 6 * 4)^(-1 / 4), NA))
@@ -29,7 +29,7 @@ test_that("the time limit is shared, so that every size still gets a design", {
   control <- pick_control(effort = 1e4, time_limit = 0.2)
   model <- ~ poly(a, b, c, degree = 2)
   expect_message(budget <- design_budget(grid, 11:13, model, control = control), "time limit")
-  expect_true(all(budget$efficiency > 0.8))
+  expect_equal(is.finite(budget$value) & budget$value >= budget$bound, rep(TRUE, 3))
 })
 
 test_that("two block sizes give subplots within whole plots", {

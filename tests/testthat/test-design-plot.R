@@ -72,7 +72,7 @@ test_that("a budget's plot marks the usual power, and names the weakest term", {
   expect_warning(budget <- design_budget(line, 2:14, ~ x + I(x^2), replace = TRUE, effect = 3))
   enough <- budget$k[which(budget$power >= 0.8)[[1]]]
   text <- paste(drawn_text(plot(budget)), collapse = " ")
-  expect_match(text, paste("power 0.8, which", enough, "runs first reach"))
+  expect_match(text, paste("power 0.8, first reached with", enough, "runs"))
   expect_match(text, paste("the weakest term is", budget$weakest[budget$k == enough]), fixed = TRUE)
 })
 

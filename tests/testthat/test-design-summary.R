@@ -80,3 +80,45 @@ test_that("the vignette's translations give the figures of skpr 1.9.2", {
   # Its 2,000 simulations gave 0.833, 0.824 and 0.827.
   expect_rates(found$power, 0.828, 1000)
 })
+
+test_that("a screening design's summary checks the terms that the design guards against", {
+  withr::local_seed(1)
+  region <- design_region(a = c(0, 1), b = c(0, 1), c = c(0, 1))
+  design <- pick_design(region, 5, criterion = "alias")
+  bias <- summary(design)$alias$alias[-1, ]
+  expect_equal(ncol(bias), 6)
+  expect_equal(sum(bias^2), design$value)
+  expect_equal(colnames(alias(pick_design(region, 6, potential = ~ a:b))$alias), "a:b")
+})
+
+test_that("groups, draws and nonlinear models have the figures of their runs", {
+  withr::local_seed(2)
+  withr::local_pdf(NULL)
+  x <- data.frame(dose = c(1:12, 20, 40, 80), school = rep(letters[1:5], 3))
+  draws <- cbind(c(-2, -1, 0), c(0.05, 0.1, 0.15))
+  designs <- list(
+    pick_design(x, 2, ~dose, group = ~school),
+    pick_design(x, 8, ~dose, family = binomial(), coefficients = draws),
+    pick_design(x, 6, ~ top * dose / (half + dose), coefficients = c(top = 1, half = 5))
+  )
+  for (design in designs) {
+    for (type in c("runs", "variance", "profile", "fds")) expect_silent(plot(design, type))
+    expect_equal(sort(run_sheet(design)$.row), sort(design$rows))
+    expect_equal(
+      design_power(design, ~dose, family = "gaussian"), design_power(design$data, ~dose)
+    )
+  }
+  budget <- design_budget(x, 2:3, ~dose, group = ~school, effect = 2)
+  expect_equal(budget$power[[1]], design_power(designs[[1]])$power)
+  power <- function(...) withr::with_seed(1, design_power(..., simulations = 100))
+  expect_equal(
+    power(designs[[2]]),
+    power(designs[[2]]$data, ~dose, family = "binomial", coefficients = draws[2, ], coded = FALSE)
+  )
+  expect_output(print(summary(designs[[2]])), "central\\s+draw")
+  runs <- designs[[3]]$data
+  gradient <- with(runs, cbind(dose / (5 + dose), -dose / (5 + dose)^2))
+  expect_equal(summary(designs[[3]])$coefficients$std_error^2, diag(solve(crossprod(gradient))))
+  expect_refusal(design_power(designs[[3]]), "nonlinear")
+  expect_refusal(plot(designs[[3]], "correlation"), "nonlinear")
+})
