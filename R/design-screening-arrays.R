@@ -18,16 +18,16 @@ prime_base <- function(q) {
   if (p^round(log(q, p)) == q) p
 }
 
-#' Add or subtract elements of a field, written as numbers whose digits in base `p` are coefficients
+#' Add elements of a field, written as numbers whose digits are a polynomial's coefficients
 #' @param a,b Numeric vectors or matrices.
 #' @param q A prime power, the field's size.
-#' @param sign 1 or -1.
+#' @param times A whole number that multiplies `b`.
 #' @noRd
-field_sum <- function(a, b, q, sign = 1) {
+field_sum <- function(a, b, q, times = 1) {
   p <- prime_base(q)
   total <- 0
   for (place in p^(seq_len(round(log(q, p))) - 1)) {
-    total <- total + (a %/% place + sign * (b %/% place)) %% p * place
+    total <- total + (a %/% place + times * (b %/% place)) %% p * place
   }
   total
 }
@@ -39,7 +39,7 @@ field_powers <- function(q) {
   p <- prime_base(q)
   # Multiplying by x shifts the digits, and the one that overflows is worth some polynomial.
   for (overflow in seq_len(q - 1)) {
-    multiples <- Reduce(function(total, i) field_sum(total, overflow, q), seq_len(p - 1), 0, accumulate = TRUE)
+    multiples <- field_sum(0, overflow, q, seq_len(p) - 1)
     powers <- rep(1, q - 1)
     for (i in seq_len(q - 2)) {
       shifted <- powers[[i]] * p
@@ -109,10 +109,10 @@ difference_scheme <- function(rows, q) {
   }
   if (identical(prime_base(rows), prime_base(q))) {
     powers <- field_powers(rows)
-    products <- matrix(powers[outer(seq_along(powers), seq_along(powers), "+") %% (rows - 1) + 1], rows - 1)
-    return(rbind(0, cbind(0, products)) %% q)
+    exponents <- outer(seq_along(powers), seq_along(powers), "+") %% (rows - 1)
+    return(rbind(0, cbind(0, matrix(powers[exponents + 1], rows - 1))) %% q)
   }
-  if (rows == 12 && q == 3) {
+  if (all(c(rows, q) == c(12, 3))) {
     return(matrix(as.numeric(unlist(strsplit(scheme_12_by_3, ""))), 12))
   }
   if (rows == 2 * q && prime_base(q) == q) {
@@ -132,10 +132,9 @@ quadratic_scheme <- function(p) {
   over <- function(a, b) x[(b * x - a) %% p == 0]
   xy <- outer(x, x)
   y2 <- outer(x^0, x^2)
-  rbind(
-    cbind(xy, xy + x^2),
-    cbind(xy + over(nonsquare - 1, 4 * nonsquare) * y2, nonsquare * (xy + x^2) + over(nonsquare - 1, 4) * y2)
-  ) %% p
+  left <- xy + over(nonsquare - 1, 4 * nonsquare) * y2
+  right <- nonsquare * (xy + x^2) + over(nonsquare - 1, 4) * y2
+  rbind(cbind(xy, xy + x^2), cbind(left, right)) %% p
 }
 
 #' An array in which every two columns show all pairs of levels equally often, or `NULL`
@@ -149,30 +148,41 @@ quadratic_scheme <- function(p) {
 #' @noRd
 orthogonal_array <- function(k, levels) {
   pairs <- outer(levels, levels)
-  if (any(k %% c(levels, pairs[upper.tri(pairs)]) != 0) || sum(levels - 1) >= k) {
+  if (any(k %% c(levels, pairs[upper.tri(pairs)]) != 0, sum(levels - 1) >= k)) {
     return(NULL)
   }
-  two_level <- function() if (all(levels == 2)) hadamard_columns(k)
-  if (k %% 8 == 4 && !is.null(two_level())) {
-    return(two_level())
-  }
-  for (q in Filter(function(q) !is.null(prime_base(q)), sort(unique(levels), decreasing = TRUE))) {
-    own <- kronecker_sum(difference_scheme(k / q, q), cbind(seq_len(q) - 1), q)
-    needed <- sum(levels == q)
-    # A spare column of four levels is three of two.
-    if (q == 4 && ncol(own) > needed && any(levels == 2)) {
-      spare <- own[, -seq_len(needed), drop = FALSE]
-      own <- cbind(own[, seq_len(needed)], spare %% 2, spare %/% 2, (spare + spare %/% 2) %% 2)
-    }
-    left <- levels
-    for (count in apply(own, 2, max) + 1) left <- left[seq_along(left) != match(count, left, 0)]
-    # Further columns widen the choice even when none is needed.
-    rest <- orthogonal_array(k / q, if (length(left) > 0) left else q)
-    if (!is.null(rest) || length(left) == 0) {
-      return(cbind(own, rest[rep(seq_len(k / q), each = q), , drop = FALSE]))
+  two_level <- all(levels == 2)
+  # Without a foldover, a Hadamard matrix offers the most columns.
+  fields <- if (!two_level || k %% 8 != 4) sort(unique(levels), decreasing = TRUE)
+  for (q in Filter(function(q) !is.null(prime_base(q)), fields)) {
+    array <- developed_array(k, levels, q)
+    if (!is.null(array)) {
+      return(array)
     }
   }
-  if (length(levels) == 1) cbind(rep_len(seq_len(levels) - 1, k)) else two_level()
+  array <- if (two_level) hadamard_columns(k)
+  if (is.null(array) && length(levels) == 1) cbind(rep_len(seq_len(levels) - 1, k)) else array
+}
+
+#' An orthogonal array from a difference scheme and a smaller array, or `NULL`
+#' @inheritParams orthogonal_array
+#' @inheritParams field_sum
+#' @noRd
+developed_array <- function(k, levels, q) {
+  own <- kronecker_sum(difference_scheme(k / q, q), cbind(seq_len(q) - 1), q)
+  needed <- sum(levels == q)
+  # A spare column of four levels is three of two.
+  if (all(q == 4, ncol(own) > needed, any(levels == 2))) {
+    spare <- own[, -seq_len(needed), drop = FALSE]
+    own <- cbind(own[, seq_len(needed)], spare %% 2, spare %/% 2, (spare + spare %/% 2) %% 2)
+  }
+  left <- levels
+  for (count in apply(own, 2, max) + 1) left <- left[seq_along(left) != match(count, left, 0)]
+  # Further columns widen the choice even when none is needed.
+  rest <- orthogonal_array(k / q, if (length(left) > 0) left else q)
+  if (!is.null(rest) || length(left) == 0) {
+    cbind(own, rest[rep(seq_len(k / q), each = q), , drop = FALSE])
+  }
 }
 
 #' The two-level columns of a Hadamard matrix, or `NULL`

@@ -12,11 +12,12 @@ least_d_kept <- c(searched = 0.8, definitive = 0.7)
 #' @param points A data frame of candidates.
 #' @noRd
 extended_formula <- function(encoding, spec, points) {
-  model <- spec$model %||% if (has_intercept(encoding)) ~. else ~ 0 + .
+  intercept <- has_intercept(encoding)
+  model <- spec$model %||% `environment<-`(if (intercept) ~. else ~ 0 + ., baseenv())
   potential <- spec$potential %||% second_order_terms(encoding, points)
-  env <- list2env(as.list(environment(portable_formula(potential, names(points)))), parent = environment(model) %||% globalenv())
-  code <- call("+", call("+", model[[2]], call("(", potential[[2]])), as.numeric(has_intercept(encoding)))
-  rlang::new_formula(NULL, code, env)
+  outside <- as.list(environment(portable_formula(potential, names(points))))
+  code <- bquote(.(model[[2]]) + (.(potential[[2]])) + .(as.numeric(intercept)))
+  rlang::new_formula(NULL, code, list2env(outside, parent = environment(model) %||% globalenv()))
 }
 
 #' All interactions of two of a model's variables, and the squares that it lacks
@@ -43,14 +44,18 @@ second_order_terms <- function(encoding, points) {
 extended_model <- function(space, spec, coded) {
   encoding <- space$encoding
   points <- space$points
-  if (!is.null(spec$potential) && !is.null(space$table)) points <- take_rows(space$table, space$rows %||% seq_len(nrow(space$table)))
-  like <- if (identical(encoding$coding, "coded") == coded && is.null(encoding$origins) && !isTRUE(encoding$as_is)) encoding
-  built <- model_matrix(points, extended_formula(encoding, spec, points), "fail", if (coded) "coded" else "default", "potential", like = like)
-  own <- with_terms(read_model(spec$model %||% ~., points))
-  labels <- attr(with_terms(built$encoding)$terms, "term.labels")
-  built$own <- built$encoding$assign %in% c(0, which(labels %in% attr(own$terms, "term.labels")))
-  built$points <- points
-  built
+  if (!is.null(spec$potential) && !is.null(space$table)) {
+    points <- take_rows(space$table, space$rows %||% seq_len(nrow(space$table)))
+  }
+  alike <- identical(encoding$coding, "coded") == coded & is.null(encoding$origins)
+  built <- model_matrix(
+    points, extended_formula(encoding, spec, points), "fail", if (coded) "coded" else "default",
+    "potential",
+    like = if (alike && !isTRUE(encoding$as_is)) encoding
+  )
+  labels <- function(formula) attr(with_terms(formula)$terms, "term.labels")
+  own <- which(labels(built$encoding) %in% labels(read_model(spec$model %||% ~., points)))
+  c(built, list(own = built$encoding$assign %in% c(0, own), points = points))
 }
 
 #' The sum of squares of some runs' alias matrix, without the intercept's row
@@ -83,7 +88,9 @@ fixed_extended_rows <- function(extended, problem, prior = TRUE) {
   known <- prior_rows(if (prior) spec$prior, extended$encoding$columns[extended$own])
   rows <- matrix(0, nrow(known), length(extended$own))
   rows[, extended$own] <- known
-  existing <- if (NROW(spec$existing) > 0) encode_rows(extended$encoding, runs_table(spec$existing), "existing")
+  existing <- if (NROW(spec$existing) > 0) {
+    encode_rows(extended$encoding, runs_table(spec$existing), "existing")
+  }
   rbind(rows, as_own_block(existing, problem$blocks))
 }
 
@@ -105,14 +112,17 @@ space_runs <- function(space, levels) {
 #' @noRd
 least_aliased <- function(designs, space, problem) {
   encoding <- space$encoding
-  if (length(designs) == 1 || length(encoding$variables) > most_tie_factors || !is.null(encoding$bound)) {
+  wide <- length(encoding$variables) > most_tie_factors
+  if (any(length(designs) == 1, wide, !is.null(encoding$bound))) {
     return(designs[[1]])
   }
   extended <- extended_model(space, problem$spec, coded = TRUE)
   if (all(extended$own)) {
     return(designs[[1]])
   }
-  values <- vapply(designs, function(levels) aliasing_of(extended, space_runs(space, levels), problem, problem$spec$coded), 0)
+  values <- vapply(designs, function(levels) {
+    aliasing_of(extended, space_runs(space, levels), problem, problem$spec$coded)
+  }, 0)
   designs[[which(values <= min(values) * (1 + 1e-9))[[1]]]]
 }
 
@@ -132,8 +142,8 @@ least_alias_design <- function(space, problem, search, control) {
   terms <- if (!is.null(search)) space_model(space, extended$encoding, extended$matrix)
   if (is.null(terms)) {
     refuse(c(
-      'On a region, criterion "alias" needs the default {.arg method}, and terms that are products of
-       functions of one factor.',
+      'On a region, criterion "alias" needs the default {.arg method}, and terms that are products
+       of functions of one factor.',
       i = "Give a table of candidates in its place."
     ))
   }
@@ -141,19 +151,21 @@ least_alias_design <- function(space, problem, search, control) {
   best <- exchange_coordinates(search, arrays, -Inf, problem, control)
   search <- alias_search(space, problem, search, extended, terms)
   search$ceiling <- best$loss - log(least_d_kept[["searched"]])
-  definitive <- definitive_levels(space, problem, search)
-  found <- exchange_coordinates(search, c(best$designs[1], arrays, definitive), -Inf, problem, control)
-  d_value <- function(levels) {
-    runs <- space_runs(space, levels)
-    runs_log_value(replace(problem, "fixed", list(problem$background)), runs, control)
-  }
+  definitive <- definitive_levels(space, problem)
+  starts <- c(best$designs[1], arrays, definitive)
+  found <- exchange_coordinates(search, starts, -Inf, problem, control)
+  # The kept rows are among the runs here.
+  whole <- replace(problem, c("fixed", "picks"), list(problem$background, problem$k))
+  d_value <- function(levels) runs_log_value(whole, space_runs(space, levels), control)
+  least <- d_value(best$designs[[1]])
   figures <- function(levels) {
     aliasing <- aliasing_of(extended, space_runs(space, levels), problem)
-    list(levels = levels, aliasing = aliasing, d_kept = min(exp(d_value(best$designs[[1]]) - d_value(levels)), 1))
+    list(levels = levels, aliasing = aliasing, d_kept = min(exp(least - d_value(levels)), 1))
   }
   chosen <- figures(found$designs[[1]])
   for (other in lapply(definitive, figures)) {
-    if (other$aliasing <= chosen$aliasing + 1e-9 && other$d_kept >= least_d_kept[["definitive"]]) chosen <- other
+    enough <- other$d_kept >= least_d_kept[["definitive"]]
+    if (enough && other$aliasing <= chosen$aliasing + 1e-9) chosen <- other
   }
   c(chosen, list(log_value = log(chosen$aliasing), log_bound = NA_real_, stopped = found$stopped))
 }
@@ -167,13 +179,17 @@ alias_search <- function(space, problem, search, extended, terms) {
   kept <- problem$basis$kept
   indicators <- numeric(length(unlist(problem$blocks$strata)))
   fixed <- fixed_extended_rows(extended, problem)
-  own <- which(extended$own)[match(space$encoding$columns[kept], extended$encoding$columns[extended$own], 0)]
-  if (length(own) < length(kept)) own <- which(extended$own)[kept]
+  own <- fixed[, which(extended$own)[kept], drop = FALSE]
+  own <- cbind(own, numeric(nrow(own)) %o% indicators)
   search$potential <- tabulated_columns(terms, which(!extended$own))
-  search$fixed_cross <- crossprod(fixed[, !extended$own, drop = FALSE], cbind(fixed[, own, drop = FALSE], outer(numeric(nrow(fixed)), indicators)))
-  search$targets <- diag(c(varies(space$built$matrix[, kept, drop = FALSE]), indicators), length(kept) + length(indicators))
-  if (!isTRUE(space$by_row)) search$lattice$coarse <- unname(coarse_levels(space$region, extended$encoding, terms))
-  if (length(problem$blocks$plots) == 0 && is.null(space$region$mixture)) search$mirrors <- space_mirrors(space)
+  search$fixed_cross <- crossprod(fixed[, !extended$own, drop = FALSE], own)
+  search$targets <- diag(c(varies(space$built$matrix)[kept], indicators), ncol(own))
+  if (!isTRUE(space$by_row)) {
+    search$lattice$coarse <- unname(coarse_levels(space$region, extended$encoding, terms))
+  }
+  if (length(c(problem$blocks$plots, space$region$mixture)) == 0) {
+    search$mirrors <- space_mirrors(space)
+  }
   search
 }
 
@@ -188,7 +204,7 @@ space_mirrors <- function(space) {
   if (is.null(levels)) {
     return(list())
   }
-  images <- Map(function(mirror, j) mirror[levels[, j]], mirror_levels(space$grid$region), seq_len(ncol(levels)))
+  images <- Map(`[`, mirror_levels(space$grid$region), split(levels, col(levels)))
   rows <- vctrs::vec_match(do.call(cbind, images), levels)
   list(ifelse(is.na(rows), seq_along(rows), rows))
 }
@@ -196,21 +212,23 @@ space_mirrors <- function(space) {
 #' The definitive screening design in a list, if it is wanted and meets every constraint
 #' @inheritParams search_levels
 #' @noRd
-definitive_levels <- function(space, problem, search) {
+definitive_levels <- function(space, problem) {
   spec <- problem$spec
   grid <- if (isTRUE(space$by_row)) space$grid else space
-  wanted <- problem$k %% 2 == 1 || max(spec$center_points, 0) > 0
-  free <- is.null(c(spec$quotas, grid$region$mixture)) && length(c(problem$keep, problem$blocks$plots)) == 0
+  wanted <- problem$k %% 2 == 1 | sum(spec$center_points) > 0
+  others <- c(spec$quotas, grid$region$mixture, problem$keep, problem$blocks$plots)
   used <- which(names(grid$region$factors) %in% space$encoding$variables)
-  levels <- if (wanted && free && !is.null(grid)) definitive_start(grid, problem, used)
-  if (is.null(levels) || !all(levels_inside(grid$region, levels)) || count_repeats(levels) < max(spec$replicates, 0)) {
+  possible <- length(others) == 0 & !is.null(grid)
+  levels <- if (wanted && possible) definitive_start(grid, problem, used)
+  if (is.null(levels)) {
     return(list())
   }
-  if (!problem$replace && count_repeats(levels) > 0) {
-    return(list())
-  }
+  repeats <- count_repeats(levels)
+  fits <- all(
+    levels_inside(grid$region, levels), repeats >= spec$replicates, problem$replace | repeats == 0
+  )
   if (isTRUE(space$by_row)) levels <- cbind(grid_rows(grid, levels, problem))
-  if (length(levels) > 0) list(levels) else list()
+  if (fits && length(levels) > 0) list(levels) else list()
 }
 
 #' Give a design the fields of criterion "alias"
@@ -252,23 +270,35 @@ bayesian_spec <- function(x, spec, control) {
   all <- extended$encoding$columns
   own <- match(columns, all)
   if (anyNA(own) || length(own) == length(all)) {
-    refuse("{.arg potential} must add terms to {.arg model}, and hold no margin of an interaction in it.")
+    refuse("{.arg potential} must add terms to {.arg model}, and no margin of its interactions.")
   }
-  rows <- extended$built$matrix
-  spread <- if (is.null(extended$region)) rows else moment_root(region_moments(x, extended$encoding, extended))
-  slopes <- qr.coef(qr(spread[, own, drop = FALSE], tol = 1e-10), spread[, -own, drop = FALSE])
-  residuals <- rows[, -own, drop = FALSE] - rows[, own, drop = FALSE] %*% replace(slopes, is.na(slopes), 0)
-  ranges <- apply(residuals, 2, function(residual) diff(range(residual)))
-  # A term that the model already spans adds nothing, whatever its prior.
-  sizes <- apply(abs(rows[, -own, drop = FALSE]), 2, max)
-  ranges <- ifelse(ranges > 1e-9 * sizes, ranges, pmax(sizes, 1))
+  ranges <- centered_ranges(extended, own)
   prior <- diag(replace(numeric(length(all)), -own, ranges^2))
   prior[own, own] <- crossprod(prior_rows(spec$prior, columns))
   if (!is.null(spec$coefficients)) {
-    spec$coefficients <- replace(numeric(length(all)), own, check_coefficients(spec$coefficients, columns))
+    guess <- check_coefficients(spec$coefficients, columns)
+    spec$coefficients <- replace(numeric(length(all)), own, guess)
   }
   spec[c("prior", "potential")] <- list(prior, NULL)
   list(spec = spec, encoding = space$encoding, log_scale = 2 * sum(log(ranges)), columns = all)
+}
+
+#' The ranges of the potential columns, after their regression on the model's
+#' @inheritParams region_problem
+#' @param own An integer vector, the model's columns.
+#' @noRd
+centered_ranges <- function(space, own) {
+  rows <- spread <- space$built$matrix
+  if (!is.null(space$region)) {
+    spread <- moment_root(region_moments(space$region, space$encoding, space))
+  }
+  slopes <- qr.coef(qr(spread[, own, drop = FALSE], tol = 1e-10), spread[, -own, drop = FALSE])
+  potential <- rows[, -own, drop = FALSE]
+  residuals <- potential - rows[, own, drop = FALSE] %*% replace(slopes, is.na(slopes), 0)
+  ranges <- apply(residuals, 2, function(residual) diff(range(residual)))
+  # A term that the model already spans adds nothing, whatever its prior.
+  sizes <- apply(abs(potential), 2, max)
+  ifelse(ranges > 1e-9 * sizes, ranges, pmax(sizes, 1))
 }
 
 #' Find a design, for the model and its potential terms together if the criterion is D
@@ -284,8 +314,10 @@ with_potential <- function(x, spec, control, find) {
   scale <- exp(bayesian$log_scale / length(design$parameters))
   design[c("value", "bound")] <- list(design$value * scale, design$bound * scale)
   own <- c("model", "prior", "coefficients", "potential")
-  design$spec[own] <- lapply(stats::setNames(spec[own], own), portable_formula, design$encoding$variables)
-  if (!is.null(design$absorbed)) design$absorbed <- match(bayesian$columns[design$absorbed], bayesian$encoding$columns)
+  design$spec[own] <- lapply(spec[own], portable_formula, design$encoding$variables)
+  if (!is.null(design$absorbed)) {
+    design$absorbed <- match(bayesian$columns[design$absorbed], bayesian$encoding$columns)
+  }
   design$encoding <- bayesian$encoding
   design$parameters <- intersect(design$parameters, bayesian$encoding$columns)
   design
@@ -297,20 +329,29 @@ with_potential <- function(x, spec, control, find) {
 #' @noRd
 screening_scorer <- function(x, runs, control, score) {
   function(spec) {
-    spec <- check_screening(if (inherits(x, "detpick_region")) region_spec(x, spec) else spec, nrow(runs))
-    if (identical(spec$criterion, "alias")) {
-      spec <- check_design_spec(replace(spec, "criterion", "D"))
-      space <- source_space(x, spec, control)
-      problem <- list(spec = spec, blocks = check_blocks(replace(spec, "hard_to_change", list(NULL)), runs, nrow(runs), NULL))
-      extended <- extended_model(space, spec, spec$coded)
-      estimable <- is.finite(score(replace(spec, "potential", list(NULL)))$log_value)
-      return(list(log_value = if (estimable) log(aliasing_of(extended, runs, problem)) else Inf, log_bound = NA_real_))
+    if (inherits(x, "detpick_region")) spec <- region_spec(x, spec)
+    spec <- check_screening(spec[!names(spec) %in% c("center_points", "replicates")], nrow(runs))
+    if (spec$criterion == "alias") {
+      spec$criterion <- "D"
+      estimable <- is.finite(score(spec)$log_value)
+      aliasing <- if (estimable) aliasing_on(x, runs, check_design_spec(spec), control) else Inf
+      return(list(log_value = log(aliasing), log_bound = NA_real_))
     }
     if (is.null(spec$potential) || spec$criterion != "D") {
       return(score(spec))
     }
     bayesian <- bayesian_spec(x, spec, control)
-    count <- length(bayesian$columns) - (!is.null(spec$blocks) && identical(spec$variance_ratio %||% Inf, Inf))
-    lapply(score(bayesian$spec)[c("log_value", "log_bound")], `+`, bayesian$log_scale / count)
+    fixed <- has_fixed_blocks(check_blocks(spec, runs, nrow(runs), NULL))
+    shift <- bayesian$log_scale / (length(bayesian$columns) - fixed)
+    lapply(score(bayesian$spec)[c("log_value", "log_bound")], `+`, shift)
   }
+}
+
+#' `aliasing_of()` any runs, in the units of a region or a table
+#' @inheritParams run_scorer
+#' @noRd
+aliasing_on <- function(x, runs, spec, control) {
+  extended <- extended_model(source_space(x, spec, control), spec, spec$coded)
+  blocks <- check_blocks(spec, runs, nrow(runs), NULL)
+  aliasing_of(extended, runs, list(spec = spec, blocks = blocks))
 }

@@ -45,13 +45,12 @@ array_starts <- function(space, problem, search) {
 #' @param used An integer vector, the positions of the model's factors.
 #' @noRd
 definitive_start <- function(space, problem, used) {
-  marks <- lapply(space$region$factors, function(factor) {
-    if (factor$kind == "categorical") seq_along(factor$settings) else even_levels(factor$settings, 3)
-  })
+  marks <- marked_levels(space$region, 3)
   numeric <- unlist(factor_field(space$region, "kind")) != "categorical"
   centers <- max(problem$spec$center_points %||% 0, 1)
   order <- 2 * ((problem$k - centers) %/% 4)
-  conference <- if (order >= length(used) && all(numeric[used] | lengths(marks)[used] == 2)) conference_matrix(order)
+  fits <- order >= max(length(used), 4) && all(numeric[used] | lengths(marks)[used] == 2)
+  conference <- if (fits) conference_matrix(order)
   if (is.null(conference)) {
     return(NULL)
   }
@@ -90,28 +89,32 @@ mirror_levels <- function(region) {
 #' @return A list of the `region`, and the rows' `points` and `levels`.
 #' @noRd
 table_grid <- function(x, names, rows) {
-  at <- match(names, column_names(x))
   rows <- rows %||% seq_len(nrow(x))
-  few <- function(column) {
-    is.null(dim(column)) && (rlang::is_bare_numeric(column) || is_categorical(column)) &&
-      !anyNA(column) && vctrs::vec_unique_count(column) <= most_grid_levels
+  column_at <- function(j, rows) {
+    if (is.matrix(x)) unname(x[rows, j]) else vctrs::vec_slice(.subset2(x, j), rows)
   }
-  columns <- function(rows) lapply(at, function(j) if (is.matrix(x)) unname(x[rows, j]) else vctrs::vec_slice(.subset2(x, j), rows))
-  # Most tables show in their first column that they are no grid.
-  first <- if (length(at) > 0 && !anyDuplicated(names)) take_rows(x, rows[spread_rows(length(rows), 100)])[at]
-  if (is.null(first) || !is.null(Find(Negate(few), first))) {
+  few <- function(column) {
+    plain <- is.null(dim(column)) & (rlang::is_bare_numeric(column) | is_categorical(column))
+    plain && !anyNA(column) && vctrs::vec_unique_count(column) <= most_grid_levels
+  }
+  at <- match(names, column_names(x))
+  # Most tables show in a few rows of their first column that they are no grid.
+  some <- rows[spread_rows(length(rows), 100)]
+  refuted <- Position(function(j) !few(column_at(j, some)), at, nomatch = 0)
+  if (any(refuted > 0, length(at) == 0, anyDuplicated(names) > 0)) {
     return(NULL)
   }
-  points <- new_frame(stats::setNames(columns(rows), names), length(rows))
+  points <- new_frame(stats::setNames(lapply(at, column_at, rows), names), length(rows))
   if (!all(vapply(points, few, NA))) {
     return(NULL)
   }
   factors <- lapply(points, function(column) {
     values <- sort(unique(column))
-    list(kind = if (is.numeric(column)) "discrete" else "categorical", values = values, settings = values)
+    kind <- if (is.numeric(column)) "discrete" else "categorical"
+    list(kind = kind, values = values, settings = values)
   })
-  levels <- Map(function(column, factor) match(column, factor$values), points, factors)
-  list(region = list(factors = factors), points = points, levels = matrix(unlist(levels, use.names = FALSE), length(rows)))
+  levels <- Map(function(column, factor) vctrs::vec_match(column, factor$values), points, factors)
+  list(region = list(factors = factors), points = points, levels = do.call(cbind, unname(levels)))
 }
 
 #' The rows of a grid at some levels, or `NULL` if it lacks one
@@ -120,12 +123,9 @@ table_grid <- function(x, names, rows) {
 #' @inheritParams check_runs_suffice
 #' @noRd
 grid_rows <- function(grid, levels, problem) {
-  places <- cumprod(c(1, level_counts(grid$region)))
-  key <- function(levels) {
-    if (max(places) < 2^52) drop(levels %*% places[-length(places)]) else do.call(paste, split(levels, col(levels)))
-  }
-  wanted <- key(levels)
-  keys <- key(grid$levels)
+  # Each row of the table is looked up among the few runs.
+  wanted <- vctrs::vec_match(levels, levels)
+  keys <- vctrs::vec_match(grid$levels, levels)
   rows <- match(wanted, keys)
   scope <- repeat_scope(problem)
   # Where a row may not repeat, another with the same settings stands in.

@@ -60,26 +60,34 @@ NULL
 #' @param k An integer.
 #' @noRd
 check_screening <- function(spec, k) {
-  for (arg in c("center_points", "replicates")) {
-    if (is.null(spec[[arg]])) next
+  spec <- check_required_runs(spec, k)
+  if (!is.null(spec$potential) && !rlang::is_formula(spec$potential, lhs = FALSE)) {
+    refuse("{.arg potential} must be a one-sided formula, such as {.code ~ a:b + I(a^2)}.")
+  }
+  if (check_choice(spec$criterion %||% "D", c(design_criteria, "alias"), "criterion") == "alias") {
+    if (!is.null(c(spec$family, spec$coefficients))) {
+      refuse('Criterion "alias" is for linear models, so it takes no {.arg coefficients}.')
+    }
+    spec$coded <- spec$coded %||% TRUE
+  }
+  spec
+}
+
+#' Check `center_points` and `replicates`, and allow the repeats that they need
+#' @inheritParams check_screening
+#' @noRd
+check_required_runs <- function(spec, k) {
+  for (arg in names(Filter(Negate(is.null), spec[c("center_points", "replicates")]))) {
     spec[[arg]] <- check_count(spec[[arg]], 0, arg)
-    if (spec[[arg]] >= k - length(spec$keep) + (arg == "center_points")) {
+    if (isTRUE(spec[[arg]] > k - length(spec$keep))) {
       refuse("{.arg {arg}} is {spec[[arg]]}, but those runs count toward {.arg k}, which is {k}.")
     }
   }
   if (max(spec$center_points - 1, spec$replicates, 0) > 0) {
     spec$replace <- spec$replace %||% TRUE
     if (!isTRUE(spec$replace)) {
-      refuse("{.arg center_points} and {.arg replicates} repeat runs, so {.arg replace} must be TRUE.")
+      refuse("{.arg center_points} and {.arg replicates} need {.code replace = TRUE}.")
     }
-  }
-  if (!is.null(spec$potential) && !rlang::is_formula(spec$potential, lhs = FALSE)) {
-    refuse("{.arg potential} must be a one-sided formula, such as {.code ~ a:b + I(a^2)}.")
-  }
-  if (!is.null(spec$criterion)) check_choice(spec$criterion, c(design_criteria, "alias"), "criterion")
-  if (identical(spec$criterion, "alias")) {
-    if (!is.null(spec$family)) refuse('Criterion "alias" is for linear models, not for a {.arg family}.')
-    spec$coded <- spec$coded %||% TRUE
   }
   spec
 }
@@ -93,7 +101,8 @@ screened_design <- function(x, k, spec, method, control) {
     alias <- identical(spec$criterion, "alias")
     if (alias) spec$criterion <- "D"
     problem <- design_problem(x, k, spec, control)
-    check_size(problem$k, ncol(problem$matrix) + length(unlist(spec$blocks)), "The design's model matrix")
+    columns <- ncol(problem$matrix) + length(problem$blocks$sizes)
+    check_size(problem$k, columns, "The design's model matrix")
     if (alias || max(spec$center_points, spec$replicates, 0) > 0) {
       return(design_on_levels(x, problem, alias, method, control))
     }
@@ -109,8 +118,9 @@ screened_design <- function(x, k, spec, method, control) {
 #' @noRd
 with_array <- function(x, problem, found, control) {
   spec <- problem$spec
-  plain <- is_plain_spec(spec) && is.null(c(spec$quotas, spec$coefficients)) && problem$k <= most_array_runs
-  grid <- if (plain) table_grid(x, problem$encoding$variables, problem$rows)
+  plain <- c(is_plain_spec(spec), is.null(c(spec$quotas, spec$coefficients)))
+  small <- all(plain) && problem$k <= most_array_runs
+  grid <- if (small) table_grid(x, problem$encoding$variables, problem$rows)
   if (is.null(grid)) {
     return(found)
   }
@@ -121,30 +131,24 @@ with_array <- function(x, problem, found, control) {
   if (is.null(rows)) {
     return(found)
   }
-  log_value <- call_core(core_runs_value, problem, problem$matrix[rows, , drop = FALSE], control = control)
-  if (log_value > found$log_value + 1e-9) {
-    return(found)
-  }
-  if (log_value > found$log_value - 1e-9) {
-    own <- grid$levels[among_used_rows(found$rows, problem$rows, "x"), , drop = FALSE]
-    if (!identical(least_aliased(list(levels, own), space, problem), levels)) {
-      return(found)
-    }
-  }
-  with_rows(found, rows, log_value, problem)
+  chosen <- problem$matrix[rows, , drop = FALSE]
+  log_value <- call_core(core_runs_value, problem, chosen, control = control)
+  own <- grid$levels[among_used_rows(found$rows, problem$rows, "x"), , drop = FALSE]
+  gain <- found$log_value - log_value
+  tied <- abs(gain) <= 1e-9
+  if (tied) gain <- identical(least_aliased(list(levels, own), space, problem), levels)
+  score <- list(log_value = log_value, log_bound = found$log_bound)
+  if (gain > 0) with_rows(found, rows, score, problem) else found
 }
 
 #' What a search found, with other rows in place of its own
 #' @inheritParams with_array
 #' @param rows An integer vector of positions among the used rows, in the order of the blocks.
-#' @param log_value A number.
+#' @inheritParams with_score
 #' @noRd
-with_rows <- function(found, rows, log_value, problem) {
+with_rows <- function(found, rows, score, problem) {
   found$rows <- drop(sort_in_blocks(cbind(problem$rows[rows] %||% rows), problem$blocks$sizes))
-  found$log_value <- log_value
-  found$log_bound <- min(found$log_bound, log_value)
-  if (isTRUE(log_value - found$log_bound <= optimal_gap)) found$stopped <- "optimal"
-  found
+  with_score(found, score)
 }
 
 #' A design on a table by coordinate exchange, which can hold runs at the center or in pairs
@@ -155,22 +159,29 @@ with_rows <- function(found, rows, log_value, problem) {
 design_on_levels <- function(x, problem, alias, method, control) {
   check_runs_suffice(problem)
   space <- table_space(x, problem)
-  search <- if (method == "exchange") coordinate_search(space, replace(problem, "spec", list(replace(problem$spec, "keep", list(NULL)))))
+  search <- if (method == "exchange") coordinate_search(space, problem)
   if (!isTRUE(search$own_criterion)) {
     refuse(c(
       'On a table, {.arg center_points}, {.arg replicates} and criterion "alias" need the default
-       {.arg method}, and a model in moderate units. The first two need the D, A or I criterion.',
+       {.arg method}, a linear model in moderate units, and no budget or groups. The first two need
+       criterion D, A or I.',
       i = "Use {.code coded = TRUE}, or describe the factors with {.fn design_region}."
     ))
   }
-  found <- if (alias) least_alias_design(space, problem, search, control) else search_levels(space, problem, search, NA, control)
-  rows <- if (space$by_row) found$levels[, 1] else vctrs::vec_match(found$levels, space$levels)
-  if (!alias) {
-    chosen <- problem$matrix[rows, , drop = FALSE]
-    whole <- design_problem(x, problem$k, replace(problem$spec, "keep", list(NULL)), control)
-    found[c("log_value", "log_bound")] <- call_core(core_score_runs, whole, chosen, control = control)[c("log_value", "log_bound")]
+  found <- if (alias) {
+    least_alias_design(space, problem, search, control)
+  } else {
+    search_levels(space, problem, search, NA, control)
   }
-  found <- with_rows(c(found, list(log_value_with_repeats = Inf)), rows, found$log_value, problem)
+  rows <- vctrs::vec_match(found$levels, space$levels)
+  score <- found
+  if (!alias) {
+    # The kept rows are among the runs here.
+    whole <- design_problem(x, problem$k, replace(problem$spec, "keep", list(NULL)), control)
+    chosen <- whole$matrix[rows, , drop = FALSE]
+    score <- call_core(core_score_runs, whole, chosen, control = control)
+  }
+  found <- with_rows(c(found, list(log_value_with_repeats = Inf)), rows, score, problem)
   design <- new_design(problem, found, x, method)
   if (alias) as_alias_design(design, found) else design
 }
@@ -185,13 +196,17 @@ table_space <- function(x, problem) {
   encoding <- problem$encoding
   names <- column_names(x)
   counted <- lapply(check_quotas(spec$quotas), quota_variables, names)
-  others <- c(unlist(counted), unlist(spec$hard_to_change), if (!is.null(spec$potential)) read_model(spec$potential, x)$variables)
-  grid <- table_grid(x, union(encoding$variables, others), problem$rows)
+  potential <- if (!is.null(spec$potential)) read_model(spec$potential, x)
+  used <- unique(unlist(c(encoding$variables, counted, spec$hard_to_change, potential$variables)))
+  grid <- table_grid(x, used, problem$rows)
   built <- encode_table(encoding, x, spec$na_action)
   space <- list(encoding = encoding, built = built, table = x, rows = problem$rows)
   n <- nrow(built$matrix)
-  factorial <- !is.null(grid) && prod(level_counts(grid$region)) == n && !anyDuplicated(grid$levels) &&
-    all(lengths(counted) > 0) && !isTRUE(encoding$as_is) && is.null(encoding$bound) && is_separable(encoding, names)
+  factorial <- !is.null(grid) && all(
+    c(prod(level_counts(grid$region)), vctrs::vec_unique_count(grid$levels)) == n,
+    lengths(counted) > 0, !isTRUE(encoding$as_is), is.null(encoding$bound),
+    is_separable(encoding, names), is_separable(potential, names)
+  )
   if (factorial) {
     return(c(space, grid, list(by_row = FALSE)))
   }
@@ -215,10 +230,17 @@ table_space <- function(x, problem) {
 #' @param points A data frame.
 #' @noRd
 center_row <- function(points) {
-  distances <- lapply(Filter(function(column) is_quantity(column) && diff(numeric_range(column)) > 0, points), function(column) {
+  varying <- function(column) is_quantity(column) && diff(numeric_range(column)) > 0
+  distances <- lapply(Filter(varying, points), function(column) {
     ends <- numeric_range(column)
     ((as.double(column) - mean(ends)) / diff(ends))^2
   })
-  if (length(distances) == 0) refuse("{.arg center_points} need a numeric factor, and there is none.")
+  if (length(distances) == 0) refuse_no_center()
   which.min(Reduce(`+`, distances))
+}
+
+#' The error for center points among categories
+#' @noRd
+refuse_no_center <- function() {
+  refuse("{.arg center_points} need a numeric factor, and there is none.")
 }

@@ -17,7 +17,8 @@ region_bound <- function(space, problem, control, gap = 1e-4) {
     return(symmetric$log_bound)
   }
   cover <- region_cover(space, problem$spec)
-  bounds <- c(symmetric$log_bound, if (!is.null(cover)) covered_bound(space, problem, cover, gap, control))
+  covered <- if (!is.null(cover)) covered_bound(space, problem, cover, gap, control)
+  bounds <- c(symmetric$log_bound, covered)
   if (any(is.finite(bounds))) max(bounds) else NA_real_
 }
 
@@ -28,39 +29,55 @@ region_bound <- function(space, problem, control, gap = 1e-4) {
 covered_bound <- function(space, problem, cover, gap, control) {
   spec <- replace(problem$spec, "replace", TRUE)
   finite <- length(cover$free) == 0
-  points <- if (finite) cover$nodes else space$points
-  nodes <- if (!finite) encode_rows(space$encoding, cover$nodes, "x")
   if (predicts_region(spec, "G")) {
     # Any of the region's points will do as targets: the worst of them is no worse than the worst.
-    inside <- if (finite) points else level_points(space$region, spread_levels(space$region, 500))
+    inside <- if (finite) cover$nodes else region_extremes(space$region)
     space$targets <- encode_rows(space$encoding, inside, "x")
   }
-  names <- names(points)
-  counted <- unique(unlist(lapply(check_quotas(spec$quotas), quota_variables, names)))
+  dual_on <- function(points, gap) {
+    table <- region_problem(space, problem$k, spec, control, points, fractional = TRUE)
+    dual <- call_core(core_relaxed_dual, table, gap, control = control)
+    if (length(dual$gradient) > 0) c(dual, list(own = dual_gradients(table$matrix, dual$gradient)))
+  }
+  if (finite) {
+    return(dual_on(cover$nodes, optimal_gap / 4)$log_bound)
+  }
+  counted <- unique(unlist(lapply(check_quotas(spec$quotas), quota_variables, names(cover$nodes))))
+  nodes <- encode_rows(space$encoding, cover$nodes, "x")
+  more <- spread_levels(space$region, 100 * length(cover$free))
+  points <- vctrs::vec_rbind(space$points, level_points(space$region, more))
   best <- -Inf
   for (round in seq_len(bound_rounds)) {
-    table <- region_problem(space, problem$k, spec, control, points, fractional = TRUE)
-    dual <- call_core(core_relaxed_dual, table, if (finite) min(gap, optimal_gap) / 4 else gap / 4, control = control)
-    if (length(dual$gradient) == 0) {
-      break
-    }
-    if (finite) {
-      return(dual$log_bound)
-    }
-    # Quotas weigh each of their cells by its own largest gradient.
-    largest <- function(at) {
-      cell <- combination_numbers(vctrs::vec_rbind(points[counted], at[counted]), nrow(points) + nrow(at))
-      own <- seq_len(nrow(points))
-      tapply(dual_gradients(table$matrix, dual$gradient), factor(cell[own], seq_len(max(cell))), max)[cell[-own]]
-    }
-    scale <- if (length(counted) > 0) largest(cover$nodes) else max(dual_gradients(table$matrix, dual$gradient))
-    scale <- pmax(replace(scale, is.na(scale), min(scale, na.rm = TRUE)), 1e-12 * max(scale, na.rm = TRUE))
-    peaks <- maximize_on_cover(cover, dual_gradients(nodes, dual$gradient) / as.vector(scale), 1, gap / 4, control)
+    dual <- dual_on(points, gap / 4)
+    if (is.null(dual)) break
+    largest <- largest_in_cell(dual$own, points[counted], cover$nodes[counted])
+    ratios <- dual_gradients(nodes, dual$gradient) / largest
+    peaks <- maximize_on_cover(cover, ratios, 1, gap / 4, control, "early")
+    # Once the subdivision limits the bound and the table does not, the work goes there.
+    last <- peaks$bound - 1 > 10 * (peaks$attained - 1) | round == bound_rounds
+    loose <- last & peaks$bound > 1 + 10 * gap
+    if (loose) peaks <- maximize_on_cover(cover, ratios, 1, gap, control)
     best <- max(best, dual$log_bound - dual$power * log(max(peaks$bound, 1)))
-    if (dual$log_value - best <= gap || nrow(peaks$points) == 0 || time_is_up(control)) break
+    if (any(last, dual$log_value - best <= gap, nrow(peaks$points) == 0, time_is_up(control))) break
     points <- vctrs::vec_rbind(points, peaks$points)
   }
   best
+}
+
+#' For each node, the table's largest gradient in the node's cell of the quotas
+#'
+#' Under quotas, the bound weighs each cell by its own largest gradient. A cell without a row is
+#' compared with the smallest gradient of all.
+#' @param gradients A numeric vector, one per row of the table.
+#' @param table,nodes Data frames of the quotas' factors, which may have no column.
+#' @noRd
+largest_in_cell <- function(gradients, table, nodes) {
+  if (ncol(table) == 0) {
+    return(max(gradients))
+  }
+  descending <- order(gradients, decreasing = TRUE)
+  largest <- gradients[descending][vctrs::vec_match(nodes, take_rows(table, descending))]
+  pmax(replace(largest, is.na(largest), min(gradients)), .Machine$double.xmin^0.25)
 }
 
 #' Has the time limit passed?
@@ -97,7 +114,8 @@ largest_variance <- function(space, design, control) {
     peaks <- maximize_on_cover(cover, values / floor, 1, optimal_gap / 10, control)
     # A subdivision that was cut short leaves a bound, which is not the value.
     if (peaks$bound <= max(peaks$attained, 1) * (1 + 1e-4)) {
-      return(list(value = floor * max(peaks$bound, 1), proved = TRUE, points = vctrs::vec_rbind(peaks$points, take_rows(space$points, 1L))))
+      points <- vctrs::vec_rbind(peaks$points, take_rows(space$points, 1L))
+      return(list(value = floor * max(peaks$bound, 1), proved = TRUE, points = points))
     }
   }
   peaks <- climb_region(region, spread_levels(region, 2000), variance)

@@ -42,7 +42,10 @@ read_conditions <- function(where, names) {
 #' @noRd
 conjuncts <- function(code) {
   while (rlang::is_call(code, "(")) code <- code[[2]]
-  if (rlang::is_call(code, c("&", "&&"))) c(conjuncts(code[[2]]), conjuncts(code[[3]])) else list(code)
+  if (!rlang::is_call(code, c("&", "&&"))) {
+    return(list(code))
+  }
+  c(conjuncts(code[[2]]), conjuncts(code[[3]]))
 }
 
 #' Conditions as one string
@@ -159,23 +162,39 @@ compile_code <- function(code, region, env, truth = FALSE) {
   while (rlang::is_call(code, "(")) code <- code[[2]]
   if (rlang::is_call(code, "-", n = 1)) code <- call("-", 0, code[[2]])
   used <- factors_in(code, names(region$factors))
+  # A number from one factor is quicker to look up than to compute.
+  computed <- if (truth || length(used) > 1) compile_call(code, region, env, truth)
+  computed %||% compile_lookup(code, region, env, truth)
+}
+
+#' `compile_code()` for a call to one of the core's operations, or `NULL`
+#' @inheritParams compile_code
+#' @noRd
+compile_call <- function(code, region, env, truth) {
   name <- head_name(code)
-  operation <- match(name, condition_operations)
+  operation <- match(name, condition_operations[-1]) + 1L
   logical <- operation >= match("<", condition_operations)
-  arguments <- if (name %in% c("abs", "sqrt")) 1 else 2
-  if (isTRUE(logical == truth) && length(code) == arguments + 1 && (truth || length(used) > 1)) {
-    parts <- lapply(as.list(code)[-1], compile_code, region, env, name %in% c("&", "|"))
-    if (all(lengths(parts) > 0)) {
-      return(list(
-        program = c(unlist(lapply(parts, `[[`, "program")), operation),
-        lookups = unlist(lapply(parts, `[[`, "lookups"), recursive = FALSE)
-      ))
-    }
+  if (!isTRUE(logical == truth) || length(code) != 3 - name %in% c("abs", "sqrt")) {
+    return(NULL)
   }
+  parts <- lapply(as.list(code)[-1], compile_code, region, env, name %in% c("&", "|"))
+  if (all(lengths(parts) > 0)) {
+    list(
+      program = c(unlist(lapply(parts, `[[`, "program")), operation),
+      lookups = unlist(lapply(parts, `[[`, "lookups"), recursive = FALSE)
+    )
+  }
+}
+
+#' `compile_code()` by tabulating the code, or `NULL`
+#' @inheritParams compile_code
+#' @noRd
+compile_lookup <- function(code, region, env, truth) {
+  used <- factors_in(code, names(region$factors))
   points <- lookup_points(region, used)
   values <- if (!is.null(points)) condition_values(code, points, env)
   if (is.numeric(values) || is.logical(values)) {
-    if (truth) values <- !(values %in% TRUE)
+    if (truth) values <- !(as.logical(values) %in% TRUE)
     list(program = 1L, lookups = list(list(factors = used, values = as.double(values))))
   }
 }

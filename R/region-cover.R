@@ -2,13 +2,13 @@
 # columns shows its maximum over the whole region.
 #
 # A factor in which the model is linear needs only its ends. The other continuous ones are "free":
-# for each combination of the rest, the square is a polynomial in them, which its values at a grid of
-# nodes determine.
+# for each combination of the rest, the square is a polynomial in them, which its values at a grid
+# of nodes determine.
 
 # The most free factors, the highest degree in one, and the most nodes and model cells of a cover.
 cover_limits <- c(free = 4, degree = 20, nodes = 2^17, cells = 6e6, alternatives = 16)
-# The most Bernstein coefficients that one maximization computes: about a twentieth of a second.
-subdivision_work <- 6e7
+# The work of one maximization, in about nanoseconds: while the table grows, and for a last proof.
+subdivision_work <- c(early = 1.5e7, last = 1.5e8)
 
 #' Cover a region
 #' @inheritParams region_problem
@@ -20,19 +20,18 @@ subdivision_work <- 6e7
 region_cover <- function(space, spec) {
   region <- space$region
   names <- names(region$factors)
-  conditioned <- names[unlist(lapply(region$where, factors_in, names))]
+  tied <- c(names[unlist(lapply(region$where, factors_in, names))], region$mixture)
   counted <- unlist(lapply(check_quotas(spec$quotas), quota_variables, names))
-  used <- if (is_plain_spec(spec)) c(space$encoding$variables, conditioned, counted, region$mixture) else names
+  plain <- is_plain_spec(spec)
+  used <- if (plain) c(space$encoding$variables, tied, counted) else names
   continuous <- intersect(factors_of_kind(region, "continuous"), used)
   values <- factor_field(region, "values")
   values[setdiff(names, used)] <- lapply(values[setdiff(names, used)], `[`, 1)
-  linear <- is.null(spec$coefficients) && is_plain_spec(spec)
-  powers <- if (linear || length(continuous) == 0) factor_powers(space$encoding, continuous)
+  powers <- if (plain && is.null(spec$coefficients)) factor_powers(space$encoding, continuous)
   most <- min(cover_limits[["nodes"]], cover_limits[["cells"]] / length(space$encoding$columns))
-  cover <- NULL
-  if (!is.null(powers)) {
-    free <- continuous[colSums(powers > 1) > 0 | continuous %in% c(conditioned, region$mixture)]
-    cover <- if (length(free) == 0) finite_cover(region, values, most) else polynomial_cover(region, values, powers[, free, drop = FALSE], most)
+  cover <- if (!is.null(powers)) {
+    free <- colSums(powers > 1) > 0 | continuous %in% tied
+    polynomial_cover(region, values, powers[, free, drop = FALSE], most)
   }
   # With steps of the user's own, the settings are all that there is.
   if (is.null(cover) && all(unlist(factor_field(region, "given")[continuous]))) {
@@ -60,21 +59,26 @@ value_grid <- function(values, most) {
 finite_cover <- function(region, values, most) {
   nodes <- value_grid(values, most)
   if (!is.null(nodes)) {
-    list(nodes = take_rows(nodes, which(region_contains(region, nodes))), free = character(), exact = TRUE)
+    if (is_constrained(region)) nodes <- take_rows(nodes, which(region_contains(region, nodes)))
+    list(nodes = nodes, free = character(), exact = TRUE)
   }
 }
 
-#' A cover with free factors. The widest component of a mixture is what the others leave.
+#' A cover with any free factors. The widest component of a mixture is what the others leave.
 #' @inheritParams finite_cover
 #' @param powers A matrix from `factor_powers()`, for the free factors.
 #' @noRd
 polynomial_cover <- function(region, values, powers, most) {
   inputs <- colnames(powers)
+  if (length(inputs) == 0) {
+    return(finite_cover(region, values, most))
+  }
   conditions <- lapply(region$where, function(condition) {
-    polynomial_alternatives(normal_condition(condition[[2]]), inputs, environment(condition), names(values))
+    code <- normal_condition(condition[[2]])
+    polynomial_alternatives(code, inputs, environment(condition), names(values))
   })
-  sides <- unlist(conditions, recursive = FALSE)
-  degrees <- do.call(rbind, c(list(2 * powers, rep(1, length(inputs))), lapply(unlist(sides, FALSE), `[[`, "degree")))
+  requirements <- unlist(unlist(conditions, recursive = FALSE), recursive = FALSE)
+  degrees <- do.call(rbind, c(list(2 * powers, 1), lapply(requirements, `[[`, "degree")))
   ranges <- values[inputs]
   last <- NULL
   if (!is.null(region$mixture)) {
@@ -84,18 +88,20 @@ polynomial_cover <- function(region, values, powers, most) {
     degrees[, region$mixture] <- degrees[, region$mixture] + degrees[, last]
   }
   free <- setdiff(inputs, last)
-  degrees <- apply(degrees[, free, drop = FALSE], 2, max)
-  axes <- Map(function(ends, degree) ends[[1]] + diff(ends) * bernstein_nodes(degree), ranges[free], degrees)
-  others <- values[setdiff(names(values), inputs)]
-  nodes <- if (length(free) <= cover_limits[["free"]] && max(degrees) <= cover_limits[["degree"]]) {
-    value_grid(c(axes, others), most)
+  degrees <- as.integer(apply(degrees[, free, drop = FALSE], 2, max))
+  sizes <- c(length(free), max(degrees), prod(lengths(conditions)))
+  if (any(sizes > cover_limits[c("free", "degree", "alternatives")])) {
+    return(NULL)
   }
-  if (is.null(nodes) || prod(lengths(conditions)) > cover_limits[["alternatives"]]) {
+  axis <- function(ends, degree) ends[[1]] + diff(ends) * bernstein_nodes(degree)
+  others <- values[setdiff(names(values), inputs)]
+  nodes <- value_grid(c(Map(axis, ranges[free], degrees), others), most)
+  if (is.null(nodes)) {
     return(NULL)
   }
   cover <- list(
-    free = free, degrees = as.integer(degrees), ranges = ranges[free], last = last, region = region,
-    exact = !any(vapply(unlist(sides, FALSE), function(atom) is.null(atom$code), NA))
+    free = free, degrees = degrees, ranges = ranges[free], last = last, region = region,
+    exact = !any(vapply(requirements, function(each) is.null(each$code), NA))
   )
   cover$nodes <- with_last_component(cover, nodes)
   cover$patches <- cover_patches(cover, conditions, ranges)
@@ -130,12 +136,13 @@ polynomial_alternatives <- function(code, inputs, env, names) {
   }
   if (name %in% c("&", "|")) {
     parts <- lapply(as.list(code)[-1], polynomial_alternatives, inputs, env, names)
-    return(if (name == "|") c(parts[[1]], parts[[2]]) else multiply_monomials(parts[[1]], parts[[2]]))
+    return(Reduce(if (name == "|") c else multiply_monomials, parts))
   }
   # The other factors are not constants, even if the caller has constants of their names.
   scope <- list2env(rlang::rep_named(enc2native(names), list(NA)), parent = env)
   difference <- if (name %in% c("<", "<=", "==")) call("-", code[[2]], code[[3]])
-  degree <- degree_in(difference, enc2native(inputs), list(terms = rlang::new_formula(NULL, 1, scope)))
+  encoding <- list(terms = rlang::new_formula(NULL, 1, scope))
+  degree <- degree_in(difference, enc2native(inputs), encoding)
   if (is.null(difference) || anyNA(degree) || !is_row_wise(difference, names, env)) {
     return(list(list(list(env = env))))
   }
@@ -153,7 +160,8 @@ cover_patches <- function(cover, conditions, ranges) {
   nodes <- cover$nodes
   size <- prod(cover$degrees + 1)
   bounds <- lapply(if (!is.null(cover$last)) 1:2, function(side) {
-    bernstein_coefficients(c(-1, 1)[[side]] * (nodes[[cover$last]] - ranges[[cover$last]][[side]]), cover$degrees)
+    excess <- c(-1, 1)[[side]] * (nodes[[cover$last]] - ranges[[cover$last]][[side]])
+    bernstein_coefficients(excess, cover$degrees)
   })
   patches <- lapply(Reduce(multiply_monomials, conditions, list(list())), function(requirements) {
     open <- rep(TRUE, nrow(nodes) / size)
@@ -167,9 +175,10 @@ cover_patches <- function(cover, conditions, ranges) {
       }
     }
     lapply(which(open), function(combination) {
-      scaled <- lapply(constraints, function(all) all[, combination] / max(abs(all[, combination]), 1e-300))
-      # A comparison with a missing value is not true.
-      scaled <- lapply(scaled, function(own) if (all(is.finite(own))) own else rep(if (anyNA(own)) -1 else 1, size))
+      own <- lapply(constraints, function(all) all[, combination])
+      # One that is not finite here is ignored.
+      own <- Filter(function(each) all(is.finite(each)), own)
+      scaled <- lapply(own, function(each) each / max(abs(each), 1e-300))
       list(combination = combination, constraints = do.call(cbind, scaled))
     })
   })
@@ -201,17 +210,27 @@ bernstein_coefficients <- function(values, degrees) {
 #' @param values A numeric vector, its values at the nodes.
 #' @param floor A number below which the bound need not be sharp.
 #' @param tolerance A number, the bound's relative accuracy.
+#' @param stage A string, one of the names of `subdivision_work`.
 #' @return A list: `bound`; the value `attained`; and `points`, where it peaks above `floor`.
 #' @noRd
-maximize_on_cover <- function(cover, values, floor, tolerance, control) {
-  coefficients <- bernstein_coefficients(values, cover$degrees)
-  patches <- lapply(cover$patches, function(patch) cbind(coefficients[, patch$combination], patch$constraints))
-  found <- call_core(core_maximize_polynomials, patches, cover$degrees, floor, tolerance, subdivision_work, control = control)
+maximize_on_cover <- function(cover, values, floor, tolerance, control, stage = "last") {
+  degrees <- cover$degrees
+  coefficients <- bernstein_coefficients(values, degrees)
+  patches <- lapply(cover$patches, function(patch) {
+    cbind(coefficients[, patch$combination], patch$constraints)
+  })
+  found <- call_core(
+    core_maximize_polynomials, patches, degrees, floor, tolerance, subdivision_work[[stage]],
+    control = control
+  )
   # Interpolation's round-off grows as two to the degree.
-  found$bound <- found$bound + 1e-15 * 2^max(cover$degrees) * sum(cover$degrees) * max(abs(values))
+  found$bound <- found$bound + 1e-15 * 2^max(degrees) * sum(degrees) * max(abs(values))
   combination <- vapply(cover$patches[found$patches], `[[`, 0L, "combination")
   points <- take_rows(cover$nodes, combination * nrow(coefficients))
-  points[cover$free] <- Map(function(ends, j) ends[[1]] + diff(ends) * found$points[, j], cover$ranges, seq_along(cover$free))
+  for (j in seq_along(cover$free)) {
+    ends <- cover$ranges[[j]]
+    points[[cover$free[[j]]]] <- ends[[1]] + diff(ends) * found$points[, j]
+  }
   found$points <- with_last_component(cover, points)
   found
 }

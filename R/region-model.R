@@ -41,7 +41,8 @@ with_plot_mates <- function(region, levels, hard) {
     mates[, easy] <- levels[floor(n * unit_points(seq_len(2 * n), 1)) + 1, easy]
     rbind(mates, if (is_constrained(region)) neighbor_levels(region, levels, 6 * n))
   })
-  if (length(mates) == 0) levels else feasible_levels(region, do.call(rbind, c(list(levels), mates)))
+  if (length(mates) > 0) levels <- feasible_levels(region, do.call(rbind, c(list(levels), mates)))
+  levels
 }
 
 #' A space on a given pool. Its coded units come from the ranges, whatever conditions cut off.
@@ -74,7 +75,7 @@ check_defined <- function(built, points) {
   bound <- names(built$encoding$bound$values)
   if (length(bound) > 0) {
     refuse(c(
-      "{.code {bound[[1]]}} in one run may depend on the other runs, so it has no value on a region.",
+      "{.code {bound[[1]]}} in one run may depend on the others, so it has no value on a region.",
       i = "If it is a function {.code f} of one run at a time, write {.code sapply(x, f)}."
     ), "detpick_bound_term")
   }
@@ -114,25 +115,28 @@ refuse_unestimable_region <- function(space) {
   basis <- independent_columns(space$built$matrix)
   lost <- c(which(!encoding$assign[basis$aliased] %in% encoding$assign[basis$kept]), 1)[[1]]
   term_of <- c("(Intercept)", encoding$labels)[encoding$assign + 1]
-  term <- term_of[basis$aliased[lost]]
   others <- unique(term_of[basis$kept[basis$tied[, lost]]])
-  used <- names(region$factors)[column_factors(encoding, names(region$factors))[basis$aliased[lost], ]]
+  names <- names(region$factors)
+  used <- names[column_factors(encoding, names)[basis$aliased[lost], ]]
   few <- used[lengths(lapply(space$points[used], unique)) <= 5]
-  blended <- any(used %in% region$mixture)
+  hints <- if (any(used %in% region$mixture)) {
+    c(
+      "The components always add up: {.code {mixture_text(region)}}.",
+      if (has_intercept(encoding)) "Start the model with {.code ~ 0 +}." else "Remove the term."
+    )
+  } else {
+    c(
+      if (length(few) > 0) "{.field {few}} can take too few different values in the region.",
+      "Remove the term, widen the region, or give a {.arg prior}."
+    )
+  }
   refuse(c(
-    if (length(others) == 0) {
-      "The term {.field {term}} is zero in the whole region."
+    paste("The term {.field {term_of[basis$aliased[lost]]}} is", if (length(others) == 0) {
+      "zero in the whole region."
     } else {
-      "The term {.field {term}} is aliased with {.field {utils::head(others, 10)}}: no runs in the
-       region can tell them apart."
-    },
-    i = if (blended) "The components always add up: {.code {mixture_text(region)}}.",
-    i = if (blended && has_intercept(encoding)) "Start the model with {.code ~ 0 +}.",
-    i = if (blended && !has_intercept(encoding)) {
-      "Leave out the components' squares, and a term that is also crossed with every component."
-    },
-    i = if (length(few) > 0) "{.field {few}} can take too few different values in the region.",
-    i = if (!blended) "Remove the term, widen the region, or give a {.arg prior}."
+      "aliased with {.field {utils::head(others, 10)}}: no runs in the region can tell them apart."
+    }),
+    rlang::set_names(hints, "i")
   ), "detpick_aliased")
 }
 
@@ -146,8 +150,8 @@ column_factors <- function(encoding, names) {
   if (length(variables) == 0) {
     return(matrix(FALSE, length(encoding$assign), length(names)))
   }
-  uses <- vapply(variables, function(code) enc2native(names) %in% all.vars(code), logical(length(names)))
-  by_term <- crossprod(attr(encoding$terms, "factors"), t(matrix(uses, length(names))))
+  uses <- do.call(rbind, lapply(variables, function(code) enc2native(names) %in% all.vars(code)))
+  by_term <- crossprod(attr(encoding$terms, "factors"), uses)
   unname(rbind(0, by_term)[encoding$assign + 1, , drop = FALSE] > 0)
 }
 
@@ -204,24 +208,24 @@ tabulate_model <- function(space, values, encoding = space$encoding, rows = spac
     return(NULL)
   }
   scale <- rows[cbind(base, seq_along(base))]
-  function_of <- matrix(0L, nrow(uses), ncol(uses))
-  tables <- lapply(seq_along(values), function(f) {
+  model <- list(tables = list(), function_of = matrix(0L, nrow(uses), ncol(uses)), scale = scale)
+  for (f in seq_along(values)) {
     columns <- which(uses[, f])
     count <- length(values[[f]])
     start <- first[lines[, 2] == f][match(base[columns], bases[lines[lines[, 2] == f, 1]])]
     cells <- rep(start + (columns - 1) * nrow(along), each = count) + seq_len(count)
-    table <- matrix(along[cells] / rep(scale[columns], each = count), count)
-    # Functions that differ by a constant are one, which the core then handles once.
-    peaks <- table[cbind(max.col(t(abs(table)) * (1 + 1e-9 / count)^rep(count:1, each = ncol(table)), "first"), seq_along(columns))]
-    table <- table / rep(peaks, each = count)
-    same <- as.vector(vctrs::vec_group_id(t(round(table, 11))))
-    function_of[columns, f] <<- same
-    list(table = table[, !duplicated(same), drop = FALSE], peaks = replace(rep(1, nrow(uses)), columns, peaks))
-  })
-  list(
-    tables = lapply(tables, `[[`, "table"), function_of = function_of,
-    scale = Reduce(`*`, lapply(tables, `[[`, "peaks"), scale)
-  )
+    table <- matrix(along[cells], count)
+    # Functions that differ by a constant are one, which the core then handles once. Each is
+    # divided by its first value of about the largest size.
+    top <- max.col(t(abs(table) * (1 + 1e-9 * count:1 / count)), "first")
+    peaks <- table[cbind(top, seq_along(columns))]
+    table <- table / rep(peaks + (peaks == 0), each = count)
+    same <- as.vector(vctrs::vec_group_id(t(floor(table * 1e11 + 0.4142))))
+    model$tables[[f]] <- table[, !duplicated(same), drop = FALSE]
+    model$function_of[columns, f] <- same
+    model$scale[columns] <- model$scale[columns] * peaks / scale[columns]
+  }
+  model
 }
 
 #' For each column, a row in which it is far from zero. Few different rows are used.

@@ -12,23 +12,22 @@ moment_points <- c(exact = 30000, sampled = 16384)
 #' @return A matrix, with a flag `exact`.
 #' @noRd
 region_moments <- function(region, encoding, space = NULL) {
-  rule <- exact_rule(region, encoding, if (is_constrained(region)) moment_points[["exact"]] else 250)
-  if (is.null(rule) && !is_constrained(region)) {
-    moments <- box_moments(region, encoding, space)
-    if (!is.null(moments)) {
-      return(structure(moments, exact = TRUE))
-    }
-    rule <- exact_rule(region, encoding, moment_points[["exact"]])
+  # A large box is quicker factor by factor.
+  boxed <- !is_constrained(region) && is_separable(encoding, names(region$factors))
+  rule <- exact_rule(region, encoding, if (boxed) 250 else moment_points[["exact"]])
+  moments <- if (is.null(rule) && boxed) box_moments(region, encoding, space)
+  if (!is.null(moments)) {
+    return(structure(moments, exact = TRUE))
   }
   points <- rule$points %||% region_sample(region, moment_points[["sampled"]])
   weights <- rule$weights %||% rep(1 / nrow(points), nrow(points))
   # In pieces, so that a wide model's rows never exist all at once.
-  moments <- 0
-  for (at in split(seq_along(weights), (seq_along(weights) * length(encoding$columns)) %/% 2e6)) {
-    rows <- encode_rows(encoding, take_rows(points, at), "x")
-    moments <- moments + crossprod(rows, weights[at] * rows)
-  }
-  structure(unname(moments), exact = !is.null(rule))
+  size <- ceiling(2e6 / length(encoding$columns))
+  pieces <- lapply(seq(1, nrow(points), size), function(first) {
+    at <- first:min(first + size - 1, nrow(points))
+    crossprod(sqrt(weights[at]) * encode_rows(encoding, take_rows(points, at), "x"))
+  })
+  structure(unname(Reduce(`+`, pieces)), exact = !is.null(rule))
 }
 
 #' A matrix whose cross product is a moment matrix
@@ -53,7 +52,7 @@ factor_rule <- function(factor, count) {
   rule <- gauss_rule(count)
   # Terms such as log(dose) bend at the scale of the low end, so each power of ten gets a rule.
   pieces <- if (values[[1]] > 0 && count == moment_nodes) ceiling(diff(log10(values))) else 1
-  cuts <- if (pieces > 1) exp(seq(log(values[[1]]), log(values[[2]]), length.out = pieces + 1)) else values
+  cuts <- if (pieces > 1) values[[1]] * (values[[2]] / values[[1]])^(0:pieces / pieces) else values
   list(
     nodes = as.vector(outer(rule$nodes, diff(cuts)) + rep(cuts[-length(cuts)], each = count)),
     weights = as.vector(outer(rule$weights, diff(cuts) / diff(values)))
@@ -149,7 +148,7 @@ exact_rule <- function(region, encoding, most) {
 
 #' For each component, a rule for the share that it takes of what the earlier ones leave
 #' @inheritParams region_moments
-#' @return A list of rules, or `NULL` if an upper bound cuts the simplex or the model is no polynomial.
+#' @return A list of rules. `NULL` if an upper bound cuts the simplex or the model is no polynomial.
 #' @noRd
 simplex_rules <- function(region, encoding) {
   bounds <- mixture_bounds(region)

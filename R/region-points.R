@@ -113,9 +113,13 @@ region_sample <- function(region, n, dialled = FALSE) {
   draw <- function(at) {
     points <- box_points(region, at)
     if (dialled) points <- level_points(region, nearest_levels(region, points))
-    if (!is_constrained(region)) points else take_rows(points, which(region_contains(region, points)))
+    inside <- if (is_constrained(region)) which(region_contains(region, points))
+    if (is.null(inside)) points else take_rows(points, inside)
   }
-  tried <- if (is_constrained(region)) max(n, 256) else n
+  if (!is_constrained(region)) {
+    return(draw(seq_len(n)))
+  }
+  tried <- max(min(n, 2000), 256)
   points <- draw(seq_len(tried))
   if (nrow(points) < min(n, thin_share * tried)) {
     walked <- walk_levels(region, n)
@@ -123,15 +127,25 @@ region_sample <- function(region, n, dialled = FALSE) {
       return(level_points(region, walked))
     }
   }
+  points <- with_more_draws(points, tried, n, draw)
+  if (nrow(points) > 0) {
+    return(take_rows(points, rep_len(seq_len(nrow(points)), n)))
+  }
+  if (dialled) points else region_sample(region, n, dialled = TRUE)
+}
+
+#' Continue a rejection sample until it has `n` points, or that seems hopeless
+#' @param points A data frame, the points accepted so far.
+#' @param tried,n Counts.
+#' @param draw A function of positions in the sequence, which gives the accepted points.
+#' @noRd
+with_more_draws <- function(points, tried, n, draw) {
   while (nrow(points) < n && tried < max(most_rejections, n / thin_share)) {
-    more <- min(1.2 * (n - nrow(points)) * tried / (nrow(points) + 1) + 64, 4 * tried) %/% 1
+    more <- min(1.1 * (n - nrow(points)) * tried / (nrow(points) + 1) + 64, 4 * tried) %/% 1
     points <- vctrs::vec_rbind(points, draw(tried + seq_len(more)))
     tried <- tried + more
   }
-  if (nrow(points) == 0 && !dialled) {
-    return(region_sample(region, n, dialled = TRUE))
-  }
-  take_rows(points, rep_len(seq_len(nrow(points)), if (nrow(points) > 0) n else 0))
+  points
 }
 
 #' Is a region less than its box?
@@ -176,7 +190,8 @@ all_levels <- function(region, most) {
   }
   levels <- level_grid(levels)
   if (length(last) > 0) {
-    levels[, last] <- 1L + as.integer(missing_grains(region, levels) %/% factor_grains(region)[last])
+    steps <- missing_grains(region, levels) %/% factor_grains(region)[last]
+    levels[, last] <- 1L + as.integer(steps)
   }
   levels[levels_inside(region, levels), , drop = FALSE]
 }
@@ -243,15 +258,13 @@ some_combinations <- function(levels, most) {
 #' @param inner An integer matrix, the levels of some points in the region.
 #' @noRd
 extreme_levels <- function(region, most, inner) {
-  marks <- function(count) {
-    lapply(region$factors, function(factor) {
-      if (factor$kind == "categorical") seq_along(factor$values) else even_levels(factor$settings, count)
-    })
-  }
-  levels <- rbind(some_combinations(marks(2), most %/% 2), some_combinations(marks(3), most %/% 2))
+  levels <- do.call(rbind, lapply(2:3, function(count) {
+    some_combinations(marked_levels(region, count), most %/% 2)
+  }))
   if (!is.null(region$mixture)) levels <- with_extreme_blends(region, levels, most)
   outside <- which(!levels_inside(region, levels))
-  from <- level_points(region, inner[rep_len(seq_len(nrow(inner)), length(outside)), , drop = FALSE])
+  anchors <- rep_len(seq_len(nrow(inner)), length(outside))
+  from <- level_points(region, inner[anchors, , drop = FALSE])
   to <- level_points(region, levels[outside, , drop = FALSE])
   numeric <- factors_of_kind(region, c("continuous", "discrete"))
   for (halving in seq_len(if (length(outside) > 0) 8 else 0)) {
@@ -264,6 +277,17 @@ extreme_levels <- function(region, most, inner) {
     to[numeric] <- Map(ifelse, list(inside), to[numeric], middle[numeric])
   }
   feasible_levels(region, levels)
+}
+
+#' For each factor, `count` evenly spaced levels, or all its categories
+#' @inheritParams mixture_text
+#' @param count A count.
+#' @noRd
+marked_levels <- function(region, count) {
+  lapply(region$factors, function(factor) {
+    settings <- factor$settings
+    if (factor$kind == "categorical") seq_along(settings) else even_levels(settings, count)
+  })
 }
 
 #' Cross the process variables' levels with a mixture's vertices, and with means of two and three
@@ -284,7 +308,8 @@ with_extreme_blends <- function(region, levels, most) {
     sets <- sets[rowSums(sets[, -1, drop = FALSE] == sets[, -size]) == 0, , drop = FALSE]
     Reduce(`+`, lapply(seq_len(size), function(j) vertices[sets[, j], , drop = FALSE])) / size
   })
-  blends <- vctrs::vec_unique(round(rbind(vertices, colMeans(vertices), means[[1]], means[[2]]), 12))
+  blends <- rbind(vertices, colMeans(vertices), means[[1]], means[[2]])
+  blends <- vctrs::vec_unique(round(blends, 12))
   levels[, factor_grains(region) > 0] <- 1L
   levels <- vctrs::vec_unique(levels)
   pairs <- some_combinations(list(seq_len(nrow(levels)), seq_len(nrow(blends))), most)
@@ -323,8 +348,8 @@ region_moves <- function(region) {
   counts <- level_counts(region)
   strides <- function(j, base) {
     dense <- counts[[j]] <= 8 || region$factors[[j]]$kind == "categorical"
-    sizes <- if (dense) seq_len(counts[[j]] - 1) else round(base^(0:ceiling(log(counts[[j]], base))))
-    c(-unique(sizes), unique(sizes))
+    sizes <- if (dense) seq_len(counts[[j]] - 1) else base^(0:ceiling(log(counts[[j]], base)))
+    c(-sizes, sizes)
   }
   move <- function(at, changes) {
     moves <- matrix(0L, nrow(changes), length(counts))
@@ -332,17 +357,14 @@ region_moves <- function(region) {
     moves
   }
   grains <- factor_grains(region)
-  along <- function(j, base, partner = NULL) {
-    by <- strides(j, base)
-    if (is.null(partner)) move(j, cbind(by)) else move(c(j, partner), by %o% (grains[c(partner, j)] * c(1, -1)))
-  }
+  trade <- function(pair) move(pair, strides(pair[[1]], 2) %o% (grains[rev(pair)] * c(1, -1)))
   pairs <- function(at) if (length(at) > 1) utils::combn(at, 2, simplify = FALSE)
   tied <- unique(unlist(lapply(region$where, function(condition) {
     pairs(intersect(factors_in(condition[[2]], names(counts)), which(grains == 0)))
   }), recursive = FALSE))
   do.call(rbind, c(
-    lapply(which(grains == 0), along, 2),
-    lapply(pairs(which(grains > 0)), function(pair) along(pair[[1]], 2, pair[[2]])),
+    lapply(which(grains == 0), function(j) move(j, cbind(strides(j, 2)))),
+    lapply(pairs(which(grains > 0)), trade),
     lapply(tied, function(pair) move(pair, level_grid(lapply(pair, strides, 2 + length(tied)))))
   ))
 }
@@ -356,7 +378,8 @@ region_moves <- function(region) {
 neighbor_levels <- function(region, levels, most, round = 0) {
   moves <- region_moves(region)
   count <- nrow(levels) * nrow(moves)
-  at <- if (count > most) floor(count * unit_points(round * most + seq_len(most), 1)) else 1:count - 1
+  at <- seq_len(min(count, most)) - 1
+  if (count > most) at <- floor(count * drop(unit_points(round * most + at, 1)))
   from <- at %/% nrow(moves) + 1
   moved <- levels[from, , drop = FALSE]
   moves <- moves[at %% nrow(moves) + 1, , drop = FALSE]

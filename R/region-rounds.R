@@ -19,7 +19,7 @@ refine_design <- function(space, problem, search, method, control) {
   if (!is.null(problem$blocks) && max(spec$center_points, spec$replicates, 0) > 0) {
     refuse(c(
       "With blocks, {.arg center_points} and {.arg replicates} need coordinate exchange.",
-      i = "That takes the D, A or I criterion, and terms that are products of functions of one factor."
+      i = "That takes criterion D, A or I, and terms that are products of functions of one factor."
     ))
   }
   wanted <- spec$replicates %||% 0
@@ -33,7 +33,8 @@ refine_design <- function(space, problem, search, method, control) {
   smaller <- region_problem(space, problem$k - wanted, replace(spec, "quotas", list(NULL)), control)
   found <- design_rounds(space, smaller, NULL, method, control)
   spec$keep <- seq_len(smaller$k)
-  repeated <- region_problem(space, problem$k, spec, control, level_points(space$region, found$levels))
+  points <- level_points(space$region, found$levels)
+  repeated <- region_problem(space, problem$k, spec, control, points)
   found$levels <- found$levels[solve_design(repeated, "exchange", control)$rows, , drop = FALSE]
   found
 }
@@ -46,8 +47,10 @@ start_levels <- function(problem, search, control) {
     return(NULL)
   }
   control$effort <- control$effort / 4
-  found <- call_core(core_coordinate_exchange, search, list(), -Inf, control = control, random = TRUE)
-  if (length(found$designs) > 0) found$designs[[1]]
+  call_core(
+    core_coordinate_exchange, search, list(), -Inf,
+    control = control, random = TRUE
+  )$designs[1][[1]]
 }
 
 #' The levels of the center points, which take the categories in turn
@@ -58,7 +61,10 @@ center_runs <- function(region, spec) {
   if (count == 0) {
     return(matrix(0L, 0, length(region$factors)))
   }
-  choices <- Map(function(level, size) if (level > 0) level else seq_len(size), center_levels(region), level_counts(region))
+  choices <- Map(
+    function(level, size) if (level > 0) level else seq_len(size),
+    center_levels(region), level_counts(region)
+  )
   levels <- feasible_levels(region, some_combinations(choices, 2000))
   levels[rep_len(seq_len(nrow(levels)), count), , drop = FALSE]
 }
@@ -69,55 +75,82 @@ center_runs <- function(region, spec) {
 #' @noRd
 design_rounds <- function(space, problem, start, method, control) {
   region <- space$region
-  spec <- problem$spec
-  center <- center_runs(region, spec)
-  whole <- all_levels(region, whole_table)
-  pool <- whole %||% with_plot_mates(
-    region, rbind(space$levels, spread_levels(region, round_points[["first"]])), spec$hard_to_change
-  )
-  worst <- predicts_region(spec, "G")
-  if (worst) space$targets <- encode_rows(space$encoding, level_points(region, pool), "x")
+  first <- first_table(space, problem$spec)
+  space <- first$space
+  center <- center_runs(region, problem$spec)
+  rounds <- if (method == "exchange") ceiling(most_rounds * max(control$effort, 0.3)) else 1
   best <- list(levels = start, log_value = Inf)
-  for (round in seq_len(ceiling(most_rounds * max(control$effort, 0.2)))) {
-    near <- if (is.null(whole) && !is.null(best$levels)) {
-      neighbor_levels(region, vctrs::vec_unique(best$levels), round_points[["later"]], round)
-    }
-    levels <- vctrs::vec_unique(rbind(center, best$levels, near, if (round == 1) pool else space$levels))
-    found <- solve_round(space, problem$k, spec, levels, center, best$levels, method, control)
-    if (worst) {
-      design <- design_of_runs(problem, list(), level_points(region, found$levels), space)
-      peaks <- largest_variance(space, design, control)
-      space$targets <- rbind(space$targets, encode_rows(space$encoding, peaks$points, "x"))
-      missed <- log(peaks$value) - found$log_value
-      found$log_value <- log(peaks$value)
-    }
-    gain <- max(best$log_value - found$log_value, if (worst) missed / 10)
+  for (round in seq_len(rounds)) {
+    others <- if (round == 1 || first$whole) first$levels else space$levels
+    near <- if (!first$whole) near_levels(region, best$levels, round)
+    levels <- vctrs::vec_unique(rbind(center, best$levels, near, others))
+    found <- solve_round(space, problem, levels, center, best$levels, method, control)
+    space$targets <- rbind(space$targets, found$peaks)
+    gain <- max((best$log_value - found$log_value)[!first$whole], found$missed)
     if (found$log_value < best$log_value) best <- found
-    if (found$stopped == "time_limit") best$stopped <- "time_limit"
-    last <- method != "exchange" || best$stopped == "time_limit" || (!is.null(whole) && !worst)
-    if (last || gain < round_gain) break
+    if (found$stopped == "time_limit" || gain < round_gain) break
     if (round == 1) control$effort <- control$effort / 4
   }
-  # What is optimal on a table need not be so on the region.
-  list(levels = best$levels, stopped = if (best$stopped == "optimal") "searched" else best$stopped)
+  # What is optimal on a table need not be so between its points.
+  finite <- length(factors_of_kind(region, "continuous")) == 0
+  optimal <- found$stopped == "optimal"
+  list(
+    levels = best$levels, stopped = if (optimal) "searched" else found$stopped,
+    proved = all(optimal, finite, first$whole, nrow(center) == 0)
+  )
+}
+
+#' The first round's table
+#' @inheritParams working_weight
+#' @return A list: its `levels`; a flag, whether they are the `whole` region; and the `space`, which
+#'   for G has them as its `targets`.
+#' @noRd
+first_table <- function(space, spec) {
+  region <- space$region
+  whole <- all_levels(region, whole_table)
+  levels <- whole %||% with_plot_mates(
+    region, rbind(space$levels, spread_levels(region, round_points[["first"]])), spec$hard_to_change
+  )
+  if (predicts_region(spec, "G")) {
+    space$targets <- encode_rows(space$encoding, level_points(region, levels), "x")
+  }
+  list(levels = levels, whole = !is.null(whole), space = space)
+}
+
+#' The neighbors of a design's runs that one round tries, or `NULL` before there is a design
+#' @inheritParams neighbor_levels
+#' @noRd
+near_levels <- function(region, levels, round) {
+  if (!is.null(levels)) {
+    neighbor_levels(region, vctrs::vec_unique(levels), round_points[["later"]], round)
+  }
 }
 
 #' One search on a table of levels
 #' @inheritParams design_rounds
-#' @inheritParams design_problem
 #' @inheritParams level_points
 #' @param center An integer matrix, the levels of the runs that must be among those chosen.
+#' @return As `solve_design()`, with the `levels`. For G the value is over the whole region, the
+#'   model rows where the variance `peaks` are added, and `missed` says how far off the table was.
 #' @noRd
-solve_round <- function(space, k, spec, levels, center, start, method, control) {
+solve_round <- function(space, problem, levels, center, start, method, control) {
+  spec <- problem$spec
   spec$keep <- vctrs::vec_match(center, levels)
-  problem <- region_problem(space, k, spec, control, level_points(space$region, levels))
+  table <- region_problem(space, problem$k, spec, control, level_points(space$region, levels))
   if (!is.null(start)) {
     rows <- vctrs::vec_match(start, levels)
     for (row in spec$keep) rows <- rows[-match(row, rows)]
-    problem$start <- rows
+    table$start <- rows
   }
-  found <- solve_design(problem, method, control)
-  found$levels <- levels[found$rows, , drop = FALSE]
+  found <- solve_design(table, method, control)
+  found[c("levels", "missed")] <- list(levels[found$rows, , drop = FALSE], 0)
+  if (predicts_region(spec, "G")) {
+    design <- design_of_runs(problem, list(), level_points(space$region, found$levels), space)
+    worst <- largest_variance(space, design, control)
+    found$peaks <- encode_rows(space$encoding, worst$points, "x")
+    found$missed <- (log(worst$value) - found$log_value) / 10
+    found$log_value <- log(worst$value)
+  }
   found
 }
 
@@ -130,35 +163,49 @@ refine_weights <- function(space, k, spec, tolerance, control) {
   region <- space$region
   problem <- region_problem(space, k, spec, control, fractional = TRUE)
   log_bound <- region_bound(space, problem, control, tolerance / 4)
-  whole <- all_levels(region, whole_table)
-  pool <- whole %||% rbind(space$levels, spread_levels(region, round_points[["first"]]))
+  first <- first_table(space, spec)
+  space <- first$space
   worst <- predicts_region(spec, "G")
-  if (worst) space$targets <- encode_rows(space$encoding, level_points(region, pool), "x")
   solve_on <- function(levels) {
     levels <- vctrs::vec_unique(levels)
     points <- level_points(region, levels)
+    if (worst) space$targets <- rbind(space$targets, encode_rows(space$encoding, points, "x"))
     problem <- region_problem(space, k, spec, control, points, fractional = TRUE)
     found <- solve_weights(problem, tolerance / 4, control)
-    list(problem = problem, points = points, found = found, support = levels[found$rows, , drop = FALSE])
+    support <- levels[found$rows, , drop = FALSE]
+    list(problem = problem, points = points, found = found, support = support)
   }
-  solved <- solve_on(pool)
-  for (round in seq_len(if (is.null(whole)) 3 * most_rounds else 0)) {
+  solved <- solve_on(first$levels)
+  for (round in seq_len(3 * most_rounds * !first$whole)) {
     before <- solved$found$log_value
-    if (!worst && isTRUE(before - log_bound <= tolerance / 2) || solved$found$stopped == "time_limit") break
-    near <- neighbor_levels(region, solved$support, round_points[["later"]], round)
-    if (worst) space$targets <- rbind(space$targets, encode_rows(space$encoding, level_points(region, near), "x"))
+    if (any(before - log_bound <= tolerance / 2, time_is_up(control), na.rm = TRUE)) break
+    near <- near_levels(region, solved$support, round)
     solved <- solve_on(rbind(solved$support, near, space$levels))
     if (abs(before - solved$found$log_value) < tolerance / 50) break
   }
   solved <- with_merged_support(solved, region, tolerance, solve_on)
   if (worst) {
-    weights <- new_weights(solved$problem, solved$found, solved$points, tolerance)
-    peaks <- largest_variance(space, weights, control)
+    peaks <- largest_variance(space, region_weights(solved, tolerance), control)
     solved$found$log_value <- log(peaks$value)
     if (!peaks$proved) log_bound <- NA_real_
   }
   solved$found$log_bound <- min(log_bound, solved$found$log_value)
   solved
+}
+
+#' The result of [design_weights()] from the last round. It has converged only if that is proved.
+#' @param solved A list from `refine_weights()`.
+#' @inheritParams find_weights
+#' @noRd
+region_weights <- function(solved, tolerance) {
+  found <- solved$found
+  if (is.na(found$log_bound)) found$log_bound <- -Inf
+  weights <- new_weights(solved$problem, found, solved$points, tolerance)
+  if (is.na(solved$found$log_bound)) weights[c("bound", "efficiency")] <- NA_real_
+  if (weights$stopped == "round_off") weights$stopped <- "searched"
+  weights$data <- new_frame(.subset(weights$data, names(weights$data) != ".row"))
+  weights$weights <- weights$data$.weight
+  weights
 }
 
 #' Replace points that only straddle one optimum by their mean, if that costs nothing
@@ -169,7 +216,8 @@ refine_weights <- function(space, k, spec, tolerance, control) {
 #' @noRd
 with_merged_support <- function(solved, region, tolerance, solve_on) {
   support <- solved$support
-  reach <- ifelse(names(region$factors) %in% factors_of_kind(region, "continuous"), level_counts(region) / 100, 0.5)
+  continuous <- names(region$factors) %in% factors_of_kind(region, "continuous")
+  reach <- ifelse(continuous, level_counts(region) / 100, 0.5)
   near <- as.matrix(stats::dist(support / rep(reach, each = nrow(support)), "maximum")) < 1
   cluster <- max.col(near, "first")
   if (!anyDuplicated(cluster)) {

@@ -15,29 +15,33 @@ coordinate_search <- function(space, problem) {
   region <- space$region
   spec <- problem$spec
   kept <- problem$basis$kept
-  information <- crossprod(problem$matrix[, kept, drop = FALSE]) / nrow(problem$matrix)
+  information <- crossprod(problem$matrix)[kept, kept, drop = FALSE] / nrow(problem$matrix)
   fixed <- crossprod(problem$background[, kept, drop = FALSE])
   conditions <- compile_conditions(region)
-  if (!is_plain_spec(spec) || !is.null(space$encoding$offsets) || any(lengths(conditions) == 0) ||
-    !is_well_conditioned(information + fixed)) {
-    return(NULL)
-  }
-  model <- space_model(space, space$encoding, space$built$matrix)
+  suitable <- c(
+    is_plain_spec(spec[names(spec) != "keep"]), is.null(space$encoding$offsets),
+    lengths(conditions) > 0, is_well_conditioned(information + fixed)
+  )
+  model <- if (all(suitable)) space_model(space, space$encoding, space$built$matrix)
   if (is.null(model)) {
     return(NULL)
   }
   if (length(problem$basis$aliased) > 0) model <- tabulated_columns(model, kept)
   targets <- search_targets(problem)
-  sizes <- unlist(problem$blocks$strata)
-  precision <- rep(1 / pmax(problem$blocks$variance_ratio, 1e-12), lengths(problem$blocks$strata))
+  strata <- problem$blocks$strata
+  precision <- rep(1 / pmax(problem$blocks$variance_ratio, 1e-12), lengths(strata))
+  # A family's weight moves the best runs inward.
+  coarse <- coarse_levels(region, space$encoding, model, 2 + 3 * !is.null(spec$coefficients))
   list(
-    lattice = core_lattice(region, conditions, coarse_levels(region, space$encoding, model)),
+    lattice = core_lattice(region, conditions, coarse),
     model = model, potential = NULL, weight = working_weight(space, spec, kept),
-    fixed = with_diagonal(fixed, precision), typical = with_diagonal(information, sizes / problem$k),
-    targets = targets, parameters = length(parameter_columns(problem)), ceiling = Inf,
-    fixed_cross = NULL, quotas = level_quotas(space, spec), strata = level_strata(region, problem),
-    copies = rep(1, problem$k), locked = locked_levels(space, problem), scope = repeat_scope(problem),
-    pool = space$levels, mirrors = list(), own_criterion = spec$criterion == "D" || !is.null(targets)
+    fixed = with_diagonal(fixed, precision), fixed_cross = NULL, targets = targets,
+    typical = with_diagonal(information, unlist(strata) / problem$k),
+    parameters = length(parameter_columns(problem)), ceiling = Inf,
+    quotas = level_quotas(space, spec), strata = level_strata(region, problem),
+    copies = rep(1, problem$k), locked = locked_levels(space, problem),
+    scope = repeat_scope(problem), pool = space$levels, mirrors = list(),
+    own_criterion = spec$criterion == "D" || !is.null(targets)
   )
 }
 
@@ -53,7 +57,7 @@ is_well_conditioned <- function(information) {
   attr(root, "rank") == ncol(root)
 }
 
-#' A model's functions at every setting. A table that is no grid is one factor, whose levels are rows.
+#' A model's functions at every setting. A table that is no grid is one factor with a level per row.
 #' @inheritParams tabulate_model
 #' @noRd
 space_model <- function(space, encoding, rows) {
@@ -97,8 +101,9 @@ search_targets <- function(problem) {
 #' For each factor, the few levels at which good designs for a model mostly lie
 #' @inheritParams region_moments
 #' @param model An optional list from `tabulate_model()`.
+#' @param least A count of levels.
 #' @noRd
-coarse_levels <- function(region, encoding, model = NULL) {
+coarse_levels <- function(region, encoding, model = NULL, least = 2) {
   numeric <- factors_of_kind(region, c("continuous", "discrete"))
   powers <- if (!isTRUE(encoding$as_is)) factor_powers(encoding, numeric)
   Map(function(factor, name, j) {
@@ -107,7 +112,8 @@ coarse_levels <- function(region, encoding, model = NULL) {
       return(seq_along(settings))
     }
     functions <- if (is.null(model)) length(settings) else ncol(model$tables[[j]])
-    even_levels(settings, if (is.null(powers)) max(functions + 2, 5) else max(powers[, name], 1) + 1)
+    count <- if (is.null(powers)) max(functions + 2, 5) else max(powers[, name], 1) + 1
+    even_levels(settings, max(count, least))
   }, region$factors, names(region$factors), seq_along(region$factors))
 }
 
@@ -206,8 +212,9 @@ locked_levels <- function(space, problem) {
   }
   sizes <- problem$blocks$sizes
   spread <- !is.null(sizes) && length(problem$blocks$plots) == 0
-  runs <- if (spread) order(-sequence(sizes) + rep(sizes, sizes)) else rev(which(locked[, 1] == 0))
-  locked[runs[seq_len(count)], ] <- rep(space$center %||% center_levels(space$region), each = count)
+  runs <- if (spread) order(rep(sizes, sizes) - sequence(sizes)) else rev(which(locked[, 1] == 0))
+  center <- space$center %||% center_levels(space$region)
+  locked[runs[seq_len(count)], ] <- rep(center, each = count)
   for (stratum in level_strata(space$region, problem)) {
     for (unit in stratum$units) {
       held <- locked[unit, stratum$factors, drop = FALSE]
@@ -224,7 +231,7 @@ locked_levels <- function(space, problem) {
 #' @noRd
 center_levels <- function(region) {
   numeric <- factors_of_kind(region, c("continuous", "discrete"))
-  if (length(numeric) == 0) refuse("{.arg center_points} need a numeric factor, and there is none.")
+  if (length(numeric) == 0) refuse_no_center()
   sample <- region_sample(region, 4096, dialled = TRUE)
   middle <- lapply(factor_field(region, "values")[numeric], function(values) mean(range(values)))
   centroid <- lapply(sample[numeric], mean)
@@ -236,8 +243,7 @@ center_levels <- function(region) {
     if (nrow(levels) > 0) break
   }
   if (nrow(levels) == 0) {
-    distances <- Map(function(column, at) ((column - at) / (diff(range(column)) + 1e-300))^2, sample[numeric], centroid)
-    levels <- nearest_levels(region, take_rows(sample, which.min(Reduce(`+`, distances))))
+    levels <- nearest_levels(region, take_rows(sample, center_row(sample)))
   }
   levels[1, ] * (names(region$factors) %in% numeric)
 }
@@ -250,7 +256,8 @@ center_levels <- function(region) {
 search_levels <- function(space, problem, search, log_bound, control) {
   # With blocks the loss differs from the value by a constant.
   goal <- if (is.na(log_bound) || !is.null(problem$blocks)) -Inf else log_bound + optimal_gap / 2
-  found <- exchange_coordinates(search, array_starts(space, problem, search), goal, problem, control)
+  starts <- array_starts(space, problem, search)
+  found <- exchange_coordinates(search, starts, goal, problem, control)
   found$levels <- least_aliased(found$designs, space, problem)
   found
 }
@@ -263,7 +270,10 @@ search_levels <- function(space, problem, search, log_bound, control) {
 #' @noRd
 exchange_coordinates <- function(search, starts, goal, problem, control) {
   run <- function(search, starts) {
-    found <- call_core(core_coordinate_exchange, search, starts, goal, control = control, random = TRUE)
+    found <- call_core(
+      core_coordinate_exchange, search, starts, goal,
+      control = control, random = TRUE
+    )
     if (length(found$designs) == 0) refuse_inestimable(problem)
     found$designs <- lapply(found$designs, function(levels) {
       levels[rep(seq_len(nrow(levels)), search$copies), , drop = FALSE]

@@ -11,27 +11,26 @@
 #' @noRd
 symmetric_bound <- function(space, problem) {
   spec <- problem$spec
-  background <- problem$background
-  if (!is.null(problem$blocks$absorbed)) background <- background[-nrow(background), , drop = FALSE]
-  fixed_blocks <- has_fixed_blocks(problem$blocks)
+  # Fixed blocks pin the intercept with a row of their own.
+  given <- nrow(problem$background) - length(problem$blocks$absorbed)
   suitable <- c(
     !is_constrained(space$region), is_plain_spec(spec), is.null(spec$coefficients),
     spec$criterion %in% c("D", "A", "C", "V", "I"), length(problem$basis$aliased) == 0,
-    has_intercept(space$encoding), !fixed_blocks || nrow(background) == 0
+    has_intercept(space$encoding), !has_fixed_blocks(problem$blocks) | given == 0,
+    length(space$encoding$columns) > 1
   )
   basis <- if (all(suitable)) monomial_basis(space)
   if (is.null(basis)) {
     return(NULL)
   }
-  targets <- if (spec$criterion != "D") problem$target_scale * crossprod(problem$targets %*% basis$inverse)
-  if (!is.null(targets) && !all(diag(targets) > 0)) {
-    return(NULL)
-  }
-  found <- symmetric_dual(basis, crossprod(background %*% basis$inverse), targets, problem$k)
-  d <- ncol(basis$inverse)
+  information <- function(rows) crossprod(rows %*% basis$inverse)
+  targets <- if (spec$criterion != "D") problem$target_scale * information(problem$targets)
+  fixed <- information(problem$background[seq_len(given), , drop = FALSE])
+  found <- symmetric_dual(basis, fixed, targets, problem$k)
+  d <- ncol(fixed)
   if (is.null(targets)) found$log_bound <- found$log_bound + 2 * basis$log_determinant / d
-  if (nrow(background) == 0) found$log_bound <- with_pooled_blocks(found$log_bound, problem, targets, d)
-  if (nrow(background) > 0 || !is.null(spec$quotas) || !basis$attainable) found$gap <- Inf
+  if (given == 0) found$log_bound <- with_pooled_blocks(found$log_bound, problem, targets, d)
+  if (any(given > 0, !is.null(spec$quotas), !basis$attainable)) found$gap <- Inf
   found
 }
 
@@ -48,49 +47,61 @@ with_pooled_blocks <- function(log_bound, problem, targets, d) {
     return(if (is.null(targets)) (d * log_bound + log(problem$k)) / (d - 1) else log_bound)
   }
   added <- sum(problem$blocks$variance_ratio / lengths(problem$blocks$strata))
-  if (is.null(targets)) log_bound + log1p(added * problem$k) / d else log(exp(log_bound) + added * targets[1, 1])
+  if (is.null(targets)) {
+    return(log_bound + log1p(added * problem$k) / d)
+  }
+  log(exp(log_bound) + added * targets[1, 1])
 }
 
 #' A model as an invertible combination of an intercept, squares, and products of distinct factors
 #' @inheritParams region_problem
 #' @return `NULL` if it is none. Otherwise a list: `inverse`, which turns model rows into those
-#'   columns, and its `log_determinant`; `squares`, how many there are; each product column's `group`;
-#'   `squared`, a logical matrix of the squared factors in each group; and the flag `attainable`.
+#'   columns, and its `log_determinant`; each product column's `group`; `squared`, a logical matrix
+#'   of the squared factors in each group; and `attainable`: can all of those be at their middle?
 #' @noRd
 monomial_basis <- function(space) {
   encoding <- with_terms(space$encoding)
-  numeric <- intersect(factors_of_kind(space$region, c("continuous", "discrete")), encoding$variables)
-  variables <- names(model_calls(encoding))[seq_len(NROW(attr(encoding$terms, "factors")))]
-  labels <- intersect(variables, names(encoding$levels))
-  numeric <- setdiff(numeric, unlist(lapply(model_calls(encoding)[labels], all.vars)))
+  calls <- model_calls(encoding)[seq_len(NROW(attr(encoding$terms, "factors")))]
+  categorical <- names(calls) %in% names(encoding$levels)
+  inputs <- function(calls) intersect(encoding$variables, unlist(lapply(calls, all.vars)))
+  numeric <- inputs(calls[!categorical])
   # A column may read a category only through its contrasts.
-  plain <- unlist(lapply(model_calls(encoding)[setdiff(variables, labels)], all.vars))
-  powers <- if (all(intersect(plain, encoding$variables) %in% numeric)) factor_powers(encoding, numeric)
-  if (is.null(powers) || any(powers > 2) || length(variables) == 0 || length(encoding$columns) == 1) {
+  labelled <- c(inputs(calls[categorical]), factors_of_kind(space$region, "categorical"))
+  powers <- if (!any(numeric %in% labelled)) factor_powers(encoding, numeric)
+  if (is.null(powers) || any(powers > 2)) {
     return(NULL)
   }
-  in_term <- t(attr(encoding$terms, "factors")[match(labels, variables), , drop = FALSE] > 0)
-  groups <- cbind(powers > 0, rbind(logical(length(labels)), in_term)[encoding$assign + 1, , drop = FALSE][, seq_along(labels), drop = FALSE])
+  in_term <- rbind(0, t(attr(encoding$terms, "factors")))[encoding$assign + 1, , drop = FALSE]
+  groups <- product_groups(powers, in_term[, categorical, drop = FALSE])
   squared <- colSums(powers == 2) > 0
-  # The columns of a poly() term all show the term's highest powers.
-  whole <- rowSums(powers == 2) > 1
-  for (at in unique(lapply(which(whole), function(j) which(powers[j, ] > 0)))) {
-    pairs <- level_grid(list(at, at))
-    groups <- rbind(groups, t(apply(pairs, 1, function(pair) seq_len(ncol(groups)) %in% pair)))
-  }
-  groups <- vctrs::vec_unique(unname(groups[!c(whole, logical(nrow(groups) - length(whole))) & rowSums(groups) > 0, , drop = FALSE]))
-  columns <- monomial_columns(space, numeric, labels, squared, groups)
-  rows <- space$built$matrix
-  inverse <- if (ncol(columns) == ncol(rows) && nrow(rows) >= ncol(rows)) change_of_basis(columns, rows)
+  columns <- monomial_columns(space, numeric, names(calls)[categorical], squared, groups)
+  inverse <- change_of_basis(columns, space$built$matrix)
   if (is.null(inverse)) {
     return(NULL)
   }
-  has_middle <- function(factor) factor$kind == "continuous" || mean(range(factor$values)) %in% factor$values
+  has_middle <- function(factor) {
+    factor$kind == "continuous" || mean(range(factor$values)) %in% factor$values
+  }
   list(
-    inverse = inverse, log_determinant = determinant(inverse)$modulus[[1]], squares = sum(squared),
+    inverse = inverse, log_determinant = determinant(inverse)$modulus[[1]],
     group = attr(columns, "group"), squared = groups[, which(squared), drop = FALSE],
     attainable = all(vapply(space$region$factors[numeric[squared]], has_middle, NA))
   )
+}
+
+#' The sets of variables that a model multiplies, as the rows of a logical matrix
+#' @param powers A matrix from `factor_powers()`.
+#' @param categories A matrix that is not zero where a column uses a categorical variable.
+#' @noRd
+product_groups <- function(powers, categories) {
+  groups <- unname(cbind(powers, categories) > 0)
+  # Each column of poly(a, b, degree = 2) shows the powers of the whole term.
+  whole <- rowSums(powers == 2) > 1
+  pairs <- lapply(unique(lapply(which(whole), function(j) which(powers[j, ] > 0))), function(at) {
+    t(apply(level_grid(list(at, at)), 1, function(pair) seq_len(ncol(groups)) %in% pair))
+  })
+  plain <- groups[!whole & rowSums(groups) > 0, , drop = FALSE]
+  vctrs::vec_unique(do.call(rbind, c(list(plain), pairs)))
 }
 
 #' The intercept, the squares and the products at the pool's points
@@ -109,10 +120,14 @@ monomial_columns <- function(space, numeric, labels, squared, groups) {
   frame <- if (length(labels) > 0) model_frame(encoding, model_columns(encoding, space$points), "x")
   parts <- c(coded, lapply(labels, function(text) {
     levels <- encoding$levels[[text]]
-    contrast_matrix(NULL, levels, "coded")[match(as.character(frame[[text]]), levels), , drop = FALSE]
+    contrasts <- contrast_matrix(NULL, levels, "coded")
+    contrasts[match(as.character(frame[[text]]), levels), , drop = FALSE]
   }))
   cross <- function(a, b) {
-    if (NCOL(a) == 1) as.vector(a) * b else a[, rep(seq_len(ncol(a)), NCOL(b))] * cbind(b)[, rep(seq_len(NCOL(b)), each = ncol(a))]
+    if (NCOL(a) == 1) {
+      return(as.vector(a) * b)
+    }
+    a[, rep(seq_len(ncol(a)), ncol(b))] * b[, rep(seq_len(ncol(b)), each = ncol(a))]
   }
   products <- lapply(seq_len(nrow(groups)), function(g) Reduce(cross, parts[groups[g, ]]))
   columns <- unlist(c(list(rep(1, n)), lapply(coded[squared], `^`, 2), products), use.names = FALSE)
@@ -127,11 +142,12 @@ monomial_columns <- function(space, numeric, labels, squared, groups) {
 #' @noRd
 change_of_basis <- function(columns, rows) {
   information <- crossprod(columns)
-  if (!is_well_conditioned(information)) {
+  if (ncol(columns) != ncol(rows) || !is_well_conditioned(information)) {
     return(NULL)
   }
   change <- chol2inv(chol(information)) %*% crossprod(columns, rows)
-  if (all(colSums((columns %*% change - rows)^2) <= 1e-22 * colSums(rows^2))) solve(change, tol = 0)
+  residuals <- columns %*% change - rows
+  if (all(colSums(residuals^2) <= 1e-22 * colSums(rows^2))) solve(change, tol = 0)
 }
 
 #' Optimize the weights of the sets of points with 0, 1, ... squared factors away from zero
@@ -141,48 +157,69 @@ change_of_basis <- function(columns, rows) {
 #' @param k A count of runs.
 #' @noRd
 symmetric_dual <- function(basis, fixed, targets, k) {
-  q <- basis$squares
-  even <- seq_len(q + 1)
-  sizes <- tabulate(basis$group)
-  order <- rowSums(basis$squared)
-  by_group <- function(square) as.vector(rowsum(diag(square)[-even], basis$group)) / sizes
-  # For each set, the mean of a product of 1, 2, ... squares.
-  means <- function(r) choose(0:q, r) / max(choose(q, r), 1)
-  alive <- matrix(vapply(order, means, numeric(q + 1)), q + 1)
-  kind <- 1 + outer(even > 1, even > 1, "+") + diag(even > 1, q + 1)
-  blocks <- cbind(1, means(1), means(2), means(1))
-  averaged <- function(square) matrix(stats::ave(square[even, even], kind), q + 1)
-  given <- list(even = averaged(fixed), odd = by_group(fixed))
-  wanted <- if (!is.null(targets)) list(even = averaged(targets), odd = by_group(targets))
-  at <- function(scores) {
-    weights <- k * prop.table(exp(scores - max(scores)) + 1e-9)
-    inverse <- chol2inv(chol(matrix(drop(weights %*% blocks)[kind], q + 1) + given$even))
-    odd <- 1 / (drop(weights %*% alive) + given$odd)
-    if (is.null(targets)) {
-      d <- ncol(fixed)
-      loss <- (determinant(inverse)$modulus[[1]] + sum(sizes * log(odd))) / d
-      dual <- list(even = inverse / d, odd = odd / d)
-    } else {
-      loss <- log(sum(inverse * wanted$even) + sum(sizes * odd * wanted$odd))
-      dual <- list(even = inverse %*% wanted$even %*% inverse / exp(loss), odd = odd^2 * wanted$odd / exp(loss))
-    }
-    from_even <- drop(blocks %*% c(dual$even[1, 1], 2 * sum(dual$even[1, -1]), sum(dual$even[kind == 3]), sum(diag(dual$even)[-1])))
-    c(dual, list(loss = loss, weights = weights, from_even = from_even, gradients = from_even + drop(alive %*% (sizes * dual$odd))))
-  }
+  at <- symmetric_designs(basis, fixed, targets, k)
   slope <- function(scores) {
     point <- at(scores)
     point$weights * (sum(point$weights * point$gradients) / k - point$gradients)
   }
-  scores <- numeric(q + 1)
-  if (q > 0) {
-    settings <- list(reltol = 1e-14, fnscale = 1 / ncol(fixed))
-    scores <- stats::optim(scores, function(scores) at(scores)$loss, slope, method = "BFGS", control = settings)$par
+  scores <- numeric(ncol(basis$squared) + 1)
+  if (length(scores) > 1) {
+    settings <- list(reltol = 1e-16, fnscale = 1 / ncol(fixed))
+    loss <- function(scores) at(scores)$loss
+    scores <- stats::optim(scores, loss, slope, method = "BFGS", control = settings)$par
   }
   best <- at(scores)
-  spent <- sum(best$even * fixed[even, even]) + sum(sizes * best$odd * given$odd) +
-    k * max(best$from_even + largest_products(basis$squared, sizes * best$odd))
-  log_bound <- if (is.null(targets)) best$loss else 2 * log(trace_overlap(targets, best, basis$group))
-  list(log_bound = log_bound - log(spent), gap = best$loss - log_bound + log(spent))
+  # An upper bound on tr(H M), for the information M of any design.
+  most <- sum(with_diagonal(best$even, best$odd[basis$group]) * fixed) +
+    k * max(best$from_even + largest_products(basis$squared, tabulate(basis$group) * best$odd))
+  top <- if (is.null(targets)) best$loss else 2 * log(trace_overlap(targets, best, basis$group))
+  list(log_bound = top - log(most), gap = best$loss - top + log(most))
+}
+
+#' The loss of a symmetric design and its dual H, as a function of the logs of the sets' weights
+#'
+#' The information is a block for the intercept and the squares, which are `even`, and a diagonal
+#' for the products, which are `odd`. The fixed information and the targets are made symmetric too.
+#' @inheritParams symmetric_dual
+#' @noRd
+symmetric_designs <- function(basis, fixed, targets, k) {
+  q <- ncol(basis$squared)
+  even <- seq_len(q + 1)
+  sizes <- tabulate(basis$group)
+  # In each set, the mean of a product of r squares.
+  means <- function(r) choose(0:q, r) / max(choose(q, r), 1)
+  alive <- matrix(vapply(rowSums(basis$squared), means, numeric(q + 1)), q + 1)
+  kind <- 1 + outer(even > 1, even > 1, "+") + diag(even > 1, q + 1)
+  entries <- cbind(1, means(1), means(2), means(1))
+  of_kind <- outer(c(kind), 1:4, "==")
+  averaged <- function(square) {
+    by_kind <- drop(c(square[even, even]) %*% of_kind) / pmax(colSums(of_kind), 1)
+    odd <- as.vector(rowsum(diag(square)[-even], basis$group)) / sizes
+    list(even = matrix(by_kind[kind], q + 1), odd = odd)
+  }
+  given <- averaged(fixed)
+  wanted <- if (!is.null(targets)) averaged(targets)
+  function(scores) {
+    weights <- exp(scores - max(scores)) + 1e-9
+    weights <- k * weights / sum(weights)
+    root <- chol.default(drop(weights %*% entries)[kind] + given$even)
+    inverse <- chol2inv(root)
+    odd <- 1 / (drop(weights %*% alive) + given$odd)
+    if (is.null(targets)) {
+      scale <- ncol(fixed)
+      loss <- (sum(sizes * log(odd)) - 2 * sum(log(root[(even - 1) * (q + 2) + 1]))) / scale
+    } else {
+      scale <- sum(inverse * wanted$even) + sum(sizes * odd * wanted$odd)
+      loss <- log(scale)
+      inverse <- inverse %*% wanted$even %*% inverse
+      odd <- odd^2 * wanted$odd
+    }
+    from_even <- drop(entries %*% drop(c(inverse) %*% of_kind)) / scale
+    list(
+      even = inverse / scale, odd = odd / scale, loss = loss, weights = weights,
+      from_even = from_even, gradients = from_even + drop(alive %*% (sizes * odd)) / scale
+    )
+  }
 }
 
 #' For 0, 1, ... squared factors away from zero, the most that the products can add up to
@@ -206,7 +243,9 @@ largest_products <- function(squared, values) {
 #' @param group An integer vector.
 #' @noRd
 trace_overlap <- function(targets, dual, group) {
-  root <- with_diagonal(rbind(moment_root(dual$even), 0 * dual$even)[seq_len(ncol(dual$even)), , drop = FALSE], sqrt(dual$odd[group]))
+  spectrum <- eigen(dual$even, symmetric = TRUE)
+  even <- t(spectrum$vectors) * sqrt(pmax(spectrum$values, 0))
+  root <- with_diagonal(even, sqrt(dual$odd[group]))
   values <- eigen(root %*% tcrossprod(targets, root), symmetric = TRUE, only.values = TRUE)$values
   sum(sqrt(pmax(values - 1e-14 * values[[1]], 0)))
 }

@@ -197,7 +197,7 @@ check_mixture <- function(mixture, factors, total) {
   if (!is.na(side)) {
     refuse(c(
       "The {c('lower', 'upper')[side]} bounds of {.field {mixture}} add up to {sums[side]}, so the
-       mixture {if (abs(sums[side] - total) > 1e-9 * total) 'cannot reach' else 'has one blend with'}
+       mixture {if (abs(sums[side] - total) > 1e-9 * total) 'cannot reach' else 'cannot vary at'}
        its total of {total}.",
       i = "{c('Lower', 'Raise')[side]} some of those bounds, or change {.arg total}."
     ), "detpick_empty_region")

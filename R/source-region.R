@@ -1,5 +1,5 @@
-# The design verbs on a region. A pool of its points stands for it wherever a table is needed, so the
-# checks, the criteria and the results are those of tables.
+# The design verbs on a region. A pool of its points stands for it wherever a table is needed, so
+# the checks, the criteria and the results are those of tables.
 
 # The arguments whose meaning the coordinate search and the certificate know. Any other one that is
 # given leads to the search on tables.
@@ -8,6 +8,10 @@ region_arguments <- c(
   "family", "coefficients", "blocks", "variance_ratio", "hard_to_change", "potential",
   "center_points", "replicates"
 )
+
+# Trying every level of a factor costs the cube of their number, so past this many the search on
+# tables is quicker.
+most_categories <- 40
 
 # A design this close to its bound, as a log, is optimal.
 optimal_gap <- 1e-6
@@ -22,13 +26,10 @@ find_design.detpick_region <- function(x, k, spec, method, control) {
 #' @export
 find_weights.detpick_region <- function(x, k, spec, tolerance, control) {
   spec <- check_design_spec(region_spec(x, spec))
-  if (!spec$replace && k > 1) refuse("Weights on a region have no limit, so {.arg replace} is TRUE.")
+  if (!spec$replace && k > 1) refuse("On a region, weights need {.code replace = TRUE}.")
   space <- criterion_space(with_finer_steps(x), spec, control)
   solved <- refine_weights(space, k, spec, tolerance, control)
-  weights <- new_weights(solved$problem, solved$found, solved$points, tolerance)
-  if (weights$stopped == "round_off") weights$stopped <- "searched"
-  weights$data$.row <- NULL
-  weights$weights <- weights$data$.weight
+  weights <- region_weights(solved, tolerance)
   on_whole_region(weights, space, x)
 }
 
@@ -51,12 +52,29 @@ region_spec <- function(region, spec) {
   if (length(spec$keep) > 0) {
     refuse("A region has no rows to {.arg keep}. Give runs already made as {.arg existing}.")
   }
-  spec$model <- spec$model %||% if (is.null(region$mixture)) ~. else ~ 0 + .
-  spec$coded <- check_flag(spec$coded %||% TRUE, arg = "coded")
-  spec$replace <- spec$replace %||% TRUE
-  spec$criterion <- spec$criterion %||% "D"
+  unknown <- names(Filter(length, spec[c("cost", "budget", "group")]))
+  if (length(unknown) > 0) {
+    refuse(c(
+      "{.arg {unknown}} cannot be used on a region.",
+      i = "Give a table of candidates, such as one from {.fn expand.grid}."
+    ))
+  }
+  check_region_quotas(region, spec$quotas)
+  model <- `environment<-`(if (is.null(region$mixture)) ~. else ~ 0 + ., baseenv())
+  defaults <- list(model = model, coded = TRUE, replace = TRUE, criterion = "D")
+  absent <- vapply(spec[names(defaults)], is.null, NA)
+  spec[names(defaults)[absent]] <- defaults[absent]
+  check_flag(spec$coded, arg = "coded")
+  spec
+}
+
+#' Refuse a quota whose groups are not finitely many combinations of levels
+#' @inheritParams mixture_text
+#' @param quotas The `quotas` argument as given.
+#' @noRd
+check_region_quotas <- function(region, quotas) {
   finite <- factors_of_kind(region, c("discrete", "categorical"))
-  for (quota in check_quotas(spec$quotas)) {
+  for (quota in check_quotas(quotas)) {
     used <- quota_variables(quota, names(region$factors))
     if (length(used) == 0 || !all(used %in% finite)) {
       refuse(c(
@@ -66,7 +84,6 @@ region_spec <- function(region, spec) {
       ), "detpick_quota_error")
     }
   }
-  spec
 }
 
 #' The columns that a quota's groups are made of
@@ -75,7 +92,7 @@ region_spec <- function(region, spec) {
 #' @noRd
 quota_variables <- function(quota, names) {
   by <- quota$by
-  if (rlang::is_formula(by)) names[factors_in(by, names)] else if (length(by) == 1) intersect(names, by)
+  if (rlang::is_formula(by)) names[factors_in(by, names)] else names[names %in% by[length(by) == 1]]
 }
 
 #' Is every argument that was given one that the coordinate search and the certificate know?
@@ -111,33 +128,62 @@ criterion_space <- function(region, spec, control) {
 #' @noRd
 region_design <- function(region, k, spec, method, control) {
   alias <- identical(spec$criterion, "alias")
-  spec <- check_design_spec(replace(spec, "criterion", if (alias) "D" else spec["criterion"]))
+  if (alias) spec$criterion <- "D"
+  spec <- check_design_spec(spec)
   space <- criterion_space(region, spec, control)
   problem <- region_problem(space, k, spec, control)
-  check_size(k, ncol(problem$matrix) + length(unlist(spec$blocks)), "The design's model matrix")
   check_runs_suffice(problem)
-  log_bound <- if (!alias) region_bound(space, problem, control) else NA
-  search <- if (method == "exchange") coordinate_search(space, problem)
-  if (alias) {
-    found <- least_alias_design(space, problem, search, control)
+  if (control$prove) check_provable(region, spec, alias)
+  log_bound <- if (alias) NA_real_ else region_bound(space, problem, control)
+  categories <- level_counts(region)[factors_of_kind(region, "categorical")]
+  on_tables <- any(method != "exchange", control$prove, categories > most_categories & !alias)
+  search <- if (!on_tables) coordinate_search(space, problem)
+  found <- if (alias) {
+    least_alias_design(space, problem, search, control)
   } else if (isTRUE(search$own_criterion)) {
-    found <- search_levels(space, problem, search, log_bound, control)
+    search_levels(space, problem, search, log_bound, control)
   } else {
-    found <- refine_design(space, problem, search, method, control)
+    refine_design(space, problem, search, method, control)
   }
   runs <- level_points(region, sort_in_blocks(found$levels, problem$blocks$sizes))
-  if (!alias) found[c("log_value", "log_bound")] <- region_score(space, problem, runs, log_bound, control)
-  if (isTRUE(found$log_value - found$log_bound <= optimal_gap)) {
-    found[c("log_bound", "stopped")] <- list(min(found$log_bound, found$log_value), "optimal")
-  }
+  if (!alias) found <- with_score(found, region_score(space, problem, runs, log_bound, control))
   design <- on_whole_region(design_of_runs(problem, found, runs, space, method), space, region)
   if (alias) as_alias_design(design, found) else design
+}
+
+#' Refuse a proof of optimality on a region that is not one small table
+#' @inheritParams region_space
+#' @param alias A flag: is the criterion "alias"?
+#' @noRd
+check_provable <- function(region, spec, alias) {
+  finite <- length(factors_of_kind(region, "continuous")) == 0
+  if (!finite || is.null(all_levels(region, whole_table)) || alias || sum(spec$replicates) > 0) {
+    refuse(c(
+      'On a region, {.code prove = TRUE} needs no continuous factor, at most {whole_table} points,
+       no {.arg replicates}, and a criterion other than "alias".',
+      i = "Give each factor's allowed values, or leave {.arg prove} out."
+    ))
+  }
+}
+
+#' What a search found, with its value and bound. A design that meets its bound is optimal.
+#' @param found A list with `stopped`.
+#' @param score A list of `log_value` and `log_bound`.
+#' @noRd
+with_score <- function(found, score) {
+  found$log_value <- score$log_value
+  found$log_bound <- min(score$log_bound, score$log_value)
+  if (isTRUE(found$proved)) found$log_bound <- score$log_value
+  if (isTRUE(found$log_value - found$log_bound <= optimal_gap)) found$stopped <- "optimal"
+  found
 }
 
 #' Refuse too few runs or plots before any search
 #' @param problem A list from `design_problem()`.
 #' @noRd
 check_runs_suffice <- function(problem) {
+  columns <- ncol(problem$matrix) + length(unlist(problem$blocks$strata))
+  check_size(max(problem$k, 8 * columns), columns, "The design's model matrix")
   problem$replace <- TRUE
   check_split_plots(problem)
   searchable <- !is.null(problem$spec$target) && is.null(problem$blocks)
@@ -164,7 +210,8 @@ region_score <- function(space, problem, runs, log_bound, control) {
   if (predicts_region(problem$spec, "G") && is.finite(log_value)) {
     design <- design_of_runs(problem, list(), runs, space)
     worst <- largest_variance(space, design, control)
-    return(list(log_value = log(worst$value), log_bound = if (worst$proved) log_bound else NA_real_))
+    log_value <- log(worst$value)
+    if (!worst$proved) log_bound <- NA_real_
   }
   list(log_value = log_value, log_bound = log_bound)
 }
@@ -183,9 +230,11 @@ runs_log_value <- function(problem, runs, control) {
 #' @inheritParams find_design
 #' @noRd
 design_of_runs <- function(problem, found, runs, space, method = "exchange") {
-  known <- list(rows = rep(1L, problem$k), log_value = 0, log_bound = NA_real_, stopped = "searched")
-  found <- c(found, known, list(log_value_with_repeats = Inf))
-  design <- new_design(problem, found, take_rows(space$points, rep_len(seq_len(nrow(space$points)), nrow(problem$matrix))), method)
+  found <- c(found, list(
+    rows = rep(1L, problem$k), log_value = 0, log_bound = NA_real_, stopped = "searched",
+    log_value_with_repeats = Inf
+  ))
+  design <- new_design(problem, found, space$points, method)
   tags <- .subset(design$data, stratum_columns[seq_along(problem$blocks$strata)])
   design$data <- new_frame(c(.subset(runs, !names(runs) %in% stratum_columns), tags), problem$k)
   design["rows"] <- list(NULL)

@@ -17,6 +17,10 @@ constexpr int kColdLevels = 2000;
 constexpr Index kColdTrades = 8;
 // Sweeps between fresh factorizations, which keep round-off from growing.
 constexpr Index kSweepsPerReset = 16;
+// About nanoseconds between looks at the clock.
+constexpr double kWorkPerCheck = 1e6;
+// The share by which the temperature falls. Below what is left, hardly anything moves.
+constexpr double kCooling = 0.75;
 // An option this many temperatures above the best is never drawn.
 constexpr double kHopeless = 12;
 
@@ -49,7 +53,7 @@ class Annealer {
     if (!draw_start(points)) return {{}, kInfinity, 0, 1e4 * problem_.runs()};
     design_.assign(points);
     for (Index s = 0; s < plan_.sweeps && !context_.out_of_time(); ++s) {
-      temperature_ = plan_.temperature * static_cast<double>(plan_.sweeps - s) / plan_.sweeps;
+      temperature_ = plan_.temperature * (1 - kCooling * s / plan_.sweeps);
       sweep();
       if (design_.information.singular() || s % kSweepsPerReset == 0) refactorize();
     }
@@ -58,9 +62,8 @@ class Annealer {
     set_foldover(false);
     descend();
     const SparseInformation& information = design_.information;
-    const bool valid = !information.singular() && design_.violations() == 0;
-    return {design_.points(), valid ? information.plain_loss() : kInfinity, information.aliasing(),
-            information.work};
+    return {design_.points(), is_valid() ? information.plain_loss() : kInfinity,
+            information.aliasing(), information.work};
   }
 
  private:
@@ -69,6 +72,7 @@ class Annealer {
     double loss;
   };
 
+  bool is_valid() const { return !design_.information.singular() && design_.violations() == 0; }
   void refactorize() { design_.assign(LatticePoints(design_.points())); }
 
   void set_foldover(bool on) {
@@ -137,7 +141,7 @@ class Annealer {
   }
 
   void descend() {
-    for (Index s = 0; s < plan_.descents && !context_.out_of_time(); ++s) {
+    for (Index s = 0; s < plan_.descents && !(is_valid() && context_.out_of_time()); ++s) {
       const double before = design_.loss();
       const bool singular = design_.information.singular();
       sweep();
@@ -155,30 +159,30 @@ class Annealer {
       if (tier.factors.empty()) continue;
       for (const Indices& unit : tier.units) {
         design_.open(unit);
-        // Opening and closing cost the most, so a run that changed is gone through again.
-        if (visit(tier) && unit.size() == 1) visit(tier);
+        visit(tier);
         if (lattice_.constrained() && s == size_of(problem_.strata) && unit.size() == 1) jump(tier);
         design_.close();
-        if (problem_.model.columns() > 100) context_.check();
+        if (design_.information.work > next_check_) {
+          next_check_ = design_.information.work + kWorkPerCheck;
+          if (context_.out_of_time() && is_valid()) return;
+        }
       }
       if (!foldover_) trade(s);
     }
   }
 
-  bool visit(const Stratum& tier) {
-    bool changed = false;
+  void visit(const Stratum& tier) {
     for (const Index f : tier.factors) {
       const Lattice::Factor& factor = lattice_.factors[f];
       if (factor.levels == 1) continue;
       if (factor.grains == 0 || temperature_ > 0) {
-        changed |= move(lattice_.random_line(f, random_));
+        move(lattice_.random_line(f, random_));
         continue;
       }
       for (const Index partner : lattice_.components) {
-        if (partner > f || depth_[partner] > depth_[f]) changed |= move(lattice_.line(f, partner));
+        if (partner > f || depth_[partner] > depth_[f]) move(lattice_.line(f, partner));
       }
     }
-    return changed;
   }
 
   bool can_move(Index factor, Index moved_with) const {
@@ -227,23 +231,22 @@ class Annealer {
     return columns_;
   }
 
-  bool move(const LatticeLine& line) {
+  void move(const LatticeLine& line) {
     const Index f = line.factor;
-    if (!can_move(f, f) || (line.partner >= 0 && !can_move(line.partner, f))) return false;
-    const Indices& neighbours = lattice_.factors[f].neighbours;
-    if (neighbours.empty() || foldover_) return move_along(line, nullptr);
+    if (!can_move(f, f) || (line.partner >= 0 && !can_move(line.partner, f))) return;
+    move_along(line, nullptr);
+    const Indices& neighbors = lattice_.factors[f].neighbors;
+    if (neighbors.empty() || foldover_) return;
     const LatticeLine slide =
-        lattice_.random_line(neighbours[random_.below(size_of(neighbours))], random_);
+        lattice_.random_line(neighbors[random_.below(size_of(neighbors))], random_);
     // The runs of a unit slide separately, so only factors that may differ among them can.
     const auto can_slide = [&](Index g) {
       return g < 0 || (can_move(g, f) && depth_[g] == size_of(problem_.strata));
     };
-    const bool changed = move_along(line, nullptr);
-    return (can_slide(slide.factor) && can_slide(slide.partner) && move_along(line, &slide)) ||
-           changed;
+    if (can_slide(slide.factor) && can_slide(slide.partner)) move_along(line, &slide);
   }
 
-  bool move_along(const LatticeLine& line, const LatticeLine* slide) {
+  void move_along(const LatticeLine& line, const LatticeLine* slide) {
     const Lattice::Factor& factor = lattice_.factors[line.factor];
     const LatticePoints& trial = design_.trial;
     const int present = trial(line.factor, 0);
@@ -282,7 +285,6 @@ class Annealer {
     } else if (!quick) {
       design_.revert();
     }
-    return chosen != 0;
   }
 
   void list_options(const LatticeLine& line, const Segment& segment, int present) {
@@ -392,6 +394,7 @@ class Annealer {
   Indices all_columns_, columns_, traders_;
   std::vector<Option> options_;
   double temperature_ = 0;
+  double next_check_ = kWorkPerCheck;
   bool foldover_ = false;
 };
 

@@ -8,7 +8,7 @@ namespace detpick {
 // One pass of coordinate exchange from start to finish.
 struct AnnealingPlan {
   const LatticePoints* start = nullptr;  // null for a random one
-  Index sweeps = 0;                      // over which the temperature falls evenly to zero
+  Index sweeps = 0;                      // over which the temperature falls evenly
   double temperature = 0;                // in units of loss
   bool off_grid = false;                 // also offer a random level besides the coarse ones
   bool foldover = false;                 // runs 2i and 2i + 1 are mirror images while it is hot

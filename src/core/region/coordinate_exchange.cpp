@@ -1,32 +1,40 @@
 #include "core/region/coordinate_exchange.h"
 
 #include <cmath>
-#include <cstdlib>
 
 namespace detpick {
 namespace {
 
-double knob(const char* name, double otherwise) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::atof(text) : otherwise;
-}
-
-// The work of a search at effort 1, in about nanoseconds: what nobody minds waiting for. A large
-// problem gets one pass, whatever that costs. Blocks and aliasing make the landscape more rugged.
-constexpr double kPlainWork = 2e7;
-constexpr double kRuggedWork = 1.2e8;
+// The work of a search at effort 1, in about nanoseconds. With few parameters it is what nobody
+// minds waiting for. With more, one long pass does better than many short ones, and costs about
+// this much.
+constexpr double kSmallWork = 9e7;
+constexpr double kLargeWork = 3e7;
+constexpr Index kFewParameters = 36;
+// Hot sweeps of one pass, per parameter and at most. They are cut short past this much work.
+constexpr double kSweepsPerParameter = 3.6;
+constexpr double kMostSweeps = 160;
+constexpr double kLeastSweeps = 4;
+constexpr double kPassWork = 5e8;
+// The first temperature, in units of a parameter's share of the loss. Fitted to quadratic models.
+constexpr double kDeterminantHeat = 0.025;
+constexpr double kTraceHeat = 0.07;
 // Losses this close are equal.
 constexpr double kTiedLoss = 1e-9;
 constexpr std::size_t kMostTies = 12;
 // At effort 1, the search ends once this many passes have reached the best loss.
-constexpr double kEnoughTies = 12;
+constexpr double kEnoughTies = 24;
 // A design is given this many passes to become valid, whatever they cost.
 constexpr Index kLeastAttempts = 8;
 // Passes run in batches of about this much work, so that threads pay for starting.
 constexpr double kBatchWork = 2e6;
 
-bool is_rugged(const RegionProblem& problem) {
-  return !problem.strata.empty() || problem.criterion.potential > 0;
+// Whether the best runs may lie between the coarse levels.
+bool bends(const Lattice& lattice) {
+  return std::any_of(lattice.factors.begin(), lattice.factors.end(), [&](const auto& factor) {
+    const Index coarse = size_of(factor.coarse);
+    return factor.levels > coarse && (coarse > 2 || lattice.constrained());
+  });
 }
 
 // Pass number `pass` is the same at any effort, so more effort never gives a worse design.
@@ -34,16 +42,26 @@ AnnealingPlan plan_pass(const RegionProblem& problem, Index pass, Random& random
   const RegionCriterion& criterion = problem.criterion;
   const auto d = static_cast<double>(problem.model.columns());
   const auto runs = static_cast<double>(problem.runs());
+  // One run's share of the loss. Where it is small, rounding decides little, and so does annealing.
+  const double share = std::min(1.0, 1.3 * d / runs);
+  const double sweep_work = runs * (0.3 * d * d + 200.0 * problem.lattice.size());
+  const double sweeps = std::min(
+      {kSweepsPerParameter * d * std::min(1.0, 4 * share), kMostSweeps, kPassWork / sweep_work});
   AnnealingPlan plan;
-  plan.sweeps = static_cast<Index>(std::clamp(knob("SW", 3) * d, 10.0, knob("MAXSW", 100)));
-  plan.descents = static_cast<Index>(knob("DESC", d > 40 ? 6 : 24));
-  // One run's share of the loss is about d / runs.
-  plan.temperature = (criterion.is_trace() ? knob("TI", 0.06) : knob("TD", 0.02)) / d *
-                     std::pow(std::min(1.0, 1.3 * d / runs), knob("POW", 1));
-  if (pass > 0) plan.temperature *= std::exp(knob("SPREAD", 1.5) * (random.uniform() - 0.3));
-  plan.off_grid = pass % 2 == 1 && knob("OFF", 1) > 0;
-  if (criterion.potential > 0) {
-    plan.off_grid = false;
+  plan.sweeps = static_cast<Index>(std::max(sweeps, kLeastSweeps));
+  plan.descents = problem.model.columns() > kFewParameters ? 6 : 24;
+  plan.temperature = (criterion.is_trace() ? kTraceHeat : kDeterminantHeat) * share / d;
+  // The best temperature varies among problems, so later passes try from 0.6 to 2.9 times this.
+  if (pass > 0) plan.temperature *= std::exp(1.5 * (random.uniform() - 0.3));
+  if (criterion.potential == 0) {
+    // A long pass ends in the best design on the coarse levels, which need not be near the best one
+    // between them. Short and cool passes end in many different ones.
+    plan.off_grid = pass % 2 == 1 && bends(problem.lattice);
+    if (plan.off_grid) {
+      plan.sweeps /= 5;
+      plan.temperature /= 2;
+    }
+  } else {
     plan.foldover = pass % 2 == 0 && !problem.mirrors.empty();
     plan.alias_share = 0.02 * std::exp(4 * random.uniform());
     plan.temperature *= 1 + 4 * plan.alias_share;
@@ -91,8 +109,8 @@ std::vector<AnnealingResult> coordinate_exchange(const RegionProblem& problem,
   }
   if (!best.empty() && best[0].loss <= goal) return best;
 
-  const double budget =
-      context.effort() * knob("WORK", is_rugged(problem) ? kRuggedWork : kPlainWork);
+  const bool small = problem.model.columns() <= kFewParameters;
+  const double budget = context.effort() * (small ? kSmallWork : kLargeWork);
   const double given_work = work;
   Index batch = 1;
   for (Index done = 0;;) {
@@ -111,7 +129,7 @@ std::vector<AnnealingResult> coordinate_exchange(const RegionProblem& problem,
     const bool enough = spent || ties >= kEnoughTies * context.effort();
     if (best.empty() ? spent && done >= kLeastAttempts : enough) break;
     if (context.out_of_time() && (!best.empty() || done >= kLeastAttempts)) break;
-    batch = per_pass > kPlainWork / 4 ? 1 : 2 * std::clamp<Index>(kBatchWork / per_pass, 1, 4);
+    batch = per_pass > kSmallWork / 8 ? 1 : 2 * std::clamp<Index>(kBatchWork / per_pass, 1, 4);
   }
   return best;
 }

@@ -89,7 +89,7 @@ Lattice::Lattice(std::vector<Factor> given, std::vector<Condition> required, Ind
     }
     for (Index f = 0; f < size(); ++f) {
       for (Index g = 0; used[f] && g < size(); ++g) {
-        if (used[g] && g != f) factors[f].neighbours.push_back(g);
+        if (used[g] && g != f) factors[f].neighbors.push_back(g);
       }
     }
   }

@@ -81,7 +81,7 @@ struct Lattice {
     bool ordered;
     int grains;               // of the mixture's total, per level; zero for a process factor
     std::vector<int> coarse;  // the few levels at which good designs mostly lie
-    Indices neighbours = {};  // the factors that share a condition with it
+    Indices neighbors = {};   // the factors that share a condition with it
     bool conditioned = false;
   };
 
@@ -130,9 +130,9 @@ int minimize_on(const Segment& segment, int probes, double& least, const Loss& l
   consider(segment.high);
   while (stride > 1) {
     stride = (stride + 1) / 2;
-    const int centre = best;
-    consider(centre - stride);
-    consider(centre + stride);
+    const int center = best;
+    consider(center - stride);
+    consider(center + stride);
   }
   return best;
 }
