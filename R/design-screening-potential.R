@@ -44,7 +44,7 @@ second_order_terms <- function(encoding, points) {
 extended_model <- function(space, spec, coded) {
   encoding <- space$encoding
   points <- space$points
-  if (!is.null(spec$potential) && !is.null(space$table)) {
+  if (!is.null(space$table)) {
     points <- take_rows(space$table, space$rows %||% seq_len(nrow(space$table)))
   }
   alike <- identical(encoding$coding, "coded") == coded & is.null(encoding$origins)
@@ -249,7 +249,7 @@ source_space <- function(x, spec, control) {
   if (inherits(x, "detpick_region")) {
     return(region_space(x, spec, control))
   }
-  built <- model_matrix(x, spec$model, spec$na_action, if (spec$coded) "coded" else "default")
+  built <- design_matrix(x, spec)
   points <- take_rows(x, built$rows %||% seq_len(nrow(x)))
   list(built = built, encoding = built$encoding, points = points)
 }
@@ -264,6 +264,9 @@ source_space <- function(x, spec, control) {
 bayesian_spec <- function(x, spec, control) {
   checked <- check_design_spec(spec)
   space <- source_space(x, checked, control)
+  if (!is.null(c(space$encoding$nonlinear, as_draws(spec$coefficients)))) {
+    refuse("{.arg potential} cannot be used with a nonlinear model, or with draws of coefficients.")
+  }
   columns <- space$encoding$columns
   checked$model <- spec$model <- extended_formula(space$encoding, spec, space$points)
   extended <- source_space(x, checked, control)

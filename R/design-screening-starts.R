@@ -3,6 +3,8 @@
 
 # Choosing an array's columns looks at every pair of runs, so larger designs go without.
 most_array_runs <- 256
+# How many versions of an array are looked for in a grid that lacks some rows.
+array_rotations <- 64
 # A table is a grid if none of its columns has more values than this.
 most_grid_levels <- 32
 
@@ -18,7 +20,8 @@ array_starts <- function(space, problem, search) {
   sizes <- problem$blocks$sizes
   suitable <- c(
     length(used) > 1, is.null(space$region$mixture), length(problem$blocks$plots) == 0,
-    length(free) %in% 4:most_array_runs, length(unique(sizes)) <= 1
+    length(free) %in% 4:most_array_runs, length(unique(sizes)) <= 1,
+    !is_response_surface(space$encoding)
   )
   if (!all(suitable)) {
     return(list())
@@ -37,6 +40,37 @@ array_starts <- function(space, problem, search) {
     levels[free, used[[j]]] <- coarse[[used[[j]]]][rep_len(array[, j], length(free))]
   }
   list(levels)
+}
+
+#' Has a model both interactions and powers? No array of strength two is good for that.
+#' @param encoding An encoding.
+#' @noRd
+is_response_surface <- function(encoding) {
+  any(attr(encoding$terms, "order") > 1) && "^" %in% all.names(attr(encoding$terms, "variables"))
+}
+
+#' The rows of a grid that form an orthogonal array, or `NULL`
+#'
+#' If the grid lacks some, the array's levels are rotated, which keeps all its properties.
+#' @param space A list from `table_grid()`, with the `encoding`.
+#' @inheritParams check_runs_suffice
+#' @noRd
+array_rows <- function(space, problem) {
+  coarse <- coarse_levels(space$region, space$encoding)
+  levels <- array_starts(space, problem, list(lattice = list(coarse = coarse)))[1][[1]]
+  chance <- (nrow(space$levels) / prod(level_counts(space$region)))^problem$k
+  attempts <- if (chance > 1 / array_rotations) array_rotations else 1
+  for (attempt in seq_len(attempts * !is.null(levels))) {
+    rows <- grid_rows(space, levels, problem)
+    if (!is.null(rows)) {
+      return(rows)
+    }
+    turns <- floor(unit_points(attempt, length(coarse)) * lengths(coarse))
+    for (j in seq_along(coarse)) {
+      own <- coarse[[j]]
+      levels[, j] <- own[(match(levels[, j], own) + turns[[j]]) %% length(own) + 1]
+    }
+  }
 }
 
 #' A definitive screening design as levels, or `NULL`: a conference matrix, its negative, and the

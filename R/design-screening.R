@@ -118,27 +118,37 @@ screened_design <- function(x, k, spec, method, control) {
 #' @noRd
 with_array <- function(x, problem, found, control) {
   spec <- problem$spec
-  plain <- c(is_plain_spec(spec), is.null(c(spec$quotas, spec$coefficients)))
-  small <- all(plain) && problem$k <= most_array_runs
-  grid <- if (small) table_grid(x, problem$encoding$variables, problem$rows)
+  suitable <- c(
+    is_plain_spec(spec), is.null(c(spec$quotas, spec$coefficients)), problem$k <= most_array_runs,
+    !is_response_surface(problem$encoding)
+  )
+  grid <- if (all(suitable)) table_grid(x, problem$encoding$variables, problem$rows)
   if (is.null(grid)) {
     return(found)
   }
   space <- c(grid, list(encoding = problem$encoding, table = x, rows = problem$rows))
-  search <- list(lattice = list(coarse = coarse_levels(grid$region, problem$encoding)))
-  levels <- array_starts(space, problem, search)[1][[1]]
-  rows <- if (!is.null(levels)) grid_rows(grid, levels, problem)
+  rows <- array_rows(space, problem)
   if (is.null(rows)) {
     return(found)
   }
+  levels <- grid$levels[rows, , drop = FALSE]
   chosen <- problem$matrix[rows, , drop = FALSE]
   log_value <- call_core(core_runs_value, problem, chosen, control = control)
   own <- grid$levels[among_used_rows(found$rows, problem$rows, "x"), , drop = FALSE]
   gain <- found$log_value - log_value
   tied <- abs(gain) <= 1e-9
-  if (tied) gain <- identical(least_aliased(list(levels, own), space, problem), levels)
+  # A whole array's columns were chosen for the least aliasing with the default potential terms.
+  chosen_so <- is.null(c(spec$potential, spec$existing)) & is_balanced(levels)
+  if (tied) gain <- chosen_so || identical(least_aliased(list(levels, own), space, problem), levels)
   score <- list(log_value = log_value, log_bound = found$log_bound)
   if (gain > 0) with_rows(found, rows, score, problem) else found
+}
+
+#' Does each factor take each of its levels in use equally often?
+#' @inheritParams level_points
+#' @noRd
+is_balanced <- function(levels) {
+  all(apply(levels, 2, function(own) length(setdiff(tabulate(own), 0)) == 1))
 }
 
 #' What a search found, with other rows in place of its own

@@ -34,23 +34,33 @@ covered_bound <- function(space, problem, cover, gap, control) {
     inside <- if (finite) cover$nodes else region_extremes(space$region)
     space$targets <- encode_rows(space$encoding, inside, "x")
   }
-  dual_on <- function(points, gap) {
-    table <- region_problem(space, problem$k, spec, control, points, fractional = TRUE)
-    dual <- call_core(core_relaxed_dual, table, gap, control = control)
-    if (length(dual$gradient) > 0) c(dual, list(own = dual_gradients(table$matrix, dual$gradient)))
+  table_of <- function(points) {
+    region_problem(space, problem$k, spec, control, points, fractional = TRUE)
   }
-  if (finite) {
-    return(dual_on(cover$nodes, optimal_gap / 4)$log_bound)
+  if (!finite) {
+    return(subdivided_bound(space, table_of, cover, gap, control))
   }
-  counted <- unique(unlist(lapply(check_quotas(spec$quotas), quota_variables, names(cover$nodes))))
+  table <- table_of(cover$nodes)
+  relax <- if (is.null(table$blocks)) core_design_weights else core_relaxed_dual
+  call_core(relax, table, optimal_gap / 4, control = control)$log_bound
+}
+
+#' The bound from a cover with free factors, by rounds that add the points of largest gradient
+#' @inheritParams covered_bound
+#' @param table_of A function that gives the design problem on a data frame of points.
+#' @noRd
+subdivided_bound <- function(space, table_of, cover, gap, control) {
   nodes <- encode_rows(space$encoding, cover$nodes, "x")
   more <- spread_levels(space$region, 100 * length(cover$free))
   points <- vctrs::vec_rbind(space$points, level_points(space$region, more))
   best <- -Inf
   for (round in seq_len(bound_rounds)) {
-    dual <- dual_on(points, gap / 4)
-    if (is.null(dual)) break
-    largest <- largest_in_cell(dual$own, points[counted], cover$nodes[counted])
+    table <- table_of(points)
+    dual <- call_core(core_relaxed_dual, table, gap / 4, control = control)
+    if (length(dual$gradient) == 0) break
+    counted <- counted_columns(table$spec, names(points))
+    own <- dual_gradients(table$matrix, dual$gradient)
+    largest <- largest_in_cell(own, points[counted], cover$nodes[counted])
     ratios <- dual_gradients(nodes, dual$gradient) / largest
     peaks <- maximize_on_cover(cover, ratios, 1, gap / 4, control, "early")
     # Once the subdivision limits the bound and the table does not, the work goes there.

@@ -21,7 +21,7 @@ region_cover <- function(space, spec) {
   region <- space$region
   names <- names(region$factors)
   tied <- c(names[unlist(lapply(region$where, factors_in, names))], region$mixture)
-  counted <- unlist(lapply(check_quotas(spec$quotas), quota_variables, names))
+  counted <- counted_columns(spec, names)
   plain <- is_plain_spec(spec)
   used <- if (plain) c(space$encoding$variables, tied, counted) else names
   continuous <- intersect(factors_of_kind(region, "continuous"), used)

@@ -5,17 +5,19 @@
 #' @inheritParams mixture_text
 #' @param spec A list from `region_spec()`.
 #' @param control A [pick_control()] list.
+#' @param least A count of points for the pool.
 #' @return A "space": a list of `region`, `encoding`, and `levels`, `points` and `built` (as from
 #'   `model_matrix()`) for a pool of points that spans the model and reaches the region's extremes.
 #' @noRd
-region_space <- function(region, spec, control) {
+region_space <- function(region, spec, control, least = 0) {
   example <- level_points(region, matrix(1L, 1, length(region$factors)))
   formula <- read_nonlinear(spec$model, spec$coefficients, example) %||%
     read_formula(spec$model, example)
   # Levels of categories add columns that the number of terms does not show.
   count <- 60 + 2 * (length(formula$labels) + sum(lengths(factor_field(region, "values"))))
   for (attempt in 1:2) {
-    levels <- with_plot_mates(region, spread_levels(region, count), spec$hard_to_change)
+    levels <- with_every_cell(region, spread_levels(region, max(count, least)), spec)
+    levels <- with_plot_mates(region, levels, spec$hard_to_change)
     space <- encode_space(region, levels, formula, spec)
     basis <- call_core(core_column_basis, space$built$matrix, NULL, 0L, control = control)
     columns <- ncol(space$built$matrix)
@@ -26,6 +28,45 @@ region_space <- function(region, spec, control) {
   space$built <- centred_model(space$points, space$built, posed) %||% space$built
   space$encoding <- space$built$encoding
   space
+}
+
+#' Add a point for each category, and each cell of the quotas, that some levels lack
+#' @inheritParams level_points
+#' @inheritParams region_space
+#' @noRd
+with_every_cell <- function(region, levels, spec) {
+  names <- names(region$factors)
+  counts <- level_counts(region)
+  categorical <- match(factors_of_kind(region, "categorical"), names)
+  for (at in Filter(length, c(categorical, list(match(counted_columns(spec, names), names))))) {
+    check_size(prod(counts[at]), 64 * length(names), "The table of the quotas' groups")
+    cells <- level_grid(lapply(counts[at], seq_len))
+    cells <- cells[!vctrs::vec_in(cells, levels[, at, drop = FALSE]), , drop = FALSE]
+    if (nrow(cells) == 0) next
+    tries <- spread_rows(nrow(levels), if (is_constrained(region)) 1e5 %/% nrow(cells) + 8 else 1)
+    added <- levels[rep(tries, nrow(cells)), , drop = FALSE]
+    added[, at] <- cells[rep(seq_len(nrow(cells)), each = length(tries)), ]
+    added <- feasible_levels(region, added)
+    levels <- rbind(levels, added[vctrs::vec_unique_loc(added[, at, drop = FALSE]), , drop = FALSE])
+  }
+  for (j in categorical) check_categories(region, j, levels[, j])
+  levels
+}
+
+#' Refuse a category that the conditions rule out
+#' @inheritParams mixture_text
+#' @param j An integer, the factor's position.
+#' @param found An integer vector of its levels that occur.
+#' @noRd
+check_categories <- function(region, j, found) {
+  absent <- as.character(region$factors[[j]]$values[-found])
+  if (length(absent) > 0) {
+    refuse(c(
+      "No run was found with {.field {names(region$factors)[[j]]}} at {.val {absent}} where
+       {.code {conditions_text(region$where)}}.",
+      i = "Remove that category from the region, or loosen {.arg where}."
+    ), "detpick_empty_region")
+  }
 }
 
 #' Add points that share their hard-to-change settings with others, as the runs of a plot do
@@ -98,12 +139,20 @@ region_problem <- function(space, k, spec, control, points = NULL, fractional = 
   built <- if (is.null(points)) space$built else encode_table(space$encoding, points, "never")
   problem <- withCallingHandlers(
     design_problem(points %||% space$points, k, spec, control, fractional, built),
-    detpick_aliased = function(cause) refuse_unestimable_region(space),
+    detpick_aliased = function(cause) {
+      if (is.null(c(spec$coefficients, spec$target))) refuse_unestimable_region(space)
+    },
     # The pool has said it already.
     detpick_dropped_columns = function(cause) if (!is.null(points)) invokeRestart("muffleWarning")
   )
-  if (!is.null(space$targets)) problem[c("targets", "target_scale")] <- list(space$targets, 1)
-  problem
+  if (is.null(space$targets)) {
+    return(problem)
+  }
+  aim <- function(problem, targets) replace(problem, c("targets", "target_scale"), list(targets, 1))
+  if (!is.null(problem[["draws"]])) {
+    problem$draws <- Map(aim, problem$draws, space$draw_targets %||% list(space$targets))
+  }
+  aim(problem, space$targets)
 }
 
 #' Say why no runs of a region can estimate a model
@@ -175,7 +224,8 @@ is_separable <- function(encoding, names) {
       FALSE
     )
   }
-  all(vapply(as.list(attr(encoding$terms, "variables"))[-1], separable, NA))
+  variables <- as.list(attr(encoding$terms, "variables"))[-1]
+  is.null(encoding$nonlinear) && all(vapply(variables, separable, NA))
 }
 
 #' A separable model's functions of one factor, at given values of each factor

@@ -1,7 +1,8 @@
 # The mean of f(x) f(x)' over a region, which the I criterion needs.
 
-# Gauss's rule with this many nodes is exact to degree 63, and to round-off for smooth terms.
-moment_nodes <- 32
+# Terms that are no polynomial may bend or jump anywhere, so their range is cut into this many equal
+# pieces, each with this many of Gauss's nodes.
+moment_pieces <- c(pieces = 100, nodes = 4)
 # The most points of an exact rule, and the number of quasi-random ones.
 moment_points <- c(exact = 30000, sampled = 16384)
 
@@ -42,20 +43,21 @@ moment_root <- function(moments) {
 
 #' Nodes and weights for the mean over one factor
 #' @param factor One of a region's factors.
-#' @param count A count of nodes, for a continuous one.
+#' @param degree A number, the model's degree in a continuous one, or `Inf`.
 #' @noRd
-factor_rule <- function(factor, count) {
+factor_rule <- function(factor, degree) {
   values <- factor$values
   if (factor$kind != "continuous") {
     return(list(nodes = values, weights = rep(1 / length(values), length(values))))
   }
-  rule <- gauss_rule(count)
-  # Terms such as log(dose) bend at the scale of the low end, so each power of ten gets a rule.
-  pieces <- if (values[[1]] > 0 && count == moment_nodes) ceiling(diff(log10(values))) else 1
-  cuts <- if (pieces > 1) values[[1]] * (values[[2]] / values[[1]])^(0:pieces / pieces) else values
+  count <- moment_pieces[["pieces"]]
+  # Terms such as log(dose) bend most at the low end, where the pieces keep halving.
+  cuts <- if (is.finite(degree)) 0:1 else c(0, 2^(-24:-1), seq_len(count)) / count
+  rule <- gauss_rule(if (is.finite(degree)) degree + 1 else moment_pieces[["nodes"]])
+  shares <- outer(rule$nodes, diff(cuts)) + rep(cuts[-length(cuts)], each = length(rule$nodes))
   list(
-    nodes = as.vector(outer(rule$nodes, diff(cuts)) + rep(cuts[-length(cuts)], each = count)),
-    weights = as.vector(outer(rule$weights, diff(cuts) / diff(values)))
+    nodes = values[[1]] + diff(values) * as.vector(shares),
+    weights = as.vector(outer(rule$weights, diff(cuts)))
   )
 }
 
@@ -84,7 +86,7 @@ box_moments <- function(region, encoding, space) {
   degrees <- factor_degrees(region, encoding)
   alike <- Map(list, factor_field(region, "values"), degrees)
   first <- which(!duplicated(alike))
-  rules <- Map(factor_rule, region$factors[first], pmin(degrees[first] + 1, moment_nodes))
+  rules <- Map(factor_rule, region$factors[first], degrees[first])
   rules <- stats::setNames(rules[vctrs::vec_match(alike, alike[first])], names(alike))
   model <- tabulate_model(space, lapply(rules, `[[`, "nodes"), encoding)
   if (is.null(model)) {
@@ -124,8 +126,7 @@ exact_rule <- function(region, encoding, most) {
   if (any(conditioned & continuous) || 2^(sum(used) - 1) > most) {
     return(NULL)
   }
-  counts <- pmin(factor_degrees(region, encoding) + 1, moment_nodes)
-  rules <- Map(factor_rule, region$factors, counts)
+  rules <- Map(factor_rule, region$factors, factor_degrees(region, encoding))
   rules[!used] <- lapply(rules[!used], function(rule) list(nodes = rule$nodes[1], weights = 1))
   if (!is.null(region$mixture)) {
     shares <- simplex_rules(region, encoding)

@@ -20,7 +20,8 @@ coordinate_search <- function(space, problem) {
   conditions <- compile_conditions(region)
   suitable <- c(
     is_plain_spec(spec[names(spec) != "keep"]), is.null(space$encoding$offsets),
-    lengths(conditions) > 0, is_well_conditioned(information + fixed)
+    is.null(space$encoding$nonlinear), lengths(conditions) > 0,
+    is_well_conditioned(information + fixed)
   )
   model <- if (all(suitable)) space_model(space, space$encoding, space$built$matrix)
   if (is.null(model)) {
@@ -150,7 +151,7 @@ level_quotas <- function(space, spec) {
   points <- space$table
   if (!isTRUE(space$by_row)) {
     names <- names(space$region$factors)
-    used <- which(names %in% unlist(lapply(quotas, quota_variables, names)))
+    used <- which(names %in% counted_columns(spec, names))
     points <- lookup_points(space$region, used) %||% refuse("The quotas have too many groups.")
   }
   cells <- quota_cells(quotas, points, if (isTRUE(space$by_row)) space$rows)

@@ -21,13 +21,15 @@
 #' Runs may repeat, and `coded` defaults to `TRUE`. The search only visits settings that can be
 #' dialled in and that meet every condition, so the value is that of the runs as they are returned.
 #'
-#' The I criterion averages over the whole region. The average is exact on a box, and for
-#' polynomials on a mixture with only lower bounds. Elsewhere it is over 16,384 fixed quasi-random
-#' points. G is the largest variance anywhere in the region.
+#' The I criterion averages over the whole region. The average is exact for polynomials on a box, or
+#' on a mixture with only lower bounds, and other functions of one factor get a fine quadrature.
+#' Elsewhere it is over 16,384 fixed quasi-random points, and `$exact_average` is `FALSE`. G is the
+#' largest variance in the region. Where that was only searched for, G has no certificate.
 #'
 #' The D, A, C and I criteria are searched by coordinate exchange, when each term is a product of
 #' functions of one factor. Other criteria and models take longer: rounds of the search for tables,
-#' each on the points around the design so far.
+#' each on the points around the design so far. A region takes no `keep`, `cost`, `budget` or
+#' `group`, and its quotas are on categorical or discrete factors.
 #'
 #' @section The certificate:
 #' `$efficiency` is proven against every design in the region, at any settings within the ranges, or
@@ -36,7 +38,7 @@
 #'   number of factors;
 #' * polynomial models in up to four continuous factors, or a mixture of up to five components,
 #'   with any categories and conditions;
-#' * any model on a region with no continuous factor, of up to about 100,000 points.
+#' * any model on a region of up to about 100,000 points, where each continuous factor has a `step`.
 #'
 #' Split plots have none.
 #'

@@ -37,7 +37,7 @@ find_weights.detpick_region <- function(x, k, spec, tolerance, control) {
 run_scorer.detpick_region <- function(x, runs, spec, control) {
   screening_scorer(x, runs, control, function(spec) {
     spec <- check_design_spec(region_spec(x, spec))
-    space <- criterion_space(x, spec, control)
+    space <- criterion_space(x, spec, control, if (isTRUE(spec$replace)) 0 else 4 * nrow(runs))
     problem <- region_problem(space, nrow(runs), spec, control)
     region_score(space, problem, runs, region_bound(space, problem, control), control)
   })
@@ -95,6 +95,14 @@ quota_variables <- function(quota, names) {
   if (rlang::is_formula(by)) names[factors_in(by, names)] else names[names %in% by[length(by) == 1]]
 }
 
+#' The columns that any of the quotas uses
+#' @inheritParams region_space
+#' @inheritParams quota_variables
+#' @noRd
+counted_columns <- function(spec, names) {
+  intersect(names, unlist(lapply(check_quotas(spec$quotas), quota_variables, names)))
+}
+
 #' Is every argument that was given one that the coordinate search and the certificate know?
 #' @inheritParams region_space
 #' @noRd
@@ -112,12 +120,23 @@ predicts_region <- function(spec, criteria) spec$criterion %in% criteria && is.n
 #' A region's space, with the `targets` whose variances add up to the mean over the region
 #' @inheritParams region_space
 #' @noRd
-criterion_space <- function(region, spec, control) {
-  space <- region_space(region, spec, control)
+criterion_space <- function(region, spec, control, least = 0) {
+  space <- region_space(region, spec, control, least)
   if (predicts_region(spec, c("I", "V"))) {
     moments <- region_moments(region, space$encoding, space)
     space$targets <- moment_root(moments)
     space$exact_average <- attr(moments, "exact")
+    if (!is.null(space$encoding$nonlinear)) {
+      space$draw_targets <- map_draws(list(encoding = space$encoding, spec = spec), function(own) {
+        moment_root(region_moments(region, own$encoding))
+      })
+    }
+  }
+  if (predicts_region(spec, "G") && NROW(as_draws(spec$coefficients)) > 1) {
+    refuse(c(
+      'On a region, criterion "G" takes one guess of {.arg coefficients}.',
+      i = 'Use criterion "I", or give the points to predict as {.arg target}.'
+    ))
   }
   space
 }
@@ -130,10 +149,10 @@ region_design <- function(region, k, spec, method, control) {
   alias <- identical(spec$criterion, "alias")
   if (alias) spec$criterion <- "D"
   spec <- check_design_spec(spec)
-  space <- criterion_space(region, spec, control)
+  space <- criterion_space(region, spec, control, if (isTRUE(spec$replace)) 0 else 4 * k)
   problem <- region_problem(space, k, spec, control)
   check_runs_suffice(problem)
-  if (control$prove) check_provable(region, spec, alias)
+  if (control$prove) check_region_proof(region, spec, alias)
   log_bound <- if (alias) NA_real_ else region_bound(space, problem, control)
   categories <- level_counts(region)[factors_of_kind(region, "categorical")]
   on_tables <- any(method != "exchange", control$prove, categories > most_categories & !alias)
@@ -155,7 +174,7 @@ region_design <- function(region, k, spec, method, control) {
 #' @inheritParams region_space
 #' @param alias A flag: is the criterion "alias"?
 #' @noRd
-check_provable <- function(region, spec, alias) {
+check_region_proof <- function(region, spec, alias) {
   finite <- length(factors_of_kind(region, "continuous")) == 0
   if (!finite || is.null(all_levels(region, whole_table)) || alias || sum(spec$replicates) > 0) {
     refuse(c(

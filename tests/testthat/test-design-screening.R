@@ -43,7 +43,9 @@ test_that("main effects are orthogonal wherever a Hadamard matrix exists", {
 })
 
 test_that("L18, L25, L27 and L36 are found on regions", {
-  arrays <- list(`18` = c(2, rep(3, 7)), `25` = rep(5, 6), `27` = rep(3, 13), `36` = rep(2:3, 11:12))
+  arrays <- list(
+    `18` = c(2, rep(3, 7)), `25` = rep(5, 6), `27` = rep(3, 13), `36` = rep(2:3, 11:12)
+  )
   for (k in names(arrays)) {
     factors <- lapply(arrays[[k]], function(n) letters[seq_len(n)])
     region <- do.call(design_region, setNames(factors, paste0("x", seq_along(factors))))
@@ -54,7 +56,7 @@ test_that("L18, L25, L27 and L36 are found on regions", {
 test_that("tables give orthogonal arrays for every seed", {
   cases <- list(
     list(two_level_table(12), c(16, 20, 24)), list(factorial_table(c(2, rep(3, 7))), 18),
-    list(factorial_table(rep(5, 6)), 25)
+    list(factorial_table(rep(5, 6)), 25), list(two_level_table(10)[-seq(1, 1024, 21), ], 20)
   )
   for (case in cases) {
     for (k in case[[2]]) {
@@ -77,6 +79,14 @@ test_that("ties go to the fraction of highest resolution", {
   expect_equal(qr(model.matrix(~ .^2, pick_design(cube(5), 16)$data))$rank, 16)
   matrix <- cbind(1, as.matrix(two_level_table(4)))
   expect_lt(main_aliasing(two_level_table(4)[pick_design(matrix, 8)$rows, ]), 1e-20)
+})
+
+test_that("ties are broken whatever the formula leaves out", {
+  table <- data.frame(id = letters[1:16], two_level_table(4))
+  design <- pick_design(table, 8, ~ . - id, potential = ~ Var1:Var2)
+  expect_equal(design$parameters, c("(Intercept)", paste0("Var", 1:4)))
+  design <- pick_design(table, 8, ~ . - id, existing = 0 * table[1, -1])
+  expect_lt(main_aliasing(table[design$rows, -1]), 1e-20)
 })
 
 test_that("least aliasing gives definitive screening designs and foldovers", {

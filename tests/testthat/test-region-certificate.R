@@ -81,5 +81,6 @@ test_that("weights find the known optima off any grid", {
   logistic <- design_weights(cube(1), family = binomial(), coefficients = c(0, 3))
   expect_equal(sort(logistic$data$x1), c(-1.5434, 1.5434) / 3, tolerance = 2e-3)
   # Kiefer and Wolfowitz: the least largest variance is the number of parameters.
-  expect_equal(design_weights(cube(2), model = quadratic(2), criterion = "G")$value, 6, tolerance = 1e-3)
+  worst <- design_weights(cube(2), model = quadratic(2), criterion = "G")
+  expect_equal(worst$value, 6, tolerance = 1e-3)
 })

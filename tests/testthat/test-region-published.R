@@ -1,4 +1,4 @@
-# Each design must come within 0.2% of the best that is published, or that a prototype found.
+# Each design must come within 0.2% of the best that is published.
 
 test_that("small quadratic designs reach Borkowski's (2003)", {
   set.seed(1)
@@ -18,6 +18,15 @@ test_that("a split plot reaches the best I value of multiDoE", {
     criterion = "I", blocks = rep(4, 12), hard_to_change = c("x1", "x2", "x3")
   )
   expect_lte(design$value, 1.002 * 0.82284)
+  runs <- as.data.frame(design)
+  expect_equal(nrow(unique(runs[c("x1", "x2", "x3", ".block")])), 12)
+  rows <- model.matrix(quadratic(6), runs[1:6])
+  covariance <- solve(crossprod(rows, solve(diag(48) + diag(12) %x% matrix(1, 4, 4), rows)))
+  # Two points of weight 5/18 and the center give the means over a range exactly, to degree five.
+  nodes <- setNames(expand.grid(rep(list(c(-1, 0, 1) * sqrt(0.6)), 6)), names(runs)[1:6])
+  weights <- apply(ifelse(nodes == 0, 8, 5) / 18, 1, prod)
+  points <- model.matrix(quadratic(6), nodes)
+  expect_equal(design$value, sum(weights * rowSums(points %*% covariance * points)))
 })
 
 test_that("a split-split plot reaches the published determinant", {

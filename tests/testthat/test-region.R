@@ -60,7 +60,8 @@ test_that("any logical expression is a condition, and the core agrees with R", {
     ~ a * b * c > 0.01 || g %in% "v", ~ pmax(a, b, c) >= 0.5
   )
   for (where in conditions) {
-    region <- design_region(a = c(-1, 1), b = c(-1, 1), c = c(-1, 1), g = c("u", "v"), where = where)
+    ends <- c(-1, 1)
+    region <- design_region(a = ends, b = ends, c = ends, g = c("u", "v"), where = where)
     meets <- function(runs) {
       vapply(seq_len(nrow(runs)), function(i) eval(where[[2]], runs[i, ], environment(where)), NA)
     }
@@ -115,10 +116,11 @@ test_that("moments are exact on boxes and simplices, and close elsewhere", {
   box <- moments(cube(7), quadratic(7))
   expect_true(attr(box, "exact"))
   expect_equal(diag(box), rep(c(1, 1 / 3, 1 / 5, 1 / 9), c(1, 7, 7, 21)))
-  expect_equal(moments(design_region(a = c(0.01, 1)), ~ log(a))[1, 2], (0.01 * log(100) - 0.99) / 0.99)
+  logs <- moments(design_region(a = c(0.01, 1)), ~ log(a))
+  expect_equal(logs[1, 2], (0.01 * log(100) - 0.99) / 0.99)
   # A monomial's mean on the simplex is a ratio of factorials.
   simplex <- design_region(a = c(0, 1), b = c(0, 1), c = c(0, 1), mixture = c("a", "b", "c"))
-  expect_equal(diag(moments(simplex, ~ 0 + (a + b + c)^3)), rep(c(1 / 6, 1 / 90, 1 / 2520), c(3, 3, 1)))
+  expect_equal(diag(moments(simplex, ~ 0 + .^3)), rep(1 / c(6, 90, 2520), c(3, 3, 1)))
   disk <- moments(cube(2, where = ~ x1^2 + x2^2 <= 1), ~ x1 + x2)
   expect_false(attr(disk, "exact"))
   expect_equal(diag(disk), c(1, 1 / 4, 1 / 4), tolerance = 2e-3)
@@ -181,15 +183,19 @@ test_that("coordinate exchange is as good as the search on every setting", {
   }
 })
 
-test_that("quotas hold, with crossing factors and in split plots", {
+test_that("quotas hold, on combinations and in split plots", {
   region <- design_region(a = c(0, 1), g = c("u", "v", "w"), h = c(1, 2, 3))
   set.seed(1)
-  design <- pick_design(region, 12, quotas = quota(~g, exactly = c(u = 8, v = 2)), control = quick,
+  design <- pick_design(region, 12,
+    quotas = quota(~g, exactly = c(u = 8, v = 2)), control = quick,
     blocks = rep(2, 6), hard_to_change = "g"
   )
   expect_equal(as.vector(table(design$data$g)), c(8, 2, 2))
   design <- pick_design(region, 9, quotas = quota(~ g:h, exactly = 1), control = quick)
   expect_equal(nrow(unique(design$data[c("g", "h")])), 9)
+  wide <- design_region(a = c(0, 1), g = letters[1:14], h = 1:14)
+  design <- pick_design(wide, 196, quotas = quota(~ g:h, exactly = 1), control = quick)
+  expect_equal(nrow(unique(design$data[c("g", "h")])), 196)
 })
 
 test_that("terms that mix factors take the general route", {
@@ -197,7 +203,8 @@ test_that("terms that mix factors take the general route", {
   set.seed(1)
   design <- pick_design(region, 4, ~ log(a + b) + I(log(a + b)^2) + I(a - b), coded = FALSE)
   fine <- expand.grid(a = 20:40 / 20, b = 20:40 / 20)
-  expect_lte(design$value, pick_design(fine, 4, design$spec$model, replace = TRUE)$value * (1 + 1e-9))
+  other <- pick_design(fine, 4, design$spec$model, replace = TRUE)
+  expect_lte(design$value, other$value * (1 + 1e-9))
   expect_identical(design$efficiency, NA_real_)
 })
 
@@ -205,14 +212,17 @@ test_that("center points and replicates are counted in k", {
   set.seed(1)
   at_center <- function(runs) runs$x1 == 0 & runs$x2 == 0
   for (criterion in c("D", "E")) {
-    design <- pick_design(cube(2), 12, quadratic(2), center_points = 2, replicates = 5, criterion = criterion, control = quick)
+    design <- pick_design(cube(2), 12, quadratic(2),
+      center_points = 2, replicates = 5, criterion = criterion, control = quick
+    )
     expect_gte(sum(at_center(design$data)), 2)
     expect_gte(sum(duplicated(design$data)), 5)
     expect_equal(nrow(design$data), 12)
   }
-  runs <- pick_design(cube(2), 10, ~ x1 * x2, center_points = 2, blocks = c(5, 5), control = quick)$data
+  find <- function(...) pick_design(cube(2), 10, ..., center_points = 2, control = quick)$data
+  runs <- find(~ x1 * x2, blocks = c(5, 5))
   expect_equal(as.vector(table(runs$.block[at_center(runs)])), c(1, 1))
-  runs <- pick_design(cube(2), 10, center_points = 2, blocks = rep(2, 5), hard_to_change = "x1", control = quick)$data
+  runs <- find(blocks = rep(2, 5), hard_to_change = "x1")
   expect_equal(sum(at_center(runs)), 2)
   expect_equal(nrow(unique(runs[c("x1", ".block")])), 5)
   grid <- expand.grid(x1 = -1:1, x2 = -1:1)
@@ -238,7 +248,9 @@ test_that("a seed fixes the design, whatever the threads, and effort never hurts
 test_that("units and origins change no design", {
   value <- function(year, coded) {
     set.seed(1)
-    design <- pick_design(design_region(year = year), 6, ~ poly(year, 3, raw = TRUE), criterion = "I", coded = coded)
+    design <- pick_design(design_region(year = year), 6, ~ poly(year, 3, raw = TRUE),
+      criterion = "I", coded = coded
+    )
     c(design$value, design$efficiency)
   }
   expect_equal(value(c(2000, 2020), FALSE), value(c(-1e-9, 1e-9), TRUE), tolerance = 1e-3)
@@ -261,6 +273,7 @@ test_that("bad regions are refused by their cause", {
     design_region(a = c(0, 0.2), b = c(0, 0.3), c = c(0, 0.3), mixture = parts),
     design_region(a = c(0, 1), b = c(0, 1), c = c(0, 1), mixture = parts, step = 0.3),
     pick_design(simplex, 6, ~ a + b + c),
+    pick_design(design_region(a = c(0, 1), g = parts, where = ~ g != "c" | a > 2), 6),
     pick_design(cube(2, step = 2), 6, quadratic(2)),
     pick_design(cube(2), 4, quadratic(2)),
     pick_design(cube(2), 4, ~ log(x1)),
@@ -280,4 +293,41 @@ test_that("the ways out that the errors suggest work", {
   expect_equal(sum(duplicated(pick_design(cube(2), 5, replicates = 2, control = quick)$data)), 2)
   expect_gt(min(pick_design(cube(1, where = ~ x1 > 0), 2, ~ log(x1))$data$x1), 0)
   expect_true(is.finite(pick_design(cube(2, step = 2), 6, quadratic(2), prior = 1)$value))
+})
+
+test_that("nonlinear models and draws match the search on every setting", {
+  region <- design_region(dose = c(0, 200), step = 1)
+  table <- data.frame(dose = 0:200)
+  model <- ~ top * dose / (half + dose)
+  for (guess in list(c(top = 1, half = 25), cbind(top = 1, half = c(5, 25, 80)))) {
+    for (criterion in c("D", "I")) {
+      find <- function(x, ...) {
+        pick_design(x, 4, model, coefficients = guess, criterion = criterion, control = quick, ...)
+      }
+      set.seed(1)
+      design <- find(region)
+      middles <- if (criterion == "I") data.frame(dose = (1:2000 - 0.5) / 10)
+      other <- find(table, replace = TRUE, target = middles)
+      expect_equal(design$value, other$value, tolerance = 1e-3)
+      expect_lte(design$bound, design$value)
+    }
+  }
+  logistic <- pick_design(cube(1), 2, ~ slope * (x1 - half),
+    family = binomial(), coefficients = c(slope = 3, half = 0)
+  )
+  expect_equal(abs(logistic$data$x1), c(0.5145, 0.5145), tolerance = 0.03)
+  expect_identical(logistic$efficiency, NA_real_)
+  expect_refusals(
+    pick_design(region, 4, model, coefficients = guess, criterion = "G"),
+    pick_design(region, 4, model, coefficients = guess, potential = ~ I(dose^2)),
+    pick_design(table, 4, model, coefficients = guess, replicates = 1),
+    pick_design(region, 4, cost = ~dose, budget = 100),
+    pick_design(cube(2), 4, control = pick_control(prove = TRUE))
+  )
+})
+
+test_that("a region of allowed values can be proved", {
+  region <- design_region(a = 1:4, b = c("x", "y"))
+  design <- pick_design(region, 5, control = pick_control(prove = TRUE))
+  expect_equal(design[c("efficiency", "stopped")], list(efficiency = 1, stopped = "optimal"))
 })
