@@ -121,6 +121,14 @@ core_glm_deviances <- function(model, responses, thresholds, settings) {
     .Call(`_detpick_core_glm_deviances`, model, responses, thresholds, settings)
 }
 
+core_check_limits <- function(fields, picks, whole, settings) {
+    .Call(`_detpick_core_check_limits`, fields, picks, whole, settings)
+}
+
+core_independent_rows <- function(x, preference, settings) {
+    .Call(`_detpick_core_independent_rows`, x, preference, settings)
+}
+
 core_quota_selections <- function(x, tree, picks, scores, settings) {
     .Call(`_detpick_core_quota_selections`, x, tree, picks, scores, settings)
 }

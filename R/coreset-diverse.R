@@ -37,6 +37,7 @@ pool_diverse_problem <- function(pool, settings, k, keep) {
     refuse_above_rank(k, search_volume(all, "greedy", pick_control())$rank, features)
   }
   problem <- diverse_problem(table, k, features, settings$quotas, pool_positions(keep, pool))
+  check_nested(problem$quotas$crossing)
   c(problem, list(table = table))
 }
 

@@ -82,7 +82,7 @@ piece_tree <- function(piece, settings, slack = 1) {
     quota
   }, settings$quotas, cells)
   sets <- quota_sets(present, cells)
-  check_nested(sets)
+  check_nested(crossing_groups(sets))
   tree <- nest_sets(sets)
   # Each inner group gets an empty first child, which stands for its rows in other pieces. Without
   # it, the caps of the groups that happen to be here would tighten everyone's bounds.

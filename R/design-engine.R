@@ -22,6 +22,7 @@ solve_design <- function(problem, method, control) {
     random_design(problem, method, control)
   }
   if (found$stopped == "inestimable") refuse_inestimable(problem)
+  found <- settle_budget(found, problem)
   if (!is.null(problem[["group"]])) found$rows <- rows_of_groups(problem$group, found$rows)
   rows <- c(problem$keep, problem$rows[found$rows] %||% found$rows)
   sizes <- problem$blocks$sizes
@@ -55,6 +56,7 @@ check_provable <- function(problem, method) {
 #' @noRd
 refuse_inestimable <- function(problem, fractional = FALSE) {
   if (!fractional && problem$k < runs_needed(problem)) refuse_too_few_runs(problem)
+  refuse_within_limits(problem, fractional)
   if (!is.null(problem[["group"]])) {
     refuse(c(
       "No choice of {problem$k} group{?s} was found that can estimate the model.",
@@ -96,7 +98,8 @@ design_fields <- function(problem, found, x) {
   spec["quotas"] <- list(portable_quotas(spec$quotas, column_names(x)))
   list(
     value = exp(found$log_value), efficiency = exp(log_bound - found$log_value),
-    bound = exp(log_bound), criterion = problem$criterion, k = problem$k, stopped = found$stopped,
+    bound = exp(log_bound), criterion = problem$criterion, k = found[["k"]] %||% problem$k,
+    stopped = found$stopped, cost = found$cost, budget = problem$budget$total,
     parameters = problem$encoding$columns[parameter_columns(problem)],
     omitted = nrow(x) - nrow(problem$matrix), quotas = problem$quotas$description, spec = spec,
     encoding = problem$encoding, candidates = candidate_sample(x, problem)

@@ -9,7 +9,7 @@ group_design <- function(x, k, spec, method, control) {
   if (length(other) > 0) refuse("{.arg group} cannot be used with {.arg {other}}.")
   problem <- group_problem(x, k, spec, control)
   found <- solve_design(problem, method, control)
-  design <- new_design(replace(problem, "k", length(found$rows)), found, x, method)
+  design <- new_design(problem, replace(found, "k", length(found$rows)), x, method)
   group <- problem$group
   uses <- tabulate(group[among_used_rows(found$rows, problem$rows, "x")], nlevels(group))
   design$groups <- rep(levels(group), uses / tabulate(group))
@@ -35,7 +35,9 @@ group_problem <- function(x, k, spec, control) {
   d <- ncol(problem$matrix)
   check_size(nlevels(group) * min(max(tabulate(group)), d), d, "The table of groups")
   units <- group_constraints(x, rows, group, k, spec, held)
-  problem[names(units)] <- units
+  spec$sized <- units$spec$sized
+  fields <- c("k", "picks", "excluded", "quotas", "budget")
+  problem[fields] <- units[fields]
   problem[c("spec", "group")] <- list(spec, group)
   problem
 }
@@ -53,7 +55,7 @@ group_labels <- function(by, x) {
   found$cells[[1]][found$cell]
 }
 
-#' The constraints on the groups
+#' `constrain()` for the groups. A group costs what its rows do.
 #' @inheritParams design_problem
 #' @param rows An integer vector, the positions in use.
 #' @param group A factor over those rows.
@@ -61,15 +63,17 @@ group_labels <- function(by, x) {
 #' @noRd
 group_constraints <- function(x, rows, group, k, spec, held) {
   count <- nlevels(group)
-  if (length(held) > k) refuse("{.arg keep} is in {length(held)} groups, but {.arg k} is {k}.")
-  if (!spec$replace && k > count) {
+  if (isTRUE(length(held) > k)) {
+    refuse("{.arg keep} is in {length(held)} groups, but {.arg k} is {k}.")
+  }
+  if (!spec$replace && isTRUE(k > count)) {
     refuse(c(
       "{.arg k} is {k}, but {.arg x} has only {count} group{?s}.",
       i = "Ask for at most {count}, or allow repeats with {.code replace = TRUE}."
     ), "detpick_k_too_large")
   }
   first <- match(seq_len(count), as.integer(group))
-  quotas <- lapply(check_quotas(spec$quotas), function(quota) {
+  spec$quotas <- lapply(check_quotas(spec$quotas), function(quota) {
     labels <- row_groups(quota, x)[rows]
     if (!identical(labels, labels[first][group])) {
       refuse(c(
@@ -79,11 +83,9 @@ group_constraints <- function(x, rows, group, k, spec, held) {
     }
     replace(quota, "by", list(labels[first]))
   })
-  units <- new_frame(list(.group = seq_len(count)))
-  list(
-    k = k, picks = k - length(held), excluded = if (!spec$replace) held,
-    quotas = resolve_quotas(quotas, units, k, NULL, held, spec$replace, FALSE)
-  )
+  if (!is.null(spec$cost)) spec$cost <- sum_by(row_costs(spec$cost, x, rows), as.integer(group), count)
+  units <- list(spec = spec, k = k, keep = held, replace = spec$replace, matrix = matrix(0, count, 0))
+  constrain(units, new_frame(list(.group = seq_len(count))), FALSE)
 }
 
 #' The rows of some groups, as positions in the model matrix

@@ -130,6 +130,9 @@ design_lines <- function(design) {
     With = extras_line(design),
     Blocks = blocks_line(design$blocks),
     Quotas = design$quotas,
+    Cost = if (!is.null(design[["budget"]])) {
+      paste(format_money(signif(design$cost, 9)), "of a budget of", format_money(design$budget))
+    },
     Omitted = if (design$omitted > 0) paste(counted(design$omitted, "row"), "with missing values"),
     Value = sprintf(
       "%s (%s; lower is better)", format(design$value, digits = 6), value_meaning(design)

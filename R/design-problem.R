@@ -22,10 +22,10 @@ design_problem <- function(x, k, spec, control, fractional = FALSE, built = NULL
   recentre <- is.null(built)
   built <- built %||% design_matrix(x, spec)
   encoding <- built$encoding
-  spec$replace <- spec$replace %||% if (k > nrow(built$matrix)) "blocks" else FALSE
+  spec$replace <- spec$replace %||% if (isTRUE(k > nrow(built$matrix))) "blocks" else FALSE
   repeats <- isTRUE(spec$replace)
   keep <- check_positions(spec$keep, nrow(x), repeats = repeats, arg = "keep")
-  if (length(keep) > k) refuse("{.arg keep} has {length(keep)} rows, but {.arg k} is {k}.")
+  check_run_count(k, keep, spec)
   kept <- among_used_rows(keep, built$rows, "keep")
   blocks <- check_blocks(spec, x, k, built$rows)
   candidates <- weighted_rows(built, spec, "x")
@@ -34,8 +34,8 @@ design_problem <- function(x, k, spec, control, fractional = FALSE, built = NULL
   }
   problem <- list(
     matrix = candidates, rows = built$rows, encoding = encoding, spec = spec, k = k, keep = keep,
-    criterion = spec$criterion, picks = k - length(keep), replace = repeats,
-    excluded = if (!repeats) kept, blocks = blocks, quotas = NULL,
+    criterion = spec$criterion, picks = max(k - length(keep), 0L), replace = repeats,
+    blocks = blocks, quotas = NULL,
     background = unname(rbind(
       prior_rows(spec$prior, encoding$columns), as_own_block(existing, blocks)
     ))
@@ -53,10 +53,29 @@ design_problem <- function(x, k, spec, control, fractional = FALSE, built = NULL
   }
   problem <- set_targets(problem, built$matrix)
   check_aliasing(problem, x)
-  check_supply(problem)
+  problem <- constrain(problem, x, fractional)
   problem$draws <- problems_of_draws(problem, built, kept)
+  problem
+}
+
+#' Add the limits on a problem's runs, or say why they cannot be met
+#' @param problem A list with `spec`, `k` (`NULL` if a budget decides it), `keep`, `rows`, `replace`,
+#'   `blocks`, and a `matrix` with one row per candidate.
+#' @inheritParams design_problem
+#' @return It, with `k`, `picks`, `budget`, `excluded` and `quotas`.
+#' @noRd
+constrain <- function(problem, x, fractional) {
+  spec <- problem$spec
+  kept <- among_used_rows(problem$keep, problem$rows, "keep")
+  budget <- check_budget(spec, x, problem[["k"]], problem$rows, kept, fractional)
+  if (isFALSE(budget$free)) problem$spec$sized <- TRUE
+  k <- problem[["k"]] %||% budget$k
+  exact <- !fractional && is.null(problem$blocks)
+  excluded <- c(if (!problem$replace) kept, if (exact) unaffordable_rows(budget))
+  problem[c("k", "picks", "budget", "excluded")] <- list(k, k - length(kept), budget, excluded)
+  check_supply(problem)
   problem["quotas"] <- list(resolve_quotas(
-    spec$quotas, x, k, built$rows, keep, !isFALSE(spec$replace), fractional
+    spec$quotas, x, k, problem$rows, problem$keep, !isFALSE(spec$replace), fractional, budget
   ))
   problem
 }
@@ -70,6 +89,17 @@ design_matrix <- function(x, spec) {
   built <- model_matrix(x, spec$model, spec$na_action, coding, formula = formula)
   if (!is.null(formula) && is.null(spec$prior)) check_identified(built)
   built
+}
+
+#' Refuse a `k` that `keep` exceeds, or none where `blocks` need it
+#' @param keep An integer vector.
+#' @inheritParams design_problem
+#' @noRd
+check_run_count <- function(k, keep, spec) {
+  if (isTRUE(length(keep) > k)) refuse("{.arg keep} has {length(keep)} rows, but {.arg k} is {k}.")
+  if (is.null(k) && !is.null(spec$blocks)) {
+    refuse("{.arg blocks} fix the number of runs, so give their sum as {.arg k}.")
+  }
 }
 
 #' Check the arguments that need no data, and fill in defaults
@@ -151,6 +181,7 @@ check_supply <- function(problem) {
 #' @inheritParams runs_needed
 #' @noRd
 refuse_too_few_runs <- function(problem) {
+  refuse_within_limits(problem)
   refuse(c(
     "{.arg k} is {problem$k}, which is too few runs for a model with
      {length(problem$basis$kept)} parameter{?s}.",

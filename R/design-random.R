@@ -77,7 +77,7 @@ check_random_method <- function(problem, method) {
   given <- c(
     `replace = TRUE` = problem$replace, quotas = !is.null(problem$spec$quotas),
     blocks = !is.null(problem$blocks), group = !is.null(problem[["group"]]),
-    `draws of coefficients` = !is.null(problem[["draws"]])
+    `draws of coefficients` = !is.null(problem[["draws"]]), budget = !is.null(problem$budget)
   )
   criterion <- problem$criterion
   given[[paste0("criterion = \"", criterion, "\"")]] <- criterion %in% c("E", "G", "T")

@@ -48,7 +48,7 @@ design_weights <- function(x, k = 1, model = NULL, ..., criterion = "D", prior =
 solve_weights <- function(problem, tolerance, control) {
   found <- call_core(core_design_weights, problem, tolerance, control = control)
   if (found$stopped == "inestimable") refuse_inestimable(problem, fractional = TRUE)
-  found
+  settle_budget(found, problem)
 }
 
 #' Make the result of [design_weights()]

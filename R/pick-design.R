@@ -22,6 +22,7 @@
 #' @param quotas A [quota()], or a list of them. They may be nested, or cross.
 #' @param cost,budget What each run costs, as a one-sided formula such as `~ price` or as a numeric
 #'   vector, and a number, the most that all runs may cost. With a budget, `k` may be left out.
+#'   See [budgets].
 #' @param group A one-sided formula such as `~ school`, or a vector with one label per row. Then `k`
 #'   whole groups are chosen, with all their rows.
 #' @param keep An integer or logical vector: rows of `x` that must be chosen. They count toward `k`.

@@ -135,6 +135,7 @@ pool_problem <- function(pool, k, spec, control, fractional, encoding) {
     ), "detpick_quota_error")
   }
   problem <- design_problem(x, k, spec, control, fractional, built)
+  check_nested(problem$quotas$crossing)
   if (problem$criterion %in% c("V", "I") && is.null(spec$target)) {
     problem$targets <- moment_rows(pool$moments, built$encoding)
     problem$target_scale <- 1 / (pool$n - pool$omitted)

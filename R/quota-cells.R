@@ -67,11 +67,8 @@ grouping_variables <- function(quota, x) {
   if (!rlang::is_formula(by)) {
     return(list(by))
   }
-  used <- which(column_names(x) %in% all.vars(by))
-  columns <- lapply(used, function(j) if (is.matrix(x)) x[, j] else .subset2(x, j))
-  names(columns) <- column_names(x)[used]
   variables <- tryCatch(
-    eval(attr(stats::terms(by), "variables"), columns, environment(by)),
+    eval(attr(stats::terms(by), "variables"), formula_columns(by, x), environment(by)),
     error = function(cause) {
       refuse(
         "The quota's groups {.field {quota$label}} cannot be found from the columns of {.arg x}.",
@@ -84,6 +81,16 @@ grouping_variables <- function(quota, x) {
     refuse("The quota's formula {.code ~ {quota$label}} has no variable.", "detpick_quota_error")
   }
   variables
+}
+
+#' The columns that a formula names, in a named list
+#' @param formula A formula.
+#' @inheritParams resolve_quotas
+#' @noRd
+formula_columns <- function(formula, x) {
+  used <- which(column_names(x) %in% all.vars(formula))
+  columns <- lapply(used, function(j) if (is.matrix(x)) x[, j] else .subset2(x, j))
+  stats::setNames(columns, column_names(x)[used])
 }
 
 #' A faster `factor()`, which drops unused levels unless they are named

@@ -1,39 +1,35 @@
 # From the counts of cells to a tree of groups whose bounds can be met.
 
-#' Arrange the groups of some quotas as a tree
-#' @param quotas A list of [quota()]s, not empty.
-#' @param cells A list with a factor for each quota, giving each cell's group. Cells may repeat.
+#' Arrange nested groups as a tree
+#' @param sets A list from `quota_sets()`.
+#' @param k The count of picks, or an integer vector of the least and the most.
 #' @param supply,kept Numeric vectors: each cell's number of rows, and of picks that are fixed.
 #' @inheritParams resolve_quotas
 #' @return A list with one entry per group, depth first from the root, in each of: `parent` (0 for
 #'   the root) and `depth`; `lower` and `upper`, which bound the picks that are not fixed;
 #'   `at_least` and `at_most` as the user gave them; and the names `by` and `group`, which are `NA`
-#'   for the root and for a group's remaining rows. Then `leaf`, each cell's innermost group, and
-#'   `description`, one line of text.
+#'   for the root and for a group's remaining rows. Then `leaf`, each cell's innermost group.
 #' @noRd
-quota_tree <- function(quotas, cells, k, supply, kept = 0 * supply, replace = FALSE,
-                       fractional = FALSE) {
-  sets <- quota_sets(quotas, cells)
-  check_nested(sets)
+quota_tree <- function(sets, k, supply, kept, replace, fractional) {
   tree <- nest_sets(sets)
-  tree$at_least[[1]] <- tree$at_most[[1]] <- k
+  tree$at_least[[1]] <- min(k)
+  tree$at_most[[1]] <- max(k)
   size <- length(tree$parent)
   kept <- sum_by(kept, tree$leaf, size)
   supply <- sum_by(supply, tree$leaf, size)
   if (replace) supply[supply > 0] <- Inf
-  tree <- tighten_bounds(tree, supply, kept, fractional)
-  tree$description <- paste(vapply(quotas, describe_quota, ""), collapse = "; ")
-  tree
+  tighten_bounds(tree, supply, kept, fractional)
 }
 
 #' The groups that have bounds and rows, over all quotas
-#' @inheritParams quota_tree
+#' @param quotas A list of [quota()]s.
+#' @param cells A list with a factor for each quota, giving each cell's group. Cells may repeat.
 #' @return A list: `by`, `group`, `at_least`, `at_most` and `size` (in cells) for each such set,
 #'   and `member`, a matrix of cells by quotas that holds each cell's set, or `NA`.
 #' @noRd
 quota_sets <- function(quotas, cells) {
   sets <- list()
-  member <- matrix(NA_integer_, length(cells[[1]]), length(quotas))
+  member <- matrix(NA_integer_, max(lengths(cells), 1), length(quotas))
   for (j in seq_along(quotas)) {
     groups <- levels(cells[[j]])
     size <- tabulate(cells[[j]], length(groups))
@@ -80,31 +76,21 @@ group_bounds <- function(quota, groups, size) {
   list(at_least = at_least, at_most = at_most)
 }
 
-#' Refuse two groups that overlap when neither holds the other
-#' @param sets A list from `quota_sets()`.
+#' Two groups that overlap when neither holds the other, in words, or `NULL` if there are none
+#' @inheritParams quota_tree
 #' @noRd
-check_nested <- function(sets) {
+crossing_groups <- function(sets) {
   for (j in seq_len(ncol(sets$member))) {
     for (i in seq_len(j - 1)) {
       pair <- combination_codes(list(sets$member[, i], sets$member[, j]))
       smaller <- pmin(sets$size[sets$member[, i]], sets$size[sets$member[, j]])
       crossing <- which(tabulate(pair)[pair] < smaller)
-      if (length(crossing) > 0) refuse_crossing(sets, sets$member[crossing[[1]], c(i, j)])
+      if (length(crossing) > 0) {
+        return(name_groups(sets, sets$member[crossing[[1]], c(i, j)]))
+      }
     }
   }
-}
-
-#' Name two groups that cross
-#' @inheritParams check_nested
-#' @param pair Two positions in `sets`.
-#' @noRd
-refuse_crossing <- function(sets, pair) {
-  refuse(c(
-    "The quotas cross: {name_groups(sets, pair[[1]])} and {name_groups(sets, pair[[2]])} share
-     some rows, but neither lies inside the other.",
-    i = "Quotas must be nested. Put one on the combinations, as in
-         {.code quota(~ {sets$by[[pair[[1]]]]}:{sets$by[[pair[[2]]]]}, ...)}."
-  ), "detpick_quota_error")
+  NULL
 }
 
 #' Groups in a message, such as 'groups "a", "b" of site'
@@ -122,7 +108,7 @@ name_groups <- function(sets, which) {
 }
 
 #' Number nested sets depth first, adding a root, and a leaf for the remaining rows of a parent
-#' @inheritParams check_nested
+#' @inheritParams quota_tree
 #' @noRd
 nest_sets <- function(sets) {
   member <- sets$member

@@ -1,8 +1,7 @@
 #' Limit how many rows come from each group
 #'
-#' A quota is for the `quotas` argument of [pick_diverse()], [pick_design()] and
-#' [design_weights()]. Give several as a list. Their groups must then be nested, as sites are in
-#' regions: two groups may share rows only if one lies inside the other.
+#' A quota is for the `quotas` argument of [pick_design()], [design_weights()], [pick_diverse()] and
+#' [pick_sample()]. Give several as a list, and all of them hold.
 #'
 #' @param by The groups: a vector with one entry per row of `x`, a column's name, or a one-sided
 #'   formula in the columns of `x`, such as `~ site`. A formula with several variables, such as
@@ -10,6 +9,15 @@
 #' @param exactly,at_most,at_least Counts of rows: one whole number for every group that has rows,
 #'   or a vector named by group. A group that is left out is unconstrained. All that are given
 #'   apply together, and rows in `keep` count toward them.
+#'
+#' @section Several quotas:
+#' Groups may be nested, as sites are in regions, or they may cross, as sites do with years. Nested
+#' quotas are the faster kind, and the only one that [coreset()] and [shards()] take.
+#'
+#' Quotas that cannot be met together get an error that names the groups in conflict. For nested
+#' quotas, and for two that cross, that question is always decided. With three or more that cross it
+#' can be very hard, and the error says so if the search gave up without a proof. Under crossing
+#' quotas or a [budget][budgets], up to 2,000 groups may have `exactly` or `at_least`.
 #'
 #' @return A list of class `detpick_quota`.
 #' @examples
@@ -19,6 +27,11 @@
 #' # Three states from each region, and at most two from any division.
 #' nested <- list(quota(state.region, exactly = 3), quota(state.division, at_most = 2))
 #' pick_diverse(as.data.frame(state.x77), 12, kernel = "rbf", quotas = nested)
+#'
+#' # Twelve cars, balanced on two margins
+#' margins <- list(quota(~cyl, exactly = 4), quota(~am, exactly = 6))
+#' design <- pick_design(mtcars, 12, ~ wt + hp, quotas = margins)
+#' table(mtcars[design$rows, c("cyl", "am")])
 #' @export
 quota <- function(by, exactly = NULL, at_most = NULL, at_least = NULL) {
   if (missing(by)) refuse("{.arg by} is missing. Give the groups, as in {.code quota(~site, ...)}.")
@@ -160,33 +173,49 @@ portable_quotas <- function(quotas, columns) {
   if (length(quotas) > 0) quotas
 }
 
-#' Turn the user's quotas into the core's tree of groups, or say why they cannot be met
+#' Turn the user's quotas into the core's limits, or say why they cannot be met
 #' @param quotas The `quotas` argument as given.
 #' @param x The user's table: a data frame or a matrix.
 #' @param k A count of picks, including `keep`.
 #' @param rows An integer vector, the positions in `x` that are used. `NULL` is all.
 #' @param keep An integer vector of positions in `x`.
 #' @param replace A flag: may a row be picked more than once?
-#' @param fractional A flag: is `k` a total of weights? It changes only the wording of errors.
-#' @return `NULL` without quotas. Otherwise the list from `quota_tree()`, with `leaf` holding one
-#'   group per used row, kept rows included.
+#' @param fractional A flag: is `k` a total of weights?
+#' @param budget `NULL`, or a list from `check_budget()`.
+#' @return `NULL` without quotas or a budget. For nested quotas alone the list from `quota_tree()`,
+#'   and otherwise the one from `linear_limits()`. Either has `leaf`, the cell of each used row, kept
+#'   rows included; `description`, one line of text; and `crossing`, from `crossing_groups()`.
 #' @noRd
 resolve_quotas <- function(quotas, x, k, rows = NULL, keep = integer(), replace = FALSE,
-                           fractional = FALSE) {
+                           fractional = FALSE, budget = NULL) {
   quotas <- check_quotas(quotas)
+  if (!is.null(rows) && length(keep) > 0) keep <- match(keep, rows)
   if (length(quotas) == 0) {
-    return(NULL)
+    sets <- quota_sets(list(), list())
+    same <- rep(1L, length(budget$cost))
+    return(if (!is.null(budget)) linear_limits(sets, same, k, keep, replace, fractional, budget))
   }
   found <- quota_cells(quotas, x, rows)
   size <- length(found$cells[[1]])
-  if (!is.null(rows) && length(keep) > 0) keep <- match(keep, rows)
-  tree <- quota_tree(
-    quotas, found$cells, k,
-    supply = tabulate(found$cell, size), kept = tabulate(found$cell[keep], size),
-    replace = replace, fractional = fractional
-  )
-  tree$leaf <- tree$leaf[found$cell]
-  tree
+  sets_of <- function(which) quota_sets(quotas[which], found$cells[which])
+  tree_of <- function(sets) {
+    picks <- if (isTRUE(budget$free)) c(0, .Machine$integer.max) else k
+    supply <- tabulate(found$cell, size)
+    quota_tree(sets, picks, supply, tabulate(found$cell[keep], size), replace, fractional)
+  }
+  sets <- sets_of(seq_along(quotas))
+  crossing <- crossing_groups(sets)
+  # A tree explains a conflict in numbers, so each quota that crosses is first judged alone.
+  if (is.null(crossing)) limits <- tree_of(sets) else for (j in seq_along(quotas)) tree_of(sets_of(j))
+  if (is.null(crossing) && is.null(budget)) {
+    limits$leaf <- limits$leaf[found$cell]
+  } else {
+    # The core is quickest with the quota of most groups last.
+    sets <- sets_of(order(vapply(found$cells, nlevels, 0L)))
+    limits <- linear_limits(sets, found$cell, k, keep, replace, fractional, budget)
+  }
+  description <- paste(vapply(quotas, describe_quota, ""), collapse = "; ")
+  c(limits, list(description = description, crossing = crossing))
 }
 
 #' How a selection fills each group that has a quota
@@ -195,8 +224,31 @@ resolve_quotas <- function(quotas, x, k, rows = NULL, keep = integer(), replace 
 #' @return A data frame: `by`, `group`, `at_least`, `at_most` and `picked`.
 #' @noRd
 quota_counts <- function(tree, picks) {
-  picked <- subtree_sums(tree, tabulate(tree$leaf[picks], length(tree$parent)))
+  picked <- if (is.null(tree$member)) {
+    subtree_sums(tree, tabulate(tree$leaf[picks], length(tree$parent)))
+  } else {
+    tabulate(tree$member[tree$combination[tree$leaf[picks]], ], length(tree$group))
+  }
   shown <- which(!is.na(tree$group))
   columns <- c(tree[c("by", "group", "at_least", "at_most")], list(picked = as.integer(picked)))
   new_frame(lapply(columns, `[`, shown), length(shown))
+}
+
+#' Which used rows are in a group that may have none? A single `FALSE` if there are no such groups.
+#' @param tree `NULL`, or a list from `resolve_quotas()`.
+#' @noRd
+barred_rows <- function(tree) {
+  closed <- tree$at_most == 0
+  if (!any(closed)) {
+    return(FALSE)
+  }
+  if (!is.null(tree$member)) {
+    inside <- matrix(closed[tree$member], nrow(tree$member))
+    return((rowSums(inside, na.rm = TRUE) > 0)[tree$combination[tree$leaf]])
+  }
+  for (depth in seq_len(max(tree$depth))) {
+    groups <- which(tree$depth == depth)
+    closed[groups] <- closed[groups] | closed[tree$parent[groups]]
+  }
+  closed[tree$leaf]
 }

@@ -26,7 +26,7 @@ score_design <- function(design, x, model = NULL, ..., replace = NULL, criterion
                          prior = NULL, target = NULL, quotas = NULL, existing = NULL, coded = NULL,
                          na_action = NULL, family = NULL, coefficients = NULL, blocks = NULL,
                          variance_ratio = NULL, hard_to_change = NULL, potential = NULL,
-                         control = pick_control()) {
+                         cost = NULL, budget = NULL, control = pick_control()) {
   check_no_dots(...)
   control <- start_control(control)
   if (missing(x)) as_table(x)
@@ -128,6 +128,7 @@ inherit_spec <- function(spec, design, x) {
     # These refer to the design's own candidates by position.
     own$keep <- NULL
     if (is_per_row(own[["group"]])) refuse("{.arg x} must be the table that the groups came from.")
+    if (is_per_row(own$cost)) own[c("cost", "budget")] <- NULL
     own$quotas <- Filter(function(quota) !is_per_row(quota$by), own$quotas)
   }
   if (design$format_version == 1) {

@@ -58,10 +58,12 @@ run_scorer.default <- function(x, runs, spec, control) {
   x <- as_table(x)
   built <- if (!is.null(spec$encoding)) encode_table(spec$encoding, x, spec$na_action)
   screening_scorer(x, runs, control, function(spec) {
+    # A budget is compared with its best use, whatever the number of runs.
+    sized <- is.null(spec$budget) || !is.null(c(spec$sized, spec$blocks))
     problem <- if (is.null(spec[["group"]])) {
-      design_problem(x, nrow(runs), spec, control, built = built)
+      design_problem(x, if (sized) nrow(runs), spec, control, built = built)
     } else {
-      group_problem(x, spec$group_count, spec, control)
+      group_problem(x, if (sized) spec$group_count, spec, control)
     }
     score_runs(runs, problem, control)
   })

@@ -19,10 +19,20 @@ apply together, and rows in \code{keep} count toward them.}
 A list of class \code{detpick_quota}.
 }
 \description{
-A quota is for the \code{quotas} argument of \code{\link[=pick_diverse]{pick_diverse()}}, \code{\link[=pick_design]{pick_design()}} and
-\code{\link[=design_weights]{design_weights()}}. Give several as a list. Their groups must then be nested, as sites are in
-regions: two groups may share rows only if one lies inside the other.
+A quota is for the \code{quotas} argument of \code{\link[=pick_design]{pick_design()}}, \code{\link[=design_weights]{design_weights()}}, \code{\link[=pick_diverse]{pick_diverse()}} and
+\code{\link[=pick_sample]{pick_sample()}}. Give several as a list, and all of them hold.
 }
+\section{Several quotas}{
+
+Groups may be nested, as sites are in regions, or they may cross, as sites do with years. Nested
+quotas are the faster kind, and the only one that \code{\link[=coreset]{coreset()}} and \code{\link[=shards]{shards()}} take.
+
+Quotas that cannot be met together get an error that names the groups in conflict. For nested
+quotas, and for two that cross, that question is always decided. With three or more that cross it
+can be very hard, and the error says so if the search gave up without a proof. Under crossing
+quotas or a \link[=budgets]{budget}, up to 2,000 groups may have \code{exactly} or \code{at_least}.
+}
+
 \examples{
 quota(~Species, exactly = 2)
 pick_diverse(iris, 6, quotas = quota(~Species, at_least = c(setosa = 3), at_most = 4))
@@ -30,4 +40,9 @@ pick_diverse(iris, 6, quotas = quota(~Species, at_least = c(setosa = 3), at_most
 # Three states from each region, and at most two from any division.
 nested <- list(quota(state.region, exactly = 3), quota(state.division, at_most = 2))
 pick_diverse(as.data.frame(state.x77), 12, kernel = "rbf", quotas = nested)
+
+# Twelve cars, balanced on two margins
+margins <- list(quota(~cyl, exactly = 4), quota(~am, exactly = 6))
+design <- pick_design(mtcars, 12, ~ wt + hp, quotas = margins)
+table(mtcars[design$rows, c("cyl", "am")])
 }

@@ -389,6 +389,31 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_check_limits
+Rcpp::List core_check_limits(const Rcpp::List& fields, int picks, bool whole, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_check_limits(SEXP fieldsSEXP, SEXP picksSEXP, SEXP wholeSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type fields(fieldsSEXP);
+    Rcpp::traits::input_parameter< int >::type picks(picksSEXP);
+    Rcpp::traits::input_parameter< bool >::type whole(wholeSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_check_limits(fields, picks, whole, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_independent_rows
+Rcpp::IntegerVector core_independent_rows(SEXP x, SEXP preference, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_independent_rows(SEXP xSEXP, SEXP preferenceSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type preference(preferenceSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_independent_rows(x, preference, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_quota_selections
 Rcpp::List core_quota_selections(SEXP x, SEXP tree, int picks, SEXP scores, const Rcpp::List& settings);
 RcppExport SEXP _detpick_core_quota_selections(SEXP xSEXP, SEXP treeSEXP, SEXP picksSEXP, SEXP scoresSEXP, SEXP settingsSEXP) {
@@ -704,6 +729,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_find_modes", (DL_FUNC) &_detpick_core_find_modes, 5},
     {"_detpick_core_spike_slab", (DL_FUNC) &_detpick_core_spike_slab, 6},
     {"_detpick_core_glm_deviances", (DL_FUNC) &_detpick_core_glm_deviances, 4},
+    {"_detpick_core_check_limits", (DL_FUNC) &_detpick_core_check_limits, 4},
+    {"_detpick_core_independent_rows", (DL_FUNC) &_detpick_core_independent_rows, 3},
     {"_detpick_core_quota_selections", (DL_FUNC) &_detpick_core_quota_selections, 5},
     {"_detpick_core_coordinate_exchange", (DL_FUNC) &_detpick_core_coordinate_exchange, 4},
     {"_detpick_core_walk_region", (DL_FUNC) &_detpick_core_walk_region, 3},

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <string>
 
+#include "bind_quotas.h"
+#include "core/candidates/idle_run.h"
 #include "core/design/pose_compound.h"
 #include "core/linalg/products.h"
 
@@ -33,13 +35,11 @@ MatrixMap from_rows(SEXP rows, Index columns, const char* what) {
 }
 
 std::shared_ptr<FeasibleSet> from_constraints(const Rcpp::List& problem, Index rows) {
-  const SEXP tree = problem["quotas"];
-  if (!Rf_isNull(tree)) require_size(Rf_xlength(Rcpp::List(tree)["leaf"]), rows, "quotas");
-  const auto feasible = from_quota_tree(tree, Rcpp::as<int>(problem["picks"])).clone();
+  const auto feasible = from_limits(problem["quotas"], Rcpp::as<int>(problem["picks"]), rows,
+                                    Rcpp::as<bool>(problem["replace"]));
   UseLimits& limits = feasible->limits;
-  if (Rcpp::as<bool>(problem["replace"])) limits.uses = std::max<Index>(feasible->picks(), 1);
   for (const Index row : from_positions(problem["excluded"], rows, "excluded")) {
-    limits.upper.resize(rows, limits.uses);
+    if (limits.upper.empty()) limits.upper.assign(rows, limits.uses);
     limits.upper[row] = 0;
   }
   return feasible;
@@ -104,16 +104,21 @@ CompoundProblem compound_of(const Rcpp::List& problem, Context& context) {
   return pose_compound(draws, group, context);
 }
 
+Problem finished(Problem problem) {
+  problem.candidates = with_idle_run(problem.candidates, *problem.feasible);
+  return problem;
+}
+
 Problem pose_problem(const Rcpp::List& problem, Context& context) {
-  if (is_compound(problem)) return compound_of(problem, context);
-  return pose(from_design_problem(problem), context);
+  if (is_compound(problem)) return finished(compound_of(problem, context));
+  return finished(pose(from_design_problem(problem), context));
 }
 
 // With the points of some model rows. For a compound problem, `runs` lists them under each draw.
 std::pair<Problem, Matrix> pose_with_runs(const Rcpp::List& problem, SEXP runs, Context& context) {
   if (!is_compound(problem)) {
     const PosedProblem posed = pose(from_design_problem(problem), context);
-    return {posed, to_points(posed, runs)};
+    return {finished(posed), to_points(posed, runs)};
   }
   const CompoundProblem posed = compound_of(problem, context);
   std::vector<MatrixMap> rows;
@@ -123,7 +128,7 @@ std::pair<Problem, Matrix> pose_with_runs(const Rcpp::List& problem, SEXP runs, 
     require_size(rows.back().cols(), posed.transforms.front().rows(), "runs");
   }
   require_size(size_of(rows), size_of(posed.transforms), "the list of runs");
-  return {posed, posed.points_of(rows)};
+  return {finished(posed), posed.points_of(rows)};
 }
 
 }  // namespace

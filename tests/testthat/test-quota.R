@@ -34,10 +34,6 @@ test_that("every verb names the groups of quotas that cannot be met", {
     refused(4, quota("sight", at_most = 2), "\"sight\" are not a column")
     refused(4, "site", "must be a `quota\\(\\)`")
     refused(
-      4, list(quota(~region, exactly = 2), quota(~plot, at_most = 2)),
-      "cross: group \"north\" of region and group \"1\" of plot"
-    )
-    refused(
       6, list(quota(~region, exactly = c(south = 3)), quota(~site, at_most = c(c = 1, d = 1))),
       "\"south\" of region must have at least 3, but only 2.*\"c\", \"d\" of site"
     )
@@ -74,15 +70,4 @@ test_that("groups may be given in any usual form", {
   large <- quota(1e5 * sites, exactly = c("100000" = 2, "2e+05" = 1))
   expect_identical(resolve_quotas(large, farms, 4)$lower, c(4L, 2L, 1L, 0L))
   expect_null(resolve_quotas(list(), farms, 4))
-})
-
-test_that("a tree can be built from the summed counts of several tables", {
-  quotas <- list(quota(~region, exactly = 3), quota(~site, at_most = 2))
-  pieces <- lapply(split(farms, 1:2), quota_cells, quotas = quotas)
-  cells <- Map(c, pieces[[1]]$cells, pieces[[2]]$cells)
-  supply <- unlist(lapply(pieces, function(piece) tabulate(piece$cell)))
-  fields <- c("parent", "lower", "upper", "group")
-  expect_identical(
-    quota_tree(quotas, cells, 6, supply)[fields], resolve_quotas(quotas, farms, 6)[fields]
-  )
 })

@@ -5,7 +5,7 @@
 
 #include "core/solvers/branch_and_bound.h"
 #include "core/solvers/exchange.h"
-#include "core/solvers/greedy.h"
+#include "core/solvers/priced_greedy.h"
 #include "core/solvers/tabu.h"
 #include "core/solvers/tuning.h"
 
@@ -92,7 +92,7 @@ DesignResult greedy_design(const Problem& problem, Context& context) {
   if (!std::isfinite(relaxation.loss)) return {};
   Problem refined = problem;
   refined.objective = relaxation.objective;
-  const Design design = greedy_search(refined, context);
+  const Design design = priced_greedy_search(refined, relaxation, context);
   return conclude(problem, design, exact_bound(problem, relaxation, context), Stop::greedy,
                   context);
 }

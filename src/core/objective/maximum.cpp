@@ -108,6 +108,7 @@ class LargestVariance final : public Maximum {
     // The very worst are often neighbours, so take a spread of those above the known maximum.
     const Indices worse = top_indices(variances, (variances.array() > known).count());
     Indices added = all_.are_candidates ? support : Indices();
+    added.erase(std::remove(added.begin(), added.end(), all_.all.rows()), added.end());  // idle run
     const double stride = std::pow(size_of(worse), 0.25 / static_cast<double>(parameters));
     for (double rank = 1; rank <= size_of(worse); rank = std::max(rank + 1, rank * stride)) {
       added.push_back(worse[static_cast<Index>(rank) - 1]);

@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "core/linalg/tall.h"
-#include "core/solvers/greedy.h"
 #include "core/solvers/iterated_search.h"
 #include "core/solvers/polish.h"
+#include "core/solvers/priced_greedy.h"
 #include "core/solvers/tuning.h"
 
 namespace detpick {
@@ -107,7 +107,7 @@ Design exchange_search(Problem problem, Relaxation& relaxation, const Indices& s
 
     Design found = searches[searches[1].best.loss < searches[0].best.loss ? 1 : 0].best;
     const bool failed = found.candidates.empty() && !std::isfinite(best.loss);
-    if (failed) found = greedy_search(problem, context);
+    if (failed) found = priced_greedy_search(problem, relaxation, context);
     if (!found.candidates.empty() && (found.loss < best.loss - 1e-11 || best.candidates.empty())) {
       const bool complete = ranking.complete && shortlist.complete() && !failed;
       found = polisher.polish(found.candidates, goal(), complete ? &shortlist : nullptr);

@@ -6,6 +6,7 @@
 #include "core/constraints/intersection.h"
 #include "core/linalg/tall.h"
 #include "core/solvers/greedy.h"
+#include "core/solvers/priced_greedy.h"
 #include "core/solvers/tabu.h"
 #include "core/solvers/tuning.h"
 
@@ -35,6 +36,7 @@ class Episode {
     Runs runs;
     Tally tally(shortlist_.feasible());
     for (Index point = 0; blocks_.count() == 0 && point < shortlist_.size(); ++point) {
+      if (point == guide_.idle) continue;
       const int cell = shortlist_.feasible().cell_of(point);
       for (auto n = static_cast<Index>(guide_.weights[point] + 1e-4); n > 0 && tally.can_add(cell);
            --n) {
@@ -75,9 +77,13 @@ class Episode {
       }
       return runs;
     }
+    // Idle runs are vacancies already.
+    const auto idle = std::remove(runs.begin(), runs.end(), guide_.idle);
+    const Index made = idle - runs.begin();
+    std::fill(idle, runs.end(), kNone);
     const double share = 0.1 + 0.4 * random_.uniform();
-    const Index count = 2 + static_cast<Index>(share * std::min(picks_, 4 * d_));
-    for (Index i = 0; i < count; ++i) runs[random_.below(picks_)] = kNone;
+    const Index count = 2 + static_cast<Index>(share * std::min(made, 4 * d_));
+    for (Index i = 0; i < count && made > 0; ++i) runs[random_.below(made)] = kNone;
     return runs;
   }
 
@@ -161,6 +167,10 @@ class Episode {
       plan.order = all_indices(picks_);
       random_.shuffle(plan.order);
     }
+    if (guide_.prices.size() > 0 && blocks_.count() == 0) {
+      const double thrift = kMostThrift * random_.uniform();
+      plan.bias.head(size).array() *= gather(guide_.prices, plan.pool).array().pow(-thrift);
+    }
     return fill_greedily(shortlist_, objective_, plan, runs, context_);
   }
 
@@ -177,7 +187,10 @@ class Episode {
 }  // namespace
 
 Guide::Guide(const Shortlist& shortlist, const Relaxation& relaxation, Random& random)
-    : weights(Vector::Zero(shortlist.size())), goal(relaxation.bound + tuning::kOptimalGap) {
+    : weights(Vector::Zero(shortlist.size())),
+      goal(relaxation.bound + tuning::kOptimalGap),
+      prices(point_prices(shortlist, relaxation)),
+      idle(idle_point(shortlist)) {
   const Runs support = shortlist.to_points(relaxation.support);
   for (Index i = 0; i < size_of(support); ++i) weights[support[i]] += relaxation.weights[i];
   const Index d = relaxation.objective->parameters - shortlist.blocks().count();

@@ -15,6 +15,8 @@ struct Guide {
   Vector weights;
   Indices leaders;  // the points that an optimal relaxed design could use
   double goal;      // a loss that cannot be beaten
+  Vector prices;    // of the points, under linear limits
+  Index idle;       // the point that stands for a run not made, or kNone
 };
 
 // Iterated local search. Each episode empties part of the current design, or all of it once that

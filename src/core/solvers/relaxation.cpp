@@ -7,6 +7,7 @@
 
 #include "core/linalg/tall.h"
 #include "core/solvers/greedy.h"
+#include "core/solvers/priced_greedy.h"
 #include "core/solvers/tuning.h"
 #include "core/solvers/working_set.h"
 
@@ -64,6 +65,11 @@ class ColumnGeneration {
     const Objective& objective = *problem_.objective;
     if (!objective.spans(runs())) {
       use(sorted_union(members_, admissible_span(problem_, context_)));
+      // Under quotas that cross, a candidate can have weight only along with certain others.
+      for (Index known = 0; !objective.spans(runs()) && size_of(members_) > known;) {
+        known = size_of(members_);
+        use(sorted_union(members_, beyond_span(problem_, runs(), context_)));
+      }
       if (!objective.may_be_singular && !objective.spans(runs())) return false;
     }
     return std::isfinite(objective.loss(runs()));
@@ -98,12 +104,18 @@ class ColumnGeneration {
       for (Index& member : best.support) member = members_[member];
     }
     const Vector inside = set_->gradient(weights_);
-    const Vector prices = set_->feasible().maximize(inside).prices;
+    Vector prices = set_->feasible().maximize(inside).prices;
     Vector& scores = best.relative_gradient;
     scores.resize(0);
     scores = problem_.candidates->scores_above(weights_.at.factor, feasible, prices, context_);
     for (Index i = 0; i < inside.size(); ++i) scores[members_[i]] = inside[i];
-    const double bound = problem_.objective->bound(weights_.at, feasible.maximize(scores).value);
+    Vertex vertex = feasible.maximize(scores);
+    const double bound = problem_.objective->bound(weights_.at, vertex.value);
+    // Outside a matroid, the working set's prices say little of the cells that it lacks.
+    if (has_linear_limits(feasible)) {
+      prices = std::move(vertex.prices);
+      steepest_ = std::move(vertex.candidates);
+    }
     if (bound > best.bound) std::tie(best.bound, best.dual) = std::pair(bound, weights_.at);
     const Vector inverse = prices.cwiseMax(1e-12 * inside.maxCoeff() + 1e-300).cwiseInverse();
     for (Index c = 0; c < scores.size(); ++c) {
@@ -128,7 +140,8 @@ class ColumnGeneration {
     const Index batch =
         second_order_ ? 4 * d + 20 : std::max({10 * d, distinct, size_of(kept) / 2});
     const Indices before = members_;
-    use(sorted_union(kept, entering_candidates(*problem_.feasible, relative, batch)), false);
+    const Indices entering = entering_candidates(*problem_.feasible, relative, batch);
+    use(sorted_union(sorted_union(kept, steepest_), entering), false);
     if (size_of(members_) > tuning::kMostInterior) second_order_ = false;
     // A weight that looked negligible may be all that kept the information nonsingular.
     if (!carry(kept, weights)) use(sorted_union(members_, before));
@@ -170,6 +183,7 @@ class ColumnGeneration {
   Problem& problem_;
   Context& context_;
   Indices members_;
+  Indices steepest_;  // under linear limits, the last scan's best vertex
   std::optional<WorkingSet> set_;
   WorkingSet::Weights weights_;
   bool second_order_ = false;

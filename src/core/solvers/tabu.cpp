@@ -88,7 +88,8 @@ class TabuSearch {
       if (pool_.empty()) pool_ = steepest_points(at, prices);
       Vector weakness(own.size());
       for (Index run = 0; run < own.size(); ++run) {
-        weakness[run] = std::min(own[run], prices[feasible_.cell_of(runs_[run])]) / own[run];
+        weakness[run] =
+            std::min(own[run], prices[feasible_.cell_of(runs_[run])]) / (own[run] + 1e-300);
       }
       if (plan_.window_runs < own.size()) open = top_indices(weakness, plan_.window_runs);
     }

@@ -1,0 +1,109 @@
+#include "core/solvers/priced_greedy.h"
+
+#include <cmath>
+
+#include "core/constraints/intersection.h"
+#include "core/constraints/linear_limits.h"
+#include "core/constraints/selection.h"
+#include "core/linalg/column_basis.h"
+#include "core/linalg/products.h"
+#include "core/linalg/tall.h"
+#include "core/solvers/greedy.h"
+
+namespace detpick {
+namespace {
+
+constexpr double kLowestPrice = 1e-3;  // of the mean: a cell that a quota forces can be free
+constexpr int kSpanningAttempts = 20;
+
+Design completed_span(Problem& problem, const LinearLimits& feasible, Context& context) {
+  const Indices all = all_indices(problem.size());
+  const Matrix directions = problem.objective->directions(problem.candidates->points(all));
+  Random random(0, 0);
+  for (int attempt = 0; attempt < kSpanningAttempts; ++attempt) {
+    // The cheapest come first, and then ever less strictly so.
+    Vector preference(problem.size());
+    for (const Index c : all) {
+      const double cost = feasible.has_budget() ? feasible.terms().cost[feasible.cell_of(c)] : 1;
+      preference[c] =
+          problem.usable(c) ? -cost * (1 + 0.1 * attempt * random.uniform()) : -kInfinity;
+    }
+    const std::shared_ptr<FeasibleSet> spanning = feasible.clone();
+    spanning->limits.lower.assign(all.size(), 0);
+    for (const Index c : independent_selection(directions, feasible, preference, context)) {
+      spanning->limits.lower[c] = 1;
+    }
+    const WholePicks picks = find_selection(*spanning, preference, context);
+    if (!picks.found && !picks.impossible) break;
+    if (!picks.found) continue;
+    const Objective& objective = *problem.objective;
+    const Matrix runs = problem.in_blocks(problem.candidates->points(picks.candidates));
+    if (objective.may_be_singular || objective.spans(runs)) {
+      Design design = problem.measure(picks.candidates, context);
+      if (std::isfinite(design.loss)) return design;
+    }
+    if (context.out_of_time()) break;
+  }
+  return {};
+}
+
+}  // namespace
+
+bool has_linear_limits(const FeasibleSet& feasible) {
+  return dynamic_cast<const LinearLimits*>(&feasible) != nullptr;
+}
+
+// It has the last cell, and no other run is free.
+Index idle_point(const Shortlist& shortlist) {
+  const auto* feasible = dynamic_cast<const LinearLimits*>(&shortlist.feasible());
+  const Index last = shortlist.size() - 1;
+  if (feasible == nullptr || !feasible->has_budget() || last < 0) return kNone;
+  return feasible->terms().cost[feasible->cell_of(last)] == 0 ? last : kNone;
+}
+
+Vector point_prices(const Shortlist& shortlist, const Relaxation& relaxation) {
+  const FeasibleSet& feasible = shortlist.feasible();
+  if (!has_linear_limits(feasible)) return {};
+  Vector prices = Vector::Ones(shortlist.size());
+  // The relaxation of a blocked design has other points.
+  if (shortlist.blocks().count() > 0) return prices;
+  const Vertex best =
+      feasible.maximize(relaxation.objective->gradient(shortlist.points(), relaxation.dual));
+  if (!(best.value > 0)) return prices;
+  for (Index point = 0; point < prices.size(); ++point) {
+    prices[point] = best.prices[feasible.cell_of(point)] / best.value * feasible.picks();
+  }
+  return prices.cwiseMax(kLowestPrice);
+}
+
+Design priced_greedy_search(Problem problem, const Relaxation& relaxation, Context& context) {
+  const auto* feasible = dynamic_cast<const LinearLimits*>(problem.feasible.get());
+  if (feasible == nullptr) return greedy_search(problem, context);
+  const Indices usable =
+      positions_where(problem.size(), [&](Index c) { return problem.usable(c); });
+  const Shortlist shortlist(problem, {}, usable, size_of(usable));
+  Vector bias = Vector::Zero(stride_for(shortlist.size()));
+  bias.head(shortlist.size()) = point_prices(shortlist, relaxation).cwiseInverse();
+  const GreedyPlan plan{all_indices(shortlist.size()), bias.replicate(shortlist.block_count(), 1)};
+  Runs runs(problem.picks(), kNone);
+  if (fill_greedily(shortlist, *problem.objective, plan, runs, context)) {
+    Design design = problem.measure(shortlist.to_candidates(runs), context);
+    if (std::isfinite(design.loss)) return design;
+  }
+  // A selection knows nothing of whole plots.
+  return problem.blocks.split() ? Design() : completed_span(problem, *feasible, context);
+}
+
+Indices beyond_span(const Problem& problem, const Matrix& runs, Context& context) {
+  const Objective& objective = *problem.objective;
+  const Matrix all = objective.directions(problem.candidates->points(all_indices(problem.size())));
+  const Matrix span = extend_span(Matrix(all.cols(), 0), objective.directions(runs), 1e-7);
+  const Matrix complement =
+      Matrix::Identity(all.cols(), all.cols()) - product_transposed(span, span);
+  const Vector outside = tall_row_norms(all, complement, false, context);
+  const Vertex best = problem.feasible->maximize(
+      (outside.array() > 1e-12 * all.rowwise().squaredNorm().array()).cast<double>().matrix());
+  return best.value > 1e-6 ? best.candidates : Indices();
+}
+
+}  // namespace detpick
