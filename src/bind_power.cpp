@@ -11,5 +11,10 @@ Rcpp::NumericVector core_glm_deviances(const Rcpp::List& model, SEXP responses, 
                      static_cast<Distribution>(Rcpp::as<int>(model["distribution"]) - 1),
                      static_cast<Link>(Rcpp::as<int>(model["link"]) - 1),
                      Rcpp::as<double>(model["precision"])};
-  return to_vector(glm_deviances(glm, map_matrix(responses), map_vector(thresholds), context));
+  const MatrixMap y = map_matrix(responses);
+  const VectorMap limits = map_vector(thresholds);
+  require_size(glm.start.size(), glm.basis.rows(), "start");
+  require_size(y.rows(), glm.basis.rows(), "responses");
+  if (limits.size() > 0) require_size(limits.size(), y.cols(), "thresholds");
+  return to_vector(glm_deviances(glm, y, limits, context));
 }

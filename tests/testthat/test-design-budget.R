@@ -32,6 +32,17 @@ test_that("the time limit is shared, so that every size still gets a design", {
   expect_equal(is.finite(budget$value) & budget$value >= budget$bound, rep(TRUE, 3))
 })
 
+test_that("a budget of money shows what each size costs, and which it cannot pay for", {
+  withr::local_seed(1)
+  x <- data.frame(dose = 0:4, price = c(1, 1, 1, 1, 3))
+  expect_warning(
+    budget <- design_budget(x, c(2, 4, 7), ~dose, replace = TRUE, cost = ~price, budget = 6),
+    class = "detpick_impossible_size"
+  )
+  expect_equal(budget$cost, c(4, 6, NA))
+  expect_equal(budget$value^-2, c(16, 4 * 25 - 7^2, NA))
+})
+
 test_that("two block sizes give subplots within whole plots", {
   expect_equal(block_sizes(11, c(4, 2)), list(c(4, 4, 3), c(2, 2, 2, 2, 2, 1)))
 })

@@ -234,6 +234,14 @@ test_that("the core's deviances are those of glm.fit() for every family and link
   }
 })
 
+test_that("the core refuses responses, starts and thresholds of the wrong length", {
+  model <- glm_model(cbind(1, 1:4), list(family = poisson(), precision = 1, offset = 0), numeric(4))
+  deviances <- function(...) call_core(core_glm_deviances, ...)
+  expect_refusal(deviances(model, matrix(1, 3, 2), NULL), "responses")
+  expect_refusal(deviances(model, matrix(1, 4, 2), 1), "thresholds")
+  expect_refusal(deviances(replace(model, "start", 0), matrix(1, 4, 2), NULL), "start")
+})
+
 test_that("simulated power matches enumeration, even when most samples are separated", {
   withr::local_seed(6)
   counts <- expand.grid(low = 0:6, high = 0:6)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <vector>
 
 #include "core/linalg/decompositions.h"
@@ -11,10 +12,24 @@ namespace detpick {
 namespace {
 
 constexpr double kPi = 3.141592653589793;
-constexpr double kEdge = 1e-14;  // keeps a probability or a rate off its boundary
+constexpr double kEdge = 1e-14;            // keeps a probability or a rate off its boundary
+constexpr double kLargestLogRate = 700;    // exp() overflows soon after
+constexpr double kSmallestLogMean = -300;  // the mean's square stays above zero
+constexpr double kRidge = 1e-13;           // of the information's trace: just above its round-off
+
+// A fit ends when a step promises less deviance than kTolerance, or than kMarginShare of what the
+// test still needs. Neither can then change a verdict, except at the threshold itself.
 constexpr double kTolerance = 1e-6;
-constexpr int kMaxSteps = 100;
-constexpr int kMaxHalvings = 30;
+constexpr double kMarginShare = 1e-3;
+constexpr int kMaxSteps = 100;    // separated fits gain a constant factor per step, and end sooner
+constexpr int kMaxHalvings = 30;  // a billionth of a step
+
+// The information costs far more than the score, so an old one serves while each step's promise is
+// at most this share of the one before.
+constexpr double kSlowConvergence = 0.1;
+
+constexpr Index kFitsPerTask = 16;       // enough to hide the cost of handing out a task
+constexpr Index kCellsPerCheck = 10000;  // smaller models look for an interrupt only between tasks
 
 struct Mean {
   double value;
@@ -35,13 +50,13 @@ Mean inverse_link(Link link, double predictor) {
       return probability(std::erfc(-predictor / std::sqrt(2.0)) / 2,
                          std::exp(-predictor * predictor / 2) / std::sqrt(2 * kPi));
     case Link::cloglog: {
-      const double rate = std::exp(std::min(predictor, 700.0));
+      const double rate = std::exp(std::min(predictor, kLargestLogRate));
       return probability(-std::expm1(-rate), rate * std::exp(-rate));
     }
     case Link::cauchit:
       return probability(0.5 + std::atan(predictor) / kPi, 1 / (kPi * (1 + predictor * predictor)));
     case Link::log: {
-      const double value = std::exp(std::max(predictor, -300.0));
+      const double value = std::exp(std::max(predictor, kSmallestLogMean));
       return {value, value};
     }
     case Link::inverse:
@@ -99,19 +114,18 @@ class Fitter {
   double fit(const VectorView& y, double threshold, Context& context) {
     predictor_ = model_.start;
     double deviance = evaluate(predictor_, y);
-    // The information costs far more than the score, so an old one serves while it converges fast.
     factor_ = start_factor_;
     double previous_gain = kInfinity;
     for (int step = 0; step < kMaxSteps && deviance > threshold && score_.size() > 0; ++step) {
-      if (model_.basis.size() > 10000) context.check();
+      if (model_.basis.size() > kCellsPerCheck) context.check();
       cross_times_vector(model_.basis, residual_, score_);
       double gain = solve_step();
-      if (gain > 0.1 * previous_gain) {
+      if (gain > kSlowConvergence * previous_gain) {
         factor_information();
         gain = solve_step();
       }
       const double margin = std::isfinite(threshold) && step > 0 ? deviance - threshold : 0;
-      if (gain < std::max(kTolerance, 1e-3 * margin)) break;
+      if (gain < std::max(kTolerance, kMarginShare * margin)) break;
       previous_gain = gain;
       const double lower = descend(y, deviance);
       if (!(lower < deviance)) break;
@@ -140,7 +154,7 @@ class Fitter {
     weighted_ = root_weight_.asDiagonal() * model_.basis;
     factor_ = gram(weighted_);
     // Separated runs lose their weight, and the information its rank.
-    const double ridge = 1e-13 * factor_.trace() + 1e-300;
+    const double ridge = kRidge * factor_.trace() + std::numeric_limits<double>::min();
     factor_.diagonal().array() += ridge;
     if (!cholesky(factor_)) factor_.setIdentity(score_.size(), score_.size());
   }
@@ -175,7 +189,6 @@ class Fitter {
 
 Vector glm_deviances(const GlmModel& model, const MatrixMap& responses, const VectorMap& thresholds,
                      Context& context) {
-  constexpr Index kFitsPerTask = 16;
   const Index count = responses.cols();
   Vector deviances(count);
   std::vector<Fitter> fitters(context.threads(), Fitter(model));
