@@ -11,6 +11,7 @@ measure <- function(library_path, patterns) {
   options(detpick.threads = 1)
   problems <- source("bench/corpus-problems.R", local = TRUE)$value
   problems <- problems[grepl(paste(patterns, collapse = "|"), names(problems))]
+  pick_design(expand.grid(a = 1:3, b = 1:2), 4) # loads the package's code
   do.call(rbind, lapply(names(problems), function(name) {
     set.seed(0)
     run <- problems[[name]]()

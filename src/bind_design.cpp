@@ -180,7 +180,11 @@ Rcpp::List core_column_basis(SEXP x, SEXP extra, int leaders, const Rcpp::List& 
 Rcpp::List core_exact_design(const Rcpp::List& problem, const std::string& solver,
                              const Rcpp::List& settings) {
   Context context = make_context(settings);
-  const Problem posed = pose_problem(problem, context);
+  const auto plain = [&] {
+    const DesignRequest request = from_design_problem(problem);
+    return sparse_if_cheaper(request, pose(request, context));
+  };
+  const Problem posed = is_compound(problem) ? pose_problem(problem, context) : plain();
   if (solver == "greedy") return to_list(greedy_design(posed, context));
   Indices start;
   if (problem.containsElementNamed("start"))

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/solvers/branch_and_bound.h"
+#include "core/solvers/enumeration.h"
 #include "core/solvers/exchange.h"
 #include "core/solvers/priced_greedy.h"
 #include "core/solvers/tabu.h"
@@ -64,6 +65,7 @@ DesignResult search(const Problem& problem, const Indices& start, bool prove, Co
   if (!std::isfinite(relaxation.loss)) return {};
   Design best = exchange_search(problem, relaxation, start, context);
   double bound = exact_bound(problem, relaxation, context);
+  if (best.loss - bound > tuning::kOptimalGap) enumerate_small_blocks(problem, best, context);
   if (prove && best.loss - bound > tuning::kProofGap && !context.timed_out()) {
     bound = std::max(bound, branch_and_bound(problem, relaxation, best, context));
   }

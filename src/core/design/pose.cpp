@@ -7,9 +7,17 @@
 #include "core/linalg/decompositions.h"
 #include "core/linalg/products.h"
 #include "core/linalg/tall.h"
+#include "core/objective/sparse_criterion.h"
 
 namespace detpick {
 namespace {
+
+// Rows count as sparse from this many parameters, if at most one entry in so many is not zero.
+constexpr Index kFewestSparseColumns = 100, kSparsity = 10;
+// Sparse rows are not whitened, so their normal equations must lose few digits.
+constexpr double kMostSparseNoise = 1e-11;
+// Up to this many sparse rows all start in the relaxation. In a factorial, that is its optimum.
+constexpr Index kMostSparseAnchors = 50000;
 
 Model model_of(const DesignRequest& request, const Matrix& transform, bool pooled,
                Context& context) {
@@ -123,6 +131,33 @@ PosedProblem pose(const DesignRequest& request, Context& context) {
     problem.pooled = std::make_shared<Problem>(pool_blocks(request, transform, context));
   }
   return problem;
+}
+
+Problem sparse_if_cheaper(const DesignRequest& request, const PosedProblem& problem) {
+  const Criterion& dense = *problem.criterion;
+  const ColumnBasis& basis = request.basis;
+  const Index d = dense.parameters;
+  if (d < kFewestSparseColumns || problem.picks() < d || problem.blocks.count() > 0 ||
+      dense.is_maximum || dense.is_linear || dense.may_be_singular ||
+      basis.noise > kMostSparseNoise) {
+    return problem;
+  }
+  const auto rows = SparseRows::from(request.x, basis.kept, basis.scale, d / kSparsity);
+  if (!rows) return problem;
+  rows->anchors = rows->size() <= kMostSparseAnchors ? all_indices(rows->size()) : basis.anchors;
+  const Matrix unwhiten =
+      basis.factor * gather(basis.scale, basis.kept).cwiseInverse().asDiagonal();
+  const auto model = std::make_shared<Model>(dense.model());
+  model->fixed = product(model->fixed, unwhiten);
+  model->fixed_span = extend_span(Matrix(d, 0), model->fixed, 0, model->fixed_span.cols());
+  if (dense.targets().size() == 0) {
+    const double shift = 2 * unwhiten.diagonal().array().abs().log().mean();
+    return {rows, make_sparse_criterion(rows, make_determinant(model, 1, dense.offset + shift)),
+            problem.feasible};
+  }
+  const auto trace = std::make_shared<Criterion>(model, product(dense.targets(), unwhiten), false);
+  trace->offset = dense.offset;
+  return {rows, make_sparse_criterion(rows, trace), problem.feasible};
 }
 
 }  // namespace detpick

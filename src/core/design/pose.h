@@ -36,6 +36,10 @@ struct PosedProblem : Problem {
 // The request's matrices must outlive the result.
 PosedProblem pose(const DesignRequest& request, Context& context);
 
+// The same problem on sparse rows, if that is far cheaper, and otherwise as it is. Its points mean
+// nothing to the caller, so it is only for finding exact designs.
+Problem sparse_if_cheaper(const DesignRequest& request, const PosedProblem& problem);
+
 }  // namespace detpick
 
 #endif

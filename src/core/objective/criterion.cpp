@@ -33,6 +33,7 @@ Criterion::Criterion(ModelPtr model, Matrix targets, bool singular)
   parameters = model_->fixed.cols();
   exchange_cost = targets_.size() > 0 ? 2 : 1;
   may_be_singular = singular && !model_->exact_blocks;
+  if (!may_be_singular) hessian_rank = static_cast<double>(parameters) * (parameters + 1) / 2;
 }
 
 Matrix Criterion::with_fixed(const MatrixView& runs, double ridge) const {
@@ -112,6 +113,26 @@ Matrix Criterion::hessian(const MatrixView& points, const Sensitivity& at) const
   hessian.array() *= 2 * product_transposed(images, images).array();
   multiply(slope, slope, hessian, kSubtractTransposed);
   return hessian;
+}
+
+// Where M is the identity and the weight of the trace is diagonal, 2 G o H is a sum over pairs of
+// coordinates. Without - g g' it is the curvature of the criterion, and not of its logarithm.
+Matrix Criterion::hessian_root(const MatrixView& points, const Sensitivity& at) const {
+  Matrix local = product(points, at.root);
+  Vector importance = Vector::Constant(parameters, 0.5 / static_cast<double>(parameters));
+  if (targets_.size() > 0) {
+    const Spectrum spectrum = symmetric_eigen(gram(product(targets_, at.root)));
+    local = product(local, spectrum.vectors);
+    importance = spectrum.values.cwiseMax(0) / spectrum.values.sum();
+  }
+  Matrix root(points.rows(), static_cast<Index>(hessian_rank));
+  for (Index a = 0, column = 0; a < parameters; ++a) {
+    for (Index b = 0; b <= a; ++b) {
+      const double size = std::sqrt((importance[a] + importance[b]) * (a == b ? 1 : 2));
+      root.col(column++) = size * local.col(a).cwiseProduct(local.col(b));
+    }
+  }
+  return root;
 }
 
 // For a maximum this is the fall of the trace criterion with the same gradient, which is larger.

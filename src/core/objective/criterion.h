@@ -53,6 +53,7 @@ class Criterion : public Objective {
   Vector gradient(const MatrixView& points, const Sensitivity& at) const override;
   double fixed_gradient(const Sensitivity& at) const override;
   Matrix hessian(const MatrixView& points, const Sensitivity& at) const override;
+  Matrix hessian_root(const MatrixView& points, const Sensitivity& at) const override;
   std::unique_ptr<Additions> additions(const MatrixView& points, const MatrixView& runs,
                                        Index room) const override;
   std::unique_ptr<Moves> exchanges() const override;

@@ -21,6 +21,7 @@ class Maximum : public Criterion {
       : Criterion(model, std::move(rows), all.rank < model->fixed.cols() - model->blocks) {
     offset = all.offset;
     is_maximum = true;
+    hessian_rank = kInfinity;
   }
 
   // It adds the curvature that comes from the maximum moving between variances.

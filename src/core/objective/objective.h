@@ -63,6 +63,10 @@ class Objective {
 
   // All the rest is optional.
 
+  // R with R R' about the Hessian, in `hessian_rank` columns.
+  virtual Matrix hessian_root(const MatrixView& /*points*/, const Sensitivity& /*at*/) const {
+    return {};
+  }
   // Moves in which two runs trade blocks.
   virtual std::unique_ptr<Moves> interchanges() const { return nullptr; }
   // A quick solver for branch and bound among these points.
@@ -110,10 +114,12 @@ class Objective {
 
   Index parameters = 0;  // the blocks' effects included
   double power = 1, offset = 0;
-  double exchange_cost = 1;      // the work of scoring an exchange, against a determinant's
-  bool is_maximum = false;       // of several smooth terms, so it has kinks
-  bool is_linear = false;        // its weights need no Newton steps, and may be singular
-  bool may_be_singular = false;  // a design need not estimate every parameter
+  double exchange_cost = 1;  // the work of scoring an exchange, against a determinant's
+  Index window_scale = 1;    // how many times the usual points, and moves, a window is good for
+  double hessian_rank = kInfinity;  // finite if there is a hessian_root()
+  bool is_maximum = false;          // of several smooth terms, so it has kinks
+  bool is_linear = false;           // its weights need no Newton steps, and may be singular
+  bool may_be_singular = false;     // a design need not estimate every parameter
 };
 
 // Replaces `objective` by its refinement, and says whether there was one.

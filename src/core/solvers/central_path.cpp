@@ -67,33 +67,44 @@ struct Barrier {
     return totals.head(sums.rows()) + product(sums, totals.tail(sums.cols()));
   }
 
-  // Solves (hessian + barrier curvature) step = force, keeping the equalities. The sums enter
-  // through a Schur complement, which stays accurate as they become tight.
-  bool newton_step(Matrix hessian, const Vector& weights, const Vector& force, Vector& step) const {
+  // Solves (hessian + root * root' + barrier curvature) step = force, keeping the equalities. One
+  // of `hessian` and `root` is empty. The sums and the root enter through a Schur complement, which
+  // stays accurate as sums become tight.
+  bool newton_step(Matrix hessian, const Matrix& root, const Vector& weights, const Vector& force,
+                   Vector& step) const {
     const Vector curvature = by_term(dual / slack(weights));
     const Array stiffness = curvature.tail(sums.cols());
-    const Vector give = (stiffness > 0).select(1 / stiffness, 0);
-    hessian = movable.asDiagonal() * hessian * movable.asDiagonal();
-    hessian.diagonal().array() += curvature.head(sums.rows()).array() + (1 - movable.array());
-    hessian.diagonal() *= 1 + 1e-14;
-    if (!cholesky(hessian)) return false;
-    Matrix sides = movable.asDiagonal() * sums;
-    step = force.cwiseProduct(movable);
-    solve_lower(hessian, sides);
-    solve_lower(hessian, step);
+    const Array diagonal = curvature.head(sums.rows()).array() + (1 - movable.array());
+    Vector give = Vector::Ones(sums.cols() + root.cols());
+    give.head(sums.cols()) = (stiffness > 0).select(1 / stiffness, 0);
+    const bool dense = hessian.size() > 0;
+    const Vector scale = dense ? movable : Vector(movable.array() * diagonal.rsqrt());
+    Matrix sides(sums.rows(), give.size());
+    sides.leftCols(sums.cols()) = scale.asDiagonal() * sums;
+    step = force.cwiseProduct(scale);
+    if (dense) {
+      hessian = movable.asDiagonal() * hessian * movable.asDiagonal();
+      hessian.diagonal() = (1 + 1e-14) * (hessian.diagonal().array() + diagonal);
+      if (!cholesky(hessian)) return false;
+      solve_lower(hessian, sides);
+      solve_lower(hessian, step);
+    } else {
+      sides.rightCols(root.cols()) = scale.asDiagonal() * root;
+    }
     Matrix schur = gram(sides);
     schur.diagonal() *= 1 + 1e-13;  // one equality may follow from others
     schur.diagonal() += give;
     if (!cholesky(schur)) return false;
-    // A second pass removes what round-off left in the equalities.
-    Vector multipliers = Vector::Zero(sums.cols());
-    for (int pass = 0; pass < 2; ++pass) {
+    // Further passes remove what round-off left in the equalities.
+    Vector multipliers = Vector::Zero(give.size());
+    for (int pass = 0; pass < (dense ? 2 : 3); ++pass) {
       Matrix correction = cross_product(sides, step) - give.cwiseProduct(multipliers);
       solve_cholesky(schur, correction);
       multipliers += correction;
       step -= product(sides, correction);
     }
-    solve_lower_transposed(hessian, step);
+    if (dense) solve_lower_transposed(hessian, step);
+    step.array() *= scale.array();
     return step.allFinite();
   }
 
@@ -142,9 +153,14 @@ void WorkingSet::follow_central_path(Weights& weights, double tolerance) {
     force.array() -= force.dot(here.values) / here.values.sum();
     Vector step;
     const auto size = static_cast<double>(centre.size());
-    work_ += size * size * (3 + 0.02 * size + 0.1 * (points_.cols() + here.at.shares.size()));
-    if (!barrier.newton_step(objective_->hessian(points_, here.at), here.values, force, step))
+    const bool thin = has_thin_hessian();
+    const double side = thin ? objective_->hessian_rank + feasible_->cells() : size;
+    work_ += size * side * (3 + 0.02 * side + 0.1 * (points_.cols() + here.at.shares.size()));
+    if (!barrier.newton_step(thin ? Matrix() : objective_->hessian(points_, here.at),
+                             thin ? objective_->hessian_root(points_, here.at) : Matrix(),
+                             here.values, force, step)) {
       return;
+    }
 
     const double descent = force.dot(step);
     const auto merit = [&](const Weights& w) {

@@ -85,7 +85,9 @@ class ColumnGeneration {
                                                           : 0.12;
       const double tolerance = std::max(0.7 * target, share * std::min(gap, 0.33));
       // As many steps as would pay for the interior-point method.
-      const double steps = std::clamp(size * size / (d * d + 100), 60.0, 2000.0);
+      const double side =
+          std::min(size, problem_.objective->hessian_rank + problem_.feasible->cells());
+      const double steps = std::clamp(side * side / (d * d + 100), 60.0, 2000.0);
       if (set_->descend(weights_, tolerance, static_cast<Index>(steps))) return;
       if (size > tuning::kMostInterior || problem_.objective->is_linear) return;
       second_order_ = true;
@@ -138,7 +140,11 @@ class ColumnGeneration {
     for (Index& member : kept) relative[member = members_[member]] = -kInfinity;
     const Index distinct = problem_.picks() / problem_.feasible->limits.uses;
     const Index batch =
-        second_order_ ? 4 * d + 20 : std::max({10 * d, distinct, size_of(kept) / 2});
+        !second_order_ ? std::max({10 * d, distinct, size_of(kept) / 2})
+        : set_->has_thin_hessian()
+            ? std::max(4 * d + 20,
+                       std::min(size_of(kept), (tuning::kMostInterior - size_of(kept)) / 3))
+            : 4 * d + 20;
     const Indices before = members_;
     const Indices entering = entering_candidates(*problem_.feasible, relative, batch);
     use(sorted_union(sorted_union(kept, steepest_), entering), false);

@@ -32,7 +32,8 @@ class TabuSearch {
     Index window_born = 0;
     // Round-off can promise gains that never come, so a stale table may not reopen for ever.
     for (Index reopened = 0; reopened < 1000 + 10 * size_of(runs_);) {
-      const bool new_window = step_ == 0 || step_ - window_born >= plan_.window_life;
+      const bool new_window =
+          step_ == 0 || (step_ - window_born) / objective_.window_scale >= plan_.window_life;
       if (new_window || moves.stale) {
         const Matrix design = shortlist_.matrix(runs_);
         work_ += objective_.work(design.rows());
@@ -74,7 +75,7 @@ class TabuSearch {
   bool choose_window(const Matrix& design) {
     Indices open = all_indices(size_of(runs_));
     pool_ = plan_.pool;
-    if (pool_.empty() && plan_.window_points >= shortlist_.size())
+    if (pool_.empty() && plan_.window_points >= shortlist_.size() / objective_.window_scale)
       pool_ = all_indices(shortlist_.size());
     if (plan_.interchanging) {
       pool_.clear();
@@ -117,8 +118,8 @@ class TabuSearch {
       steepness[j] /= prices[feasible_.cell_of(j)] + 1e-300;
       if (used_up(j)) steepness[j] = -kInfinity;
     }
-    work_ += objective_.work(steepness.size());
-    return top_indices(steepness, plan_.window_points);
+    work_ += objective_.work(steepness.size()) + 25.0 * steepness.size();
+    return top_indices(steepness, plan_.window_points * objective_.window_scale);
   }
 
   void furnish_window(const Indices& open) {
@@ -147,7 +148,7 @@ class TabuSearch {
     for (Index j = 0; j < size_of(pool_); ++j) {
       if (set_penalties(j)) barred_.push_back(j);
     }
-    work_ += 5.0 * window_.penalty.size() + 100.0 * size_of(open) + window_.points.size();
+    work_ += 5.0 * window_.penalty.size() + 50.0 * size_of(pool_) + window_.points.size();
   }
 
   // For one of the window's points, in every block. Returns whether it is barred from any.

@@ -32,6 +32,7 @@ constexpr double kRestartNoise = 0.9, kRepairNoise = 0.3;
 // kCrampedSize, it multiplies the gain by this power of a random share: picks are nearly random.
 constexpr double kWildNoise = 1, kWildPower = 8;
 constexpr Index kCrampedSize = 600;
+constexpr double kMostEnumerated = 2e4;  // blocked designs: trying them costs as much as a search
 
 // The tabu search.
 constexpr Index kPatience = 100;           // moves without a gain

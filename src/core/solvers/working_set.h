@@ -26,6 +26,10 @@ class WorkingSet {
 
   const FeasibleSet& feasible() const { return *feasible_; }
   double work() const { return work_; }
+  // Whether Newton steps are cheaper through the Hessian's root. They are then linear in the size.
+  bool has_thin_hessian() const {
+    return 1.2 * (objective_->hessian_rank + feasible_->cells()) < points_.rows();
+  }
 
   Weights evaluate(Vector values, double sharpness);
   Vector gradient(const Weights& weights);
