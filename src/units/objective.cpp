@@ -11,4 +11,5 @@
 #include "core/objective/maximum.cpp"
 #include "core/objective/maximum_exchanges.cpp"
 #include "core/objective/pair_steps.cpp"
+#include "core/objective/sparse_criterion.cpp"
 #include "core/objective/total_information.cpp"

@@ -14,7 +14,7 @@ namespace detpick {
 namespace {
 
 // Under a greedy design that is still singular, on columns of unit size.
-constexpr double kSpanningRidge = 1e-4;
+constexpr double kSparseRidge = 1e-4;
 // Of the work that dense rows of the same size would get.
 constexpr double kSparseWorkShare = 0.04;
 
@@ -139,7 +139,7 @@ class SparseAdditions final : public Additions {
 
   bool add(Index placement) override {
     // The ridge has done its job once a point brings no new direction.
-    const bool fresh = state_.leverage[placement] * kSpanningRidge > 0.01;
+    const bool fresh = state_.leverage[placement] * kSparseRidge > 0.01;
     stale = spanning_ && !fresh && any_fresh_;
     any_fresh_ = any_fresh_ || fresh;
     state_.change(placement, 1);
@@ -232,7 +232,7 @@ std::unique_ptr<Additions> SparseCriterion::additions(const MatrixView& points,
                                                       Index /*room*/) const {
   Matrix root;
   const bool spanning = !root_of(runs, 0, root);
-  if (spanning && !root_of(runs, kSpanningRidge, root)) return nullptr;
+  if (spanning && !root_of(runs, kSparseRidge, root)) return nullptr;
   SparseInverse state;
   state.open(*rows, points, root, spanning ? Matrix() : criterion->targets());
   return std::make_unique<SparseAdditions>(std::move(state), spanning);
