@@ -22,3 +22,6 @@ rm(x, frame)
 
 grid <- seconds_of(expand.grid(rep(list(gl(5, 1)), 8)), 400)
 report("5^8 grid, k = 400", seconds = grid$seconds, efficiency = grid$value$efficiency)
+
+many <- seconds_of(expand.grid(a = gl(400, 1), b = gl(20, 1), c = gl(3, 1)), 1220)
+report("400 x 20 x 3 levels, k = 1220", seconds = many$seconds, efficiency = many$value$efficiency)

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/linalg/simd.h"
 #include "core/linalg/tall.h"
 
 namespace detpick {
@@ -67,13 +68,22 @@ void SparseRows::add_information(const MatrixView& runs, Matrix& information) co
 
 void SparseRows::dots(const Indices& which, const Vector& v, Vector& out) const {
   out.resize(size_of(which));
-  for (Index i = 0; i < out.size(); ++i) {
-    const int* at = &positions_(0, which[i]);
-    const double* value = &values_(0, which[i]);
-    double sum = 0;
-    for (Index a = 0; a < width(); ++a) sum += value[a] * v[at[a]];
-    out[i] = sum;
-  }
+  // Most of the search is this loop, which is faster when its width is a constant.
+  const auto multiply = [&](auto entries) {
+    const Index count = entries;
+    for (Index i = 0; i < out.size(); ++i) {
+      const int* at = positions_.data() + count * which[i];
+      const double* value = values_.data() + count * which[i];
+      double sum = 0;
+      DETPICK_UNROLL
+      for (Index a = 0; a < count; ++a) sum += value[a] * v[at[a]];
+      out[i] = sum;
+    }
+  };
+  if (width() == 3) return multiply(std::integral_constant<Index, 3>());
+  if (width() == 4) return multiply(std::integral_constant<Index, 4>());
+  if (width() == 5) return multiply(std::integral_constant<Index, 5>());
+  multiply(width());
 }
 
 Vector SparseRows::quadratic_forms(const Indices& which, const Matrix& q) const {
