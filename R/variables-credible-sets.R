@@ -102,6 +102,9 @@ grow_set <- function(seed, allowed, candidates, coverage) {
   drawn <- unlist(draws_with)
   ends <- cumsum(seen) + 1
   sizes <- tabulate(drawn, count)
+  if (mean(sizes > 0) < coverage) {
+    return(NULL)
+  }
   weights <- count * weights_without_spares(sizes)
   # A term's draws tell in what share of its probability it would be the set's only one. Counts
   # alone would fit their own noise, so they are shrunk toward the usual share for a close copy.

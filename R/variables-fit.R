@@ -40,7 +40,7 @@ fit_variables <- function(input, options, control) {
     fit$coefficients[[1]] <- fit$coefficients[[1]] + moved$shift
     link <- link + moved$shift
     positions <- used(input$rows %||% seq_along(link))
-    fit$outliers <- positions[outlying_rows(residuals * sqrt(weights %||% 1))]
+    fit$outliers <- positions[outlying_rows(residuals * sqrt(weights %||% 1), fit$sigma)]
     fit$df <- core$shape
   }
   if (distribution == "negative binomial") fit$theta <- core$shape

@@ -32,7 +32,8 @@ formula_input <- function(formula, data, weights, na_action) {
       i = "To choose among its columns, use {.code pick_variables(x, y)}."
     ))
   }
-  weights <- evaluate_in(rlang::quo_get_expr(weights), data, rlang::quo_get_env(weights), "`weights`")
+  code <- rlang::quo_get_expr(weights)
+  weights <- evaluate_in(code, data, rlang::quo_get_env(weights), "`weights`")
   if (rlang::is_formula(weights, lhs = FALSE)) {
     weights <- evaluate_in(weights[[2]], data, environment(weights), "`weights`")
   }

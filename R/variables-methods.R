@@ -123,8 +123,9 @@ augment.detpick_regression <- function(x, data = NULL, ..., newdata = NULL,
   interval <- check_choice(interval, c("none", "confidence", "prediction"))
   level <- check_number(conf.level, 0, 1, exclusive = TRUE)
   predicted <- function(rows, ...) {
-    values <- unname(cbind(stats::predict(x, rows, type = type, interval = interval, level = level, ...)))
-    stats::setNames(split(values, col(values)), c(".fitted", ".lower", ".upper")[seq_len(ncol(values))])
+    values <- cbind(stats::predict(x, rows, type = type, interval = interval, level = level, ...))
+    names <- c(".fitted", ".lower", ".upper")[seq_len(ncol(values))]
+    stats::setNames(split(as.vector(values), col(values)), names)
   }
   as_frame <- function(table, arg) take_rows(as_table(table, arg), seq_len(NROW(table)))
   if (!is.null(newdata)) {
@@ -136,7 +137,8 @@ augment.detpick_regression <- function(x, data = NULL, ..., newdata = NULL,
   }
   residuals <- list(.resid = unname(stats::residuals(x)))
   if (is.null(data)) {
-    response <- stats::setNames(list(x[["y"]] %||% (x$fitted + x$residuals)), x[["response"]] %||% "y")
+    response <- list(x[["y"]] %||% (x$fitted + x$residuals))
+    names(response) <- x[["response"]] %||% "y"
     kept <- if (!is.null(x[["data"]])) as_frame(x[["data"]], "data")
     table <- new_frame(c(response, kept), length(x$fitted), row_names(kept))
     return(with_columns(table, c(predicted(NULL), residuals)))
@@ -163,7 +165,10 @@ new_response <- function(fit, table) {
   y <- evaluate_in(code, table, environment(fit$response_call), paste("The response", fit$response))
   y <- check_response(y, nrow(table), fit$response)
   if (inherits(y, "difftime")) units(y) <- units(fit$y)
-  if (is.null(fit$levels)) numeric_response(y, fit$response) else match(as.vector(y), fit$levels) - 1
+  if (is.null(fit$levels)) {
+    return(numeric_response(y, fit$response))
+  }
+  match(as.vector(y), fit$levels) - 1
 }
 
 #' @rdname predict.detpick_variables

@@ -36,7 +36,7 @@ check_response <- function(y, n, label = "y") {
   if (inherits(y, "Surv")) {
     refuse("The response {.field {label}} holds survival times, which are not supported.")
   }
-  if (!is.atomic(y) || is.null(y) || NCOL(y) != 1 || inherits(y, c("Date", "POSIXt"))) {
+  if (any(!is.atomic(y), is.null(y), NCOL(y) != 1, inherits(y, c("Date", "POSIXt")))) {
     refuse(c(
       "The response {.field {label}} must be one vector of numbers or of two categories, not
        {describe_value(y)}.",
@@ -80,28 +80,37 @@ read_outcome <- function(input, family) {
   # Most responses show a third value at once.
   levels <- if (is_categorical(y) || length(unique(utils::head(y, 50))) <= 2) sort(unique(y))
   family <- family %||% if (length(levels) == 2 || is_categorical(y)) "binomial" else "gaussian"
-  if (family != "binomial") {
-    y <- numeric_response(y, label)
-    if (family == "poisson") check_outcome(y >= 0 & is_integral(y), input, "whole numbers from 0 up")
-    return(list(family = family, y = y, binary = length(levels) == 2))
+  if (family == "binomial") {
+    return(c(list(family = family), binary_outcome(input, levels)))
   }
+  y <- numeric_response(y, label)
+  if (family == "poisson") check_outcome(y >= 0 & is_integral(y), input, "whole numbers from 0 up")
+  list(family = family, y = y, binary = length(levels) == 2)
+}
+
+#' A binomial response as `y`, from 0 to 1, with its `levels` if it has two
+#' @inheritParams read_outcome
+#' @param levels The response's sorted values, or `NULL` if they are over two numbers.
+#' @noRd
+binary_outcome <- function(input, levels) {
+  y <- input$y
   if (is_categorical(y) && length(levels) > 2) {
     refuse(c(
-      "The response {.field {label}} has {length(levels)} categories, and at most two are
-       supported.",
+      "The response {.field {input$response}} has {length(levels)} categories, and at most two
+       are supported.",
       i = "They are {first_few(levels)}. Compare one with the rest, or keep the rows of two."
     ), "detpick_categorical_response")
   }
   shares <- !is.null(input$weights) && is.numeric(y) && all(y >= 0 & y <= 1)
   if (length(levels) %in% 1:2 && !shares) {
-    return(list(family = family, y = as.double(y != levels[[1]]), levels = as.vector(levels)))
+    return(list(y = as.double(y != levels[[1]]), levels = as.vector(levels)))
   }
   y <- as.double(y)
   check_outcome(
     y %in% 0:1 | (y > 0 & y < 1 & is_integral(y * (input$weights %||% 1))), input,
     "two values, or shares of the trials in `weights`"
   )
-  list(family = family, y = y)
+  list(y = y)
 }
 
 #' Are these whole numbers, up to rounding?
@@ -146,21 +155,16 @@ core_outcome <- function(outcome, errors, y, weights, offset) {
     distribution = match(distribution, distributions) - 1L,
     tested = errors == "auto" && distribution %in% c("t", "negative binomial"),
     weights = weights, offset = offset,
-    least_scale = if (distribution == "t") least_error_scale(y) * mean(sqrt(weights %||% 1)) else 0
+    tied = if (distribution == "t") tied_share(y) else 0
   )
 }
 
-#' The least scale of t errors, which would otherwise shrink onto a value that many rows share
+#' About what share of the rows have the commonest value, beyond the first of them
 #' @param y A numeric vector.
 #' @noRd
-least_error_scale <- function(y) {
+tied_share <- function(y) {
   y <- y[spread_rows(length(y), 2000)]
-  ties <- tabulate(match(y, y))
-  if (max(ties) < max(length(y) / 4, 2) || max(ties) == length(y)) {
-    return(0)
-  }
-  distances <- abs(y - y[[which.max(ties)]])
-  stats::quantile(distances[distances > 0], 0.5, names = FALSE) * max(ties) / length(y)
+  (max(tabulate(match(y, y))) - 1) / length(y)
 }
 
 #' From the linear predictor to the mean response
@@ -200,12 +204,13 @@ shift_to_mean <- function(residuals, weights, draws) {
 #' @noRd
 even_shares <- function(count) (rank((seq_len(count) * (sqrt(5) - 1) / 2) %% 1) - 0.5) / count
 
-#' The positions of the residuals that normal errors would give in one data set of twenty, worst first
+#' Which residuals would normal errors give in under one data set of twenty? Worst first.
 #' @param residuals A numeric vector, with equal variances.
+#' @param scale A number, the scale of the t errors.
 #' @noRd
-outlying_rows <- function(residuals) {
+outlying_rows <- function(residuals, scale) {
   distances <- abs(residuals - stats::median(residuals))
-  scale <- max(stats::mad(residuals), least_error_scale(residuals))
+  scale <- max(stats::mad(residuals), scale)
   far <- which(distances > scale * stats::qnorm(1 - 0.025 / length(residuals)))
   far[order(-distances[far])]
 }

@@ -64,16 +64,15 @@ predict.detpick_variables <- function(object, newdata = NULL, ...,
   type <- check_choice(type, c("link", "response", "terms"))
   interval <- check_choice(interval, c("none", "confidence", "prediction"))
   level <- check_number(level, 0, 1, exclusive = TRUE)
-  if (interval != "none" && (type == "terms" || is.null(object$draws))) {
-    refuse("Intervals need a result of {.fn pick_variables}, and a {.arg type} other than \"terms\".")
+  if (interval != "none" && any(type == "terms", is.null(object$draws))) {
+    refuse("Intervals need a fit of {.fn pick_variables}, and a {.arg type} other than \"terms\".")
   }
   if (type == "terms") {
     return(predict_terms(object, newdata))
   }
   if (is.null(newdata)) {
     if (interval == "none") {
-      fitted <- stats::fitted(object)
-      return(if (type == "link" && !is.null(object$link)) replace(fitted, TRUE, object$link) else fitted)
+      return(fitted_on_scale(object, type))
     }
     newdata <- kept_rows(object, "An interval needs `newdata`.")
     weights <- weights %||% object$weights
@@ -81,25 +80,46 @@ predict.detpick_variables <- function(object, newdata = NULL, ...,
   }
   rows <- encode_new_rows(object, newdata, offset)
   link <- linear_predictor(rows$matrix, object$coefficients, object$encoding$assign) + rows$offset
-  scaled <- if (type == "response") function(link) inverse_link(object, link) else identity
   if (interval == "none") {
-    return(scaled(link))
+    return(on_scale(object, link, type))
   }
   shares <- (1 + c(-1, 1) * level) / 2
-  if (interval == "confidence") {
-    values <- scaled(cbind(link, link_quantiles(object, rows, shares)))
-  } else if (is.null(object$link)) {
-    weights <- check_weights(weights %||% 1)
-    if (length(weights) != 1) absent_rows(weights, length(link), "`weights`", "never")
-    values <- cbind(link, link_quantiles(object, rows, shares, 1 / sqrt(weights)))
-  } else {
-    values <- cbind(inverse_link(object, link), count_quantiles(object, rows, shares))
-  }
+  values <- switch(interval,
+    confidence = on_scale(object, cbind(link, link_quantiles(object, rows, shares)), type),
+    prediction = prediction_interval(object, rows, link, shares, weights)
+  )
   structure(values, dimnames = list(NULL, c("fit", "lwr", "upr")))
 }
 
 #' @export
 predict.detpick_modes <- predict.detpick_variables
+
+#' Values of the linear predictor, on the scale that `type` names
+#' @inheritParams kept_rows
+#' @param link A numeric vector or matrix.
+#' @param type A string, "link" or "response".
+#' @noRd
+on_scale <- function(fit, link, type) if (type == "response") inverse_link(fit, link) else link
+
+#' @rdname on_scale
+#' @noRd
+fitted_on_scale <- function(fit, type) {
+  named_rows(fit, if (type == "link") fit$link %||% fit$fitted else fit$fitted)
+}
+
+#' The mean response, with the quantiles of a new one
+#' @inheritParams link_quantiles
+#' @inheritParams on_scale
+#' @param weights The new rows' weights as given, or `NULL`.
+#' @noRd
+prediction_interval <- function(fit, rows, link, shares, weights) {
+  if (!is.null(fit$link)) {
+    return(cbind(inverse_link(fit, link), count_quantiles(fit, rows, shares)))
+  }
+  weights <- check_weights(weights %||% 1)
+  if (length(weights) != 1) absent_rows(weights, length(link), "`weights`", "never")
+  cbind(link, link_quantiles(fit, rows, shares, 1 / sqrt(weights)))
+}
 
 #' The rows that a fit kept, or an error
 #' @param fit A result.

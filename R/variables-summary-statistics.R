@@ -17,9 +17,9 @@
 #' A variant is reported, with a warning, when two or more neighbours put its z score over six
 #' standard errors from where it is. If the opposite sign fits most neighbours at a correlation of
 #' 0.7 or more, its alleles were probably swapped, and `pick_variables()` uses that sign. With
-#' `n_reference`, neighbours at 0.95 or more can also contradict its size, as when it was measured in
-#' fewer people. It then gets probability 0. A variant with no close neighbours, or with |z| under 3,
-#' cannot be seen to be flipped.
+#' `n_reference`, neighbours at 0.95 or more can also contradict its size, as when it was measured
+#' in fewer people. It then gets probability 0. A variant with no close neighbours, or with |z|
+#' under 3, cannot be seen to be flipped.
 #'
 #' @param z A numeric vector: each variant's z score or t statistic, from a regression on it alone.
 #' @param ld A matrix of the signed correlations between the variants, r and not r squared, in the
@@ -102,8 +102,8 @@ variant_names <- function(given, ld) {
   for (arg in names(given)[lengths(given) != ncol(ld)]) {
     refuse("{.arg {arg}} has {length(given[[arg]])} value{?s}, but {.arg ld} has {ncol(ld)} rows.")
   }
-  named <- c(lapply(given, names), list(`rownames(ld)` = rownames(ld), `colnames(ld)` = colnames(ld)))
-  named <- Filter(Negate(is.null), named)
+  sides <- list(`rownames(ld)` = rownames(ld), `colnames(ld)` = colnames(ld))
+  named <- Filter(Negate(is.null), c(lapply(given, names), sides))
   for (arg in names(named)[-1]) {
     at <- which(named[[arg]] != named[[1]])[1]
     # read.csv() makes a header's names syntactic.
@@ -111,7 +111,7 @@ variant_names <- function(given, ld) {
     refuse(c(
       "The names of {.arg {names(named)[[1]]}} and {.arg {arg}} differ: variant {at} is
        {.val {named[[1]][[at]]}} in one and {.val {named[[arg]][[at]]}} in the other.",
-      i = if (setequal(named[[arg]], named[[1]])) "They have the same variants. Put them in one order."
+      i = if (setequal(named[[arg]], named[[1]])) "Only their order differs. Make it the same."
     ))
   }
   if (length(named) > 0) named[[1]] else paste0("V", seq_len(ncol(ld)))
@@ -201,8 +201,9 @@ describe_contradictions <- function(contradictions) {
 #' @export
 print.detpick_summary_statistics <- function(x, ...) {
   top <- which.max(abs(x$z))
+  count <- format_count(length(x$z))
   print_fields(
-    paste("Summary statistics of", format_count(length(x$z)), "variants in", format_count(x$n), "people"),
+    paste("Summary statistics of", count, "variants in", format_count(x$n), "people"),
     c(
       LD = describe_ld(x$n_reference),
       Strongest = paste0(names(top), ", z = ", signif(x$z[[top]], 3)),
@@ -216,7 +217,10 @@ print.detpick_summary_statistics <- function(x, ...) {
 #' @inheritParams summary_statistics
 #' @noRd
 describe_ld <- function(n_reference) {
-  if (is.null(n_reference)) "taken as the study's own" else paste("from", format_count(n_reference), "other people")
+  if (is.null(n_reference)) {
+    return("taken as the study's own")
+  }
+  paste("from", format_count(n_reference), "other people")
 }
 
 #' `pick_variables()` on summary statistics

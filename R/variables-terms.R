@@ -144,7 +144,8 @@ centre_interactions <- function(x, assign, roles, weights) {
 #' @noRd
 restore_margins <- function(entries, centring) {
   width <- ncol(centring$matrix)
-  links <- split(seq_along(centring$column), factor(centring$column, seq_len(width)))[entries$column]
+  links <- split(seq_along(centring$column), factor(centring$column, seq_len(width)))
+  links <- links[entries$column]
   from <- rep(seq_along(links), lengths(links))
   links <- unlist(links, use.names = FALSE)
   cell <- (c(entries$draw, entries$draw[from]) - 1) * width +

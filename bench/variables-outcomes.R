@@ -8,7 +8,9 @@ data_sets <- as.integer(Sys.getenv("DATA_SETS", "30"))
 quietly <- function(code) suppressMessages(suppressWarnings(code))
 
 # The sets that hold one of `effects`, and all sets.
-count_sets <- function(sets, effects) c(sum(vapply(sets, function(set) any(set %in% effects), NA)), length(sets))
+count_sets <- function(sets, effects) {
+  c(sum(vapply(sets, function(set) any(set %in% effects), NA)), length(sets))
+}
 our_sets <- function(fit) with(credible_sets(fit), split(position, set))
 
 # `simulate` gives `effects`, and the functions `ours` and `susie` that fit the data set.
@@ -71,7 +73,8 @@ if (wanted("panel")) {
   draw_people <- function(n) {
     x <- people[sample(nrow(people), n, TRUE), ]
     cells <- sample(length(x), length(x) / 500)
-    replace(x, cells, people[cbind(sample(nrow(people), length(cells), TRUE), (cells - 1) %/% n + 1)])
+    donors <- sample(nrow(people), length(cells), TRUE)
+    replace(x, cells, people[cbind(donors, (cells - 1) %/% n + 1)])
   }
   set.seed(1)
   x <- draw_people(20000)
@@ -108,7 +111,8 @@ if (wanted("binary")) {
   brier <- rowMeans(runs[2, , ])
   report(
     "Binary, 600 x 2000",
-    seconds = seconds[[1]], varbvs = seconds[[2]] / seconds[[1]], susie = seconds[[3]] / seconds[[1]],
+    seconds = seconds[[1]], varbvs = seconds[[2]] / seconds[[1]],
+    susie = seconds[[3]] / seconds[[1]],
     brier = brier[[1]], varbvs_brier = brier[[2]], susie_brier = brier[[3]], digits = 3
   )
 }

@@ -1,5 +1,5 @@
 # pick_variables() against susieR and BAS, and emvs() against textbook EM in base R.
-# Sections: main, large, other, exact, calibration, emvs, scale.
+# Sections: main, large, other, exact, calibration, emvs, paper, sets, scale.
 
 source("bench/common.R")
 source("bench/variables-workloads.R")
@@ -140,6 +140,48 @@ if (wanted("emvs")) {
       drevs = seconds_of(function() drevs(x, y))$seconds, digits = 3
     )
   }
+}
+
+if (wanted("paper")) {
+  set.seed(1)
+  data <- block_workload(500, 5000, 10, 0.5)
+  x <- scale(data$x)
+  y <- data$y - mean(data$y)
+  # One textbook EM climb, of the ten that each ensemble makes.
+  climbs <- 10 * seconds_of(function() textbook_emvs(x, y, 2 / 500, 1, 0.25))$seconds
+  for (method in c("drevs", "npvs")) {
+    seconds <- seconds_of(function() get(method)(x, y))$seconds
+    report(paste0(method, "()"), seconds = seconds, speed = climbs / seconds, digits = 3)
+  }
+  beta <- rnorm(5000, sd = 0.1)
+  baselines <- list(
+    log_posterior = function(x, beta) {
+      sum(dnorm(y, x %*% beta, log = TRUE), log(dnorm(beta, 0, 0.1) / 2 + dnorm(beta) / 2))
+    },
+    gradient = function(x, beta) {
+      crossprod(x, y - x %*% beta) - beta * (100 - 99 * plogis(log(0.1) + 49.5 * beta^2))
+    },
+    hessian = function(x, beta) {
+      slab <- plogis(log(0.1) + 49.5 * beta^2)
+      diag(99^2 * beta^2 * slab * (1 - slab) - 100 + 99 * slab) - crossprod(x)
+    }
+  )
+  for (name in names(baselines)) {
+    ours <- get(paste0("spike_slab_", name))
+    seconds <- time_median(function() ours(x, y, beta, 0.01, 1, 0.5), budget = 1)$seconds
+    peer <- time_median(function() baselines[[name]](x, beta), budget = 1)$seconds
+    report(paste0("spike_slab_", name, "()"), seconds = seconds, speed = peer / seconds, digits = 3)
+  }
+}
+
+if (wanted("sets")) {
+  set.seed(1)
+  data <- main_workloads$W3()
+  fit <- pick_variables(data$x, data$y)
+  susie <- susieR::susie(data$x, data$y)
+  seconds <- time_median(function() credible_sets(fit))$seconds
+  peer <- time_median(function() susieR::susie_get_cs(susie, data$x))$seconds
+  report("credible_sets(), W3", seconds = seconds, speed = peer / seconds, digits = 3)
 }
 
 if (wanted("scale")) {

@@ -177,7 +177,7 @@ Rcpp::List run_selection(const CrossProducts& data, const Rcpp::List& options, C
 }  // namespace
 }  // namespace detpick::variables
 
-// `outcome` has the `distribution`'s number, `tested`, `offset`, `weights` and `least_scale`.
+// `outcome` has the `distribution`'s number, `tested`, `offset`, `weights` and `tied`.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_pick_variables(SEXP x, SEXP y, const Rcpp::List& outcome, SEXP assign,
                                SEXP covariates, const Rcpp::List& options,
@@ -188,7 +188,7 @@ Rcpp::List core_pick_variables(SEXP x, SEXP y, const Rcpp::List& outcome, SEXP a
   const variables::Outcome parsed{
       static_cast<variables::Distribution>(Rcpp::as<int>(outcome["distribution"])),
       Rcpp::as<bool>(outcome["tested"]), map_vector(y), map_vector(outcome["offset"]),
-      Rcpp::as<double>(outcome["least_scale"])};
+      Rcpp::as<double>(outcome["tied"])};
   if (parsed.offset.size() > 0) require_size(parsed.offset.size(), data.rows(), "the offset");
   return variables::run_selection(data, options, context,
                                   [&](const variables::SelectionOptions& given) {

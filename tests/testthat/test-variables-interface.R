@@ -143,7 +143,7 @@ test_that("errors name their cause", {
 })
 
 test_that("the bindings refuse inputs whose lengths disagree", {
-  outcome <- list(distribution = 0, tested = FALSE, weights = NULL, offset = NULL, least_scale = 0)
+  outcome <- list(distribution = 0, tested = FALSE, weights = NULL, offset = NULL, tied = 0)
   pick <- function(x, y, assign) call_core(core_pick_variables, x, y, outcome, assign, 1L, list())
   expect_refusal(pick(numbers, mtcars$mpg[-1], 1:10), "response")
   expect_refusal(pick(numbers, mtcars$mpg, 1:9), "terms")
@@ -153,11 +153,13 @@ test_that("the bindings refuse inputs whose lengths disagree", {
 
 test_that("the methods of lm() work", {
   fit <- pick_variables(log(mpg) ~ ., mtcars)
-  expect_identical(dimnames(confint(fit, level = 0.9)), dimnames(confint(lm(mpg ~ ., mtcars), level = 0.9)))
+  reference <- confint(lm(mpg ~ ., mtcars), level = 0.9)
+  expect_identical(dimnames(confint(fit, level = 0.9)), dimnames(reference))
   expect_identical(confint(fit, "wt"), confint(fit)["wt", , drop = FALSE])
   expect_identical(update(fit, . ~ . - wt)$pip, pick_variables(log(mpg) ~ . - wt, mtcars)$pip)
   expect_identical(nobs(update(fit, data = mtcars[1:20, ], slab = "g")), 20L)
-  expect_named(update(pick_variables(mtcars, mpg ~ wt * hp), ~ . + am)$pip, c("wt", "hp", "am", "wt:hp"))
+  piped <- pick_variables(mtcars, mpg ~ wt * hp)
+  expect_named(update(piped, ~ . + am)$pip, c("wt", "hp", "am", "wt:hp"))
   expect_identical(update(emvs(numbers, mtcars$mpg), theta = 0.5)$theta, 0.5)
   expect_identical(predict(fit, type = "response"), fitted(fit))
   parts <- predict(fit, mtcars[1:3, ], type = "terms")

@@ -43,7 +43,8 @@ test_that("weights are lm()'s and glm()'s", {
   fit <- pick_variables(y ~ ., data, weights = w, slab_scale = 1, errors = "normal")
   expect_equal(unname(fit$pip), truth$pip)
   data$y <- data$y + 3 * data$X1
-  sure <- pick_variables(y ~ X1 + X2, cbind(data, own = w), weights = own, always = "X2", slab_scale = 1e6)
+  own <- cbind(data, count = w)
+  sure <- pick_variables(y ~ X1 + X2, own, weights = count, always = "X2", slab_scale = 1e6)
   expect_equal(coef(sure), coef(lm(y ~ X1 + X2, data, weights = w)), tolerance = 0.01)
 
   times <- rep(0:3, 10)
@@ -107,13 +108,23 @@ test_that("a rare variant with a large effect is found, and outliers are named",
   }
 })
 
+test_that("t errors survive many ties, and an exact fit of all but one row", {
+  set.seed(10)
+  x <- matrix(rnorm(400 * 30), 400)
+  counts <- rnbinom(400, 0.7, mu = exp(0.5 * x[, 1] + 0.5 * x[, 2]))
+  censored <- pmax(0, x[, 1] + x[, 2] + rnorm(400) - 1.5)
+  for (y in list(counts, censored, replace(x[, 1] + x[, 2], 3, 50))) {
+    expect_identical(pick_variables(x, y)$selected, c("V1", "V2"))
+  }
+})
+
 test_that("predictions are of the mean under skewed errors, in any units", {
   set.seed(6)
-  x <- matrix(rnorm(6000 * 5), 6000)
+  x <- matrix(runif(6000 * 5, -2, 2), 6000)
   y <- x[, 1] + rlnorm(6000)
   # The larger fit has enough rows to score every model by one expansion.
   for (rows in list(1:600, 1:6000)) {
-    fit <- pick_variables(x[rows, ] / (1 + abs(x[rows, ]) * c(0, 1, 1, 1, 1)[col(x[rows, ])]), y[rows])
+    fit <- pick_variables(x[rows, ], y[rows])
     expect_identical(c(fit$selected, fit$errors), c("V1", "t"))
     expect_within(coef(fit)[1:2], c(exp(0.5), 1), 8 / sqrt(length(rows)))
     ends <- predict(fit, x, interval = "prediction", level = 0.8)
@@ -126,17 +137,21 @@ test_that("predictions are of the mean under skewed errors, in any units", {
 test_that("with one certain model and many rows, estimates and intervals are glm()'s", {
   set.seed(7)
   for (n in c(1000, 12000)) {
-    data <- data.frame(a = runif(n, 49, 51), b = runif(n, -1, 1), f = gl(2, 1, n), t = runif(n, 1, 3))
+    data <- data.frame(a = runif(n, 49, 51), b = runif(n, -1, 1), f = gl(2, 1, n))
+    data$t <- runif(n, 1, 3)
     link <- data$a - 50 + data$b + 0.5 * (data$f == 2)
     data$yes <- factor(runif(n) < plogis(link), labels = c("no", "yes"))
     data$count <- rpois(n, data$t * exp(link))
-    for (case in list(list(yes ~ a + b + f, binomial), list(count ~ a + b + f + offset(log(t)), poisson))) {
-      fit <- pick_variables(case[[1]], data, family = case[[2]], always = ~ a + f, errors = "normal")
-      reference <- glm(case[[1]], case[[2]], data)
+    formulas <- list(binomial = yes ~ a + b + f, poisson = count ~ a + b + f + offset(log(t)))
+    for (family in names(formulas)) {
+      formula <- formulas[[family]]
+      fit <- pick_variables(formula, data, family = family, always = ~ a + f, errors = "normal")
+      reference <- glm(formula, family, data)
       errors <- sqrt(diag(vcov(reference)))
       expect_within((confint(fit) - confint.default(reference)) / errors, 0, 0.35)
       for (type in c("link", "response")) {
-        expect_equal(predict(fit, data, type = type), unname(predict(reference, type = type)), tolerance = 0.03)
+        theirs <- unname(predict(reference, type = type))
+        expect_equal(predict(fit, data, type = type), theirs, tolerance = 0.03)
         expect_equal(predict(fit, type = type), predict(fit, data, type = type))
       }
     }

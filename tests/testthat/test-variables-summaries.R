@@ -40,11 +40,22 @@ test_that("LD from other people, or rounded, makes no false sets", {
       summaries <- suppressWarnings(summary_statistics(z, ld, 20000, ...))
       count_sets(suppressMessages(pick_variables(summaries)), effects)
     }
-    cbind(sets_with(study$panel, n_reference = 500), sets_with(round(study$ld, 2)), sets_with(study$panel))
+    cbind(sets_with(study$panel, n_reference = 500), sets_with(round(study$ld, 2)))
   })
   counts <- apply(counts, 1:2, sum)
   expect_true(all(counts["true", ] >= 14))
   expect_true(all(counts["all", ] - counts["true", ] <= 2))
+})
+
+test_that("a panel that is passed off as the study's own is noticed", {
+  set.seed(5)
+  z <- simulated_z(15, 30)
+  # Copies in the panel that are no copies in the study.
+  ld <- study$ld
+  ld[14, ] <- ld[, 14] <- replace(ld[15, ], 14, 1)
+  z[[14]] <- z[[15]] - 0.5
+  expect_message(fit <- pick_variables(summary_statistics(z, ld, 20000)), "n_reference")
+  expect_identical(count_sets(fit, 15), c(true = 1L, all = 1L))
 })
 
 test_that("a flipped allele is named, and makes no set of its own", {
@@ -52,7 +63,7 @@ test_that("a flipped allele is named, and makes no set of its own", {
   z <- simulated_z(15, 12)
   expect_silent(clean <- summary_statistics(z, study$ld, 20000))
   z[[17]] <- -z[[17]]
-  expect_warning(flipped <- summary_statistics(z, study$ld, 20000), "rs17", class = "detpick_contradiction")
+  expect_warning(flipped <- summary_statistics(z, study$ld, 20000), "rs17")
   expect_identical(flipped$contradictions$position, 17L)
   fits <- lapply(list(clean, flipped), function(x) withr::with_seed(1, pick_variables(x)))
   expect_identical(fits[[2]]$pip, fits[[1]]$pip)

@@ -6,7 +6,8 @@ test_that("prior weights and heredity reweigh the models as documented", {
   blocks <- lapply(1:5, function(term) full[, attr(full, "assign") == term])
   subsets <- all_subsets(5)
   odds <- c(3, 1, 0.5, 8, 20)
-  allowed <- subsets[, 4] <= subsets[, 1] * subsets[, 2] & subsets[, 5] <= subsets[, 1] * subsets[, 3]
+  allowed <- subsets[, 4] <= subsets[, 1] * subsets[, 2] &
+    subsets[, 5] <= subsets[, 1] * subsets[, 3]
   for (heredity in c(TRUE, FALSE)) {
     # Zellner's slab depends only on a model's span.
     mass <- exp(brute_posterior(blocks, data$y, 10, 1, TRUE, shapes = c(1, 1))$scores) *
@@ -14,10 +15,11 @@ test_that("prior weights and heredity reweigh the models as documented", {
     for (method in c("enumerate", "chains")) {
       fit <- pick_variables(
         y ~ a * b + a * g, data,
-        slab = "g", slab_scale = 10, size_prior = c(1, 1), prior_weights = odds, heredity = heredity,
-        method = method
+        slab = "g", slab_scale = 10, size_prior = c(1, 1), prior_weights = odds,
+        heredity = heredity, method = method
       )
-      expect_within(fit$pip, colSums(subsets * drop(prop.table(mass))), if (method == "chains") 0.01 else 1e-9)
+      truth <- colSums(subsets * drop(prop.table(mass)))
+      expect_within(fit$pip, truth, if (method == "chains") 0.01 else 1e-9)
     }
   }
   named <- pick_variables(y ~ a * b, data, prior_weights = c(`a:b` = 5, b = 0, a = 1))

@@ -9,6 +9,7 @@ namespace {
 using Array = Eigen::ArrayXd;
 
 constexpr double kLargestPredictor = 300;  // in size, so that its exponential can be squared
+constexpr double kManyTies = 0.15;         // as a share of the rows
 constexpr double kLogPi = 1.1447298858494002;
 
 // The sum of the logarithms of numbers from 1 to 1e50, with few calls of log().
@@ -30,8 +31,15 @@ double fit_student(Family& family, const Vector& residuals, Index parameters) {
   const Array squares = residuals.array().square();
   const auto rows = static_cast<double>(squares.size());
   const double freedom = std::max(rows - static_cast<double>(parameters), 1.0);
-  const double least = std::max(family.least_scale * family.least_scale, 1e-30);
-  double variance = std::max(median_of(squares.matrix()), least);
+  double least = std::max(family.least_scale * family.least_scale, 1e-30);
+  // The scale would shrink onto a value that many rows share, such as a count of zero, and take the
+  // rows that carry the signal for outliers. It stays at the spread of all but the farthest.
+  if (family.tied > kManyTies) {
+    least = std::max(
+        least, squares.min(quantile_of(squares.matrix(), std::max(0.95, 1 - (1 - family.tied) / 4)))
+                   .mean());
+  }
+  double variance = std::max(quantile_of(squares.matrix()), least);
   double best = -kInfinity;
   for (const double nu : {1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 10.0, 16.0, 30.0}) {
     // Newton's method for the logarithm of the variance, in which the likelihood is concave.
@@ -97,8 +105,9 @@ double fit_negative_binomial(Family& family, const Vector& fitted, Index paramet
 
 }  // namespace
 
-double median_of(Vector values) {
-  double* middle = values.data() + values.size() / 2;
+double quantile_of(Vector values, double share) {
+  double* middle =
+      values.data() + std::min(static_cast<Index>(share * values.size()), values.size() - 1);
   std::nth_element(values.data(), middle, values.data() + values.size());
   return *middle;
 }

@@ -37,10 +37,11 @@ struct Family {
   double shape = 4;  // the t distribution's degrees of freedom, or the negative binomial's size
   double scale = 1;  // of the t distribution
   double least_scale = 0;
+  double tied = 0;  // the share of rows that have the commonest response
 };
 
-// The middle one, or the upper of two.
-double median_of(Vector values);
+// The value with this share of them below it.
+double quantile_of(Vector values, double share = 0.5);
 
 }  // namespace detpick::variables
 

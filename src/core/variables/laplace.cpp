@@ -78,15 +78,13 @@ Laplace::Expansion Laplace::expand(const Terms& terms) const {
   at.slab_log_det = 2 * half_log_det(factor) - static_cast<double>(count) * std::log(prior_.unit);
 
   const Matrix precision = prior_precision(at, prior_.scale);
-  Matrix weighted;
+  Matrix weighted(design.rows(), design.cols());
   const auto factorize = [&](const Vector& curvature) {
-    if (family_.distribution == Distribution::kStudent) {
-      weighted = curvature.asDiagonal() * design;
-      at.curvature = cross_product(design, weighted);
-    } else {
-      weighted = Vector(curvature.cwiseSqrt()).asDiagonal() * design;
-      at.curvature = gram(weighted);
-    }
+    // Roots halve the work, but the t distribution's curvature can be negative.
+    const bool roots = family_.distribution != Distribution::kStudent;
+    const Vector by = roots ? curvature.cwiseSqrt() : curvature;
+    for (Index j = 0; j < design.cols(); ++j) weighted.col(j) = by.cwiseProduct(design.col(j));
+    at.curvature = roots ? gram(weighted) : cross_product(design, weighted);
     factor = at.curvature + precision;
     return cholesky(factor);
   };

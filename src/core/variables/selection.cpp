@@ -93,8 +93,13 @@ Selection select_variables(Rows& data, const Outcome& outcome, const SelectionOp
                   student ? VectorMap(data.response().data(), data.rows()) : outcome.y,
                   data.root_weights(), Eigen::ArrayXd::Zero(data.rows())};
     if (outcome.offset.size() > 0) family.offset = outcome.offset;
-    if (student) family.scale = 1 / std::sqrt(data.freedom());
-    family.least_scale = outcome.least_scale / data.response_length();
+    if (student) {
+      family.scale = 1 / std::sqrt(data.freedom());
+      family.tied = outcome.tied;
+      // If all but the outliers are fitted exactly, the effects must stay within the slabs' reach.
+      family.least_scale =
+          1e-4 * quantile_of((family.y.array() - quantile_of(family.y)).abs().matrix());
+    }
     return linearize_at_best(data, family, options.prior, pairs, context);
   };
 

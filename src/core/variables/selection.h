@@ -21,9 +21,9 @@ struct SelectionOptions {
 
 struct Outcome {
   Distribution distribution = Distribution::kNormal;
-  bool tested = false;     // normal or Poisson errors are used if the data do not contradict them
-  VectorMap y, offset;     // for the binomial and the counts
-  double least_scale = 0;  // of t errors, in the response's units
+  bool tested = false;  // normal or Poisson errors are used if the data do not contradict them
+  VectorMap y, offset;  // for the binomial and the counts
+  double tied = 0;      // as in Family
 };
 
 // Coefficients and draws are in the user's units.

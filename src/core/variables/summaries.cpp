@@ -242,7 +242,7 @@ std::vector<Contradiction> find_contradictions(const MatrixMap& ld, const Vector
     const bool wrong_size = larger >= 2 || (!supported && (larger == 1 || smaller >= 2));
     if (predictions.size() < 2 || (for_flip <= 0 && !wrong_size)) continue;
     found.push_back(
-        {j, median_of(VectorMap(predictions.data(), size_of(predictions))), for_flip > 0});
+        {j, quantile_of(VectorMap(predictions.data(), size_of(predictions))), for_flip > 0});
   }
   return found;
 }
