@@ -69,8 +69,16 @@ core_pick_diverse <- function(features, picks, tree, keep, start, exchange, resc
     .Call(`_detpick_core_pick_diverse`, features, picks, tree, keep, start, exchange, rescaled, settings)
 }
 
-core_rank_rows <- function(features, fixed, settings) {
-    .Call(`_detpick_core_rank_rows`, features, fixed, settings)
+core_pick_diverse_groups <- function(features, group, count, picks, tree, keep, exchange, settings) {
+    .Call(`_detpick_core_pick_diverse_groups`, features, group, count, picks, tree, keep, exchange, settings)
+}
+
+core_farthest_first_gap <- function(features, rows, k, settings) {
+    .Call(`_detpick_core_farthest_first_gap`, features, rows, k, settings)
+}
+
+core_rank_rows <- function(features, rows, fixed, settings) {
+    .Call(`_detpick_core_rank_rows`, features, rows, fixed, settings)
 }
 
 core_span_diverse <- function(x, picks, tree, keep, exchange, settings) {

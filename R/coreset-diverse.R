@@ -12,8 +12,11 @@ diverse_from_pieces <- function(x, k, given, keep, method, control) {
     found <- solve_on_union(x, problem, method, control)
     return(diverse_result(x, problem, found, method, control))
   }
-  survey <- survey_shards(x, coreset_settings(c(given, k = k, purpose = "diverse")), NULL, control)
+  settings <- coreset_settings(c(given, k = k, purpose = "diverse"))
+  settings$spread <- is_explicit(settings) && !identical(given$kernel, "linear")
+  survey <- survey_shards(x, settings, NULL, control)
   encoding <- survey$encoding
+  survey$settings[c("kernel", "ridge")] <- encoding[c("kernel", "ridge")]
   above <- is_explicit(survey$settings) &&
     k > length(encoding$scaling$columns %||% encoding$model$columns)
   search <- if (above) span_shards else swap_over_shards

@@ -17,7 +17,7 @@ encode_piece <- function(x, settings, encoding = NULL, in_place = FALSE) {
     piece <- kernel_features(
       x, settings$model, settings$kernel, settings$quality, settings$bandwidth, settings$ridge,
       settings$na_action,
-      like = encoding, psd_rows = 2000
+      like = encoding, k = settings$k
     )
   } else {
     built <- if (is.null(encoding)) {

@@ -4,32 +4,69 @@
 #' @param problem A list from `diverse_problem()`.
 #' @param method A string, "exchange" or "greedy".
 #' @param control A [pick_control()] list.
-#' @return A list: `rows` (positions among the used rows, in order), `gains`, `rank`, `stop`, and
-#'   either `start_value` or, above the rank, `efficiency`.
+#' @return A list: `rows` (positions among the used rows, in order), `gains`, `rank`, `stop`, either
+#'   `start_value` or for a D-optimal design `efficiency`, and `features` if it changed them.
 #' @noRd
 solve_diverse <- function(problem, method, control) {
   features <- problem$features
+  above_rank <- function() {
+    if (!isTRUE(problem$spread)) {
+      return(solve_above_rank(problem, method, control))
+    }
+    problem$features <- spread_features(features, problem$k, control)
+    c(solve_diverse(problem, method, control), problem["features"])
+  }
   if (counts_within_span(features)) problem$features <- without_barred_rows(problem)
   if (is_explicit(features) && problem$k > ncol(features$matrix)) {
-    return(solve_above_rank(problem, method, control))
+    return(above_rank())
   }
-  pool <- min(nrow(features$matrix), 6 * problem$k + 6000)
-  check_size(2 * pool + 4 * problem$k, problem$k, "The search's working matrices, stacked,")
   found <- search_volume(problem, method, control)
   if (found$rank == problem$k) {
     return(found)
   }
   check_enough_quality(features$quality, problem$k)
+  if (isTRUE(problem$narrowings > 0)) {
+    return(solve_narrower(problem, method, control))
+  }
+  rank <- free_rank(problem, found, control)
+  if (rank > 0 && passes_rank(problem)) {
+    return(above_rank())
+  }
+  # An indefinite matrix also runs out of positive gains, and was tested only in blocks.
+  if (features$kernel == "precomputed") {
+    check_kernel_matrix(features$matrix, whole_psd_rows, features$ridge, control)
+  }
+  refuse_above_rank(problem$k, rank, features)
+}
+
+#' The kernel's rank, up to `k`. It refuses if only `keep` or the quotas made the picks singular.
+#' @inheritParams refuse_singular_choice
+#' @inheritParams solve_diverse
+#' @noRd
+free_rank <- function(problem, found, control) {
   free <- list(features = problem$features, k = problem$k, kept = integer())
   constrained <- length(problem$kept) + length(problem$quotas) > 0
   rank <- if (constrained) search_volume(free, "greedy", control)$rank else found$rank
   if (rank == problem$k) refuse_singular_choice(problem, found)
-  if (counts_within_span(features) && rank > 0) {
-    return(solve_above_rank(problem, method, control))
-  }
-  # An indefinite matrix also runs out of positive gains, and was tested only in blocks.
-  if (features$kernel == "precomputed") check_kernel_matrix(features$matrix, 6000, control)
-  refuse_above_rank(problem$k, rank, features)
+  rank
+}
+
+#' May `k` exceed the rank where that is below the number of features?
+#' @inheritParams solve_diverse
+#' @noRd
+passes_rank <- function(problem) {
+  features <- problem$features
+  counts_within_span(features) || (is_explicit(features) && isTRUE(problem$spread))
+}
+
+#' Solve again at half the bandwidth. Distances that are not Euclidean need not give a positive
+#' definite kernel, but do at a small enough one.
+#' @inheritParams solve_diverse
+#' @noRd
+solve_narrower <- function(problem, method, control) {
+  problem$features$bandwidth <- problem$features$bandwidth / 2
+  problem$narrowings <- problem$narrowings - 1
+  c(solve_diverse(problem, method, control), problem["features"])
 }
 
 #' Is the kernel the inner product of the features, whose rank `k` may then exceed?
@@ -41,7 +78,7 @@ is_explicit <- function(features) features$kernel %in% c("linear", "cosine") && 
 #' @inheritParams is_explicit
 #' @noRd
 counts_within_span <- function(features) {
-  is_explicit(features) && !isTRUE(features$encoding$model$as_is)
+  is_explicit(features) && !is.null(features$encoding$scaling)
 }
 
 #' The features, with quality zero for rows that the quotas shut out, so that they span nothing
@@ -49,15 +86,8 @@ counts_within_span <- function(features) {
 #' @noRd
 without_barred_rows <- function(problem) {
   features <- problem$features
-  tree <- problem$quotas
-  closed <- tree$at_most == 0
-  if (any(closed)) {
-    for (depth in seq_len(max(tree$depth))) {
-      groups <- which(tree$depth == depth)
-      closed[groups] <- closed[groups] | closed[tree$parent[groups]]
-    }
-    features$quality <- (features$quality %||% 1) * !closed[tree$leaf]
-  }
+  closed <- barred_rows(problem$quotas)
+  if (any(closed)) features$quality <- (features$quality %||% 1) * !closed
   features
 }
 
@@ -79,6 +109,8 @@ check_enough_quality <- function(quality, k) {
 #' @inheritParams solve_diverse
 #' @noRd
 search_volume <- function(problem, method, control) {
+  pool <- min(feature_count(problem$features$matrix), 6000)
+  check_size(pool + 2 * problem$k, problem$k, "The search's working matrices, stacked,")
   run <- function(features, rescaled) {
     call_core(
       core_pick_diverse, features, problem$k - length(problem$kept), problem$quotas, problem$kept,
@@ -135,6 +167,12 @@ refuse_singular_choice <- function(problem, found) {
   if (is.null(problem$quotas)) {
     refuse(c("With {.arg keep}, the kernel's numerical rank is only {found$rank}.", i = hint))
   }
+  if (!is.null(problem$quotas$crossing)) {
+    refuse(c(
+      "No selection was found that meets the quotas and has a determinant above zero.",
+      i = hint
+    ), c("detpick_quota_error", "detpick_singular"))
+  }
   groups <- quota_counts(problem$quotas, found$rows)
   short <- which(groups$picked < groups$at_least)
   full <- which(groups$picked >= groups$at_most)
@@ -170,7 +208,7 @@ refuse_unspanned <- function(problem, rank) {
 #' @noRd
 solve_above_rank <- function(problem, method, control) {
   features <- problem$features
-  scaled <- features$matrix
+  scaled <- as_table(features$matrix)
   if (features$kernel == "cosine" || !is.null(features$quality)) {
     scaled <- scaled * call_core(core_row_scale, features, control = control)
   }
@@ -196,7 +234,7 @@ solve_above_rank <- function(problem, method, control) {
     matrix = tcrossprod(scaled[rows, , drop = FALSE], stretch), kernel = "linear", ridge = 0,
     quality = NULL
   ))
-  found <- call_core(core_rank_rows, picks, length(problem$kept), control = control)
+  found <- call_core(core_rank_rows, picks, seq_along(rows), length(problem$kept))
   list(
     rows = rows[found$rows], gains = found$gains + picks$log_unit * (seq_along(rows) <= rank),
     rank = rank, stop = solved$stopped, efficiency = exp(solved$log_bound - solved$log_value)

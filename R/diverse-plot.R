@@ -38,16 +38,23 @@ landmark_rows <- function(rows, picks, columns) {
 
 #' The features of the picks, and below them those of a sample of the other rows
 #'
-#' A stored kernel's features are the similarities to the first picks.
+#' Without dense features, those are the similarities to the first picks.
 #' @param features A list from `kernel_features()`.
 #' @param picks An integer vector of positions among its rows.
 #' @noRd
 map_landmarks <- function(features, picks) {
   x <- features$matrix
-  columns <- if (features$kernel == "precomputed") utils::head(picks, 50) else seq_len(ncol(x))
-  points <- x[landmark_rows(seq_len(nrow(x)), picks, length(columns)), columns, drop = FALSE]
+  rows <- seq_len(feature_count(x))
+  if (is_compact(x) || features$kernel == "precomputed") {
+    first <- utils::head(picks, 50)
+    # The search's own bandwidth would show each pick as unlike everything.
+    wide <- features$bandwidth * length(picks)
+    features[c("bandwidth", "ridge", "quality")] <- list(wide, 0, NULL)
+    return(call_core(core_kernel_block, features, landmark_rows(rows, picks, length(first)), first))
+  }
+  points <- x[landmark_rows(rows, picks, ncol(x)), , drop = FALSE]
   encoding <- features$encoding
-  if (!is.null(encoding$scaling)) {
+  if (!is.null(encoding$scaling) && features$kernel != "tanimoto") {
     colnames(points) <- paste(encoding$model$columns[encoding$scaling$columns], "(standardized)")
   }
   points

@@ -58,8 +58,15 @@ print_summary <- function(x, tables) {
 #' @export
 tidy.detpick_diverse <- function(x, ...) {
   check_no_dots(...)
-  x$data[[".gain"]] <- x$gains
-  x$data
+  with_columns(as.data.frame(x), list(.gain = x$gains))
+}
+
+#' @export
+as.data.frame.detpick_diverse <- function(x, row.names = NULL, optional = FALSE, ...) { # nolint
+  if (is.null(x$sparse)) {
+    return(x$data)
+  }
+  with_columns(take_rows(as_table(x$sparse), seq_len(x$k)), list(.row = x$rows))
 }
 
 #' @rdname print.detpick_diverse
@@ -84,15 +91,17 @@ diverse_title <- function(x) {
 #' @noRd
 diverse_lines <- function(x) {
   number <- function(value) format(value, digits = 6)
+  on <- if (isTRUE(x$directions)) "on the directions of" else "on"
   kernel <- c(
-    if (is.null(x$columns)) x$kernel else paste(x$kernel, "on", counted(x$columns, "feature")),
+    if (is.null(x$columns)) x$kernel else paste(x$kernel, on, counted(x$columns, "feature")),
     if (!is.null(x$bandwidth)) paste("bandwidth", format(x$bandwidth, digits = 3)),
-    if (x$ridge > 0) paste("ridge", number(x$ridge)),
+    if (x$ridge > copy_ridge) paste("ridge", number(x$ridge)),
     if (x$weighted) "weighted by quality"
   )
   improved <- isTRUE(x$value > x$start_value + 1e-6)
   c(
     Kernel = paste(kernel, collapse = ", "),
+    Groups = if (!is.null(x$picked_groups)) first_few(x$picked_groups, 8),
     constraint_lines(x),
     Value = paste0(
       "log determinant ", number(x$value),
@@ -122,7 +131,7 @@ constraint_lines <- function(x) {
 #' @inheritParams print.detpick_diverse
 #' @noRd
 diverse_stop_line <- function(x) {
-  if (x$method == "greedy") {
+  if (x$method == "greedy" && x$stopped != "time_limit") {
     return("greedy, with no swaps")
   }
   switch(x$stopped,

@@ -1,6 +1,10 @@
 # From the user's table to the kernel that dpp(), pick_diverse() and coreset() work on:
 # L[i, j] = quality[i] * quality[j] * (similarity(x[i, ], x[j, ]) + ridge * (i == j)).
 
+# The most rows of a precomputed kernel that are tested whole, in seconds or in a moment.
+whole_psd_rows <- 6000
+quick_psd_rows <- 2000
+
 #' Check a kernel's arguments and build its features
 #' @param x A data frame or a matrix of doubles, from `as_table()`.
 #' @param model A one-sided formula or `NULL`.
@@ -13,7 +17,9 @@
 #' @param like `NULL`, or the `encoding` of an earlier result. It then stands in for `model`,
 #'   `kernel`, `bandwidth` and `ridge`, and its levels, centres and scales are reused.
 #' @param kernels A character vector, the kernels on offer.
-#' @param psd_rows A count, as for `check_kernel_matrix()`.
+#' @param k `NULL` for a process. For a diverse subset, about how many rows it will have: the
+#'   default bandwidth then suits that many, and a ridge may repair a precomputed kernel.
+#' @param source What holds the features: `x`, or a `dist` object or sparse matrix that it labels.
 #' @param control A [pick_control()] list.
 #' @return A list, which C++ reads with `from_features()`: `matrix` (the features, or the kernel
 #'   itself); `rows`, the input positions of its rows, or `NULL` if none was omitted; `n`, the
@@ -23,18 +29,27 @@
 kernel_features <- function(x, model = NULL, kernel = "linear", quality = NULL, bandwidth = NULL,
                             ridge = 0, na_action = "fail", like = NULL,
                             kernels = c("linear", "cosine", "rbf", "precomputed"),
-                            psd_rows = 6000, control = pick_control()) {
+                            k = NULL, source = x, control = current_control()) {
   encoding <- like %||% kernel_settings(kernel, kernels, bandwidth, ridge)
   na_action <- check_choice(na_action, c("fail", "omit"))
   scores <- check_quality(quality, x, na_action)
-  if (encoding$kernel %in% c("precomputed", "marginal")) {
-    built <- stored_kernel(x, model, scores, psd_rows, control)
+  if (is_compact(source)) {
+    built <- compact_rows(source, scores, na_action)
+  } else if (encoding$kernel %in% c("precomputed", "marginal")) {
+    built <- stored_kernel(x, model, scores)
+    if (is.null(k)) {
+      check_kernel_matrix(built$matrix, whole_psd_rows, NULL, control)
+    } else {
+      check_kernel_matrix(built$matrix, quick_psd_rows, encoding$ridge, control)
+    }
   } else {
-    built <- feature_rows(x, model %||% model_without(quality, x), scores, na_action, like)
+    model <- model %||% model_without(quality, x)
+    built <- feature_rows(x, model, scores, na_action, like, encoding$kernel != "tanimoto")
     encoding[names(built$encoding)] <- built$encoding
   }
+  if (isTRUE(encoding$directions)) built$matrix <- unit_rows(built$matrix)
   if (encoding$kernel == "rbf") {
-    encoding$bandwidth <- encoding$bandwidth %||% default_bandwidth(built$matrix)
+    encoding$bandwidth <- encoding$bandwidth %||% default_bandwidth(built$matrix, k, control)
   }
   list(
     matrix = built$matrix, rows = built$rows, n = nrow(x), kernel = encoding$kernel,
@@ -96,22 +111,37 @@ check_quality <- function(quality, x, na_action) {
 }
 
 #' The formula `~ . - score` for `quality = ~ score`, and otherwise `NULL`
+#' @param formulas A formula, or a list in which formulas and column names count.
 #' @inheritParams kernel_features
 #' @noRd
-model_without <- function(quality, x) {
-  used <- if (rlang::is_formula(quality) && is.data.frame(x)) intersect(all.vars(quality), names(x))
+model_without <- function(formulas, x) {
+  used <- if (is.data.frame(x)) columns_named(formulas, names(x))
   if (length(used) > 0) {
     right <- Reduce(function(sum, name) call("-", sum, as.name(name)), used, quote(.))
     rlang::new_formula(NULL, right, baseenv())
   }
 }
 
+#' The columns that some arguments mention
+#' @inheritParams model_without
+#' @param columns A character vector of names.
+#' @noRd
+columns_named <- function(formulas, columns) {
+  if (!is.list(formulas)) formulas <- list(formulas)
+  mentioned <- lapply(Filter(rlang::is_formula, formulas), all.vars)
+  intersect(unlist(c(mentioned, Filter(rlang::is_string, formulas))), columns)
+}
+
 #' The feature matrix: standardized numbers and one indicator per level, or a matrix as it is
 #' @inheritParams kernel_features
 #' @param scores `NULL` or a double vector from `check_quality()`.
+#' @param standardize A flag. If not, numbers stay as they are and logicals become 0 and 1.
 #' @return A list of `matrix`, `rows` and `encoding`.
 #' @noRd
-feature_rows <- function(x, model, scores, na_action, like) {
+feature_rows <- function(x, model, scores, na_action, like, standardize) {
+  if (!standardize && is.data.frame(x)) {
+    x <- with_columns(x, lapply(Filter(is.logical, x), `+`, 0))
+  }
   if (is.null(like)) {
     built <- model_matrix(x, model, na_action, "indicator", in_place = TRUE)
   } else {
@@ -126,6 +156,10 @@ feature_rows <- function(x, model, scores, na_action, like) {
   scaling <- NULL
   if (!isTRUE(built$encoding$as_is)) {
     scaling <- like$scaling %||% learn_scaling(built$matrix, built$encoding)
+    if (!standardize) {
+      scaling$centres[] <- 0
+      scaling$scales[] <- 1
+    }
     built$matrix <- core_standardize(built$matrix, scaling$columns, scaling$centres, scaling$scales)
   }
   built$encoding <- list(model = built$encoding, scaling = scaling)
@@ -162,28 +196,12 @@ categorical_terms <- function(encoding) {
   unname(colSums(attr(encoding$terms, "factors")[numeric, , drop = FALSE]) == 0)
 }
 
-#' Half the median distance between distinct rows
-#'
-#' Above 200 rows it uses those at evenly spaced ranks of a fixed mixture of the columns, so the
-#' order of the rows does not matter.
-#' @param x A matrix of doubles.
-#' @noRd
-default_bandwidth <- function(x) {
-  if (nrow(x) > 200) {
-    ranked <- order(x %*% sin(seq_len(ncol(x))), method = "radix")
-    x <- x[ranked[round(seq(1, nrow(x), length.out = 200))], , drop = FALSE]
-  }
-  unit <- max(abs(x), .Machine$double.xmin)
-  distances <- stats::dist(x / unit)
-  if (any(distances > 0)) unit * stats::median(distances[distances > 0]) / 2 else 1
-}
-
 #' Check a kernel that the user computed
 #' @inheritParams feature_rows
 #' @inheritParams kernel_features
 #' @return A list of `matrix` and `rows`.
 #' @noRd
-stored_kernel <- function(x, model, scores, psd_rows, control) {
+stored_kernel <- function(x, model, scores) {
   if (!is.null(model)) refuse("{.arg model} does not apply when {.arg x} is itself the kernel.")
   if (is.data.frame(x)) x <- as_table(as.matrix(x))
   if (nrow(x) != ncol(x)) {
@@ -192,7 +210,6 @@ stored_kernel <- function(x, model, scores, psd_rows, control) {
   rows <- rows_left(nrow(x), which(is.na(scores)))
   if (!is.null(rows)) x <- x[rows, rows, drop = FALSE]
   incomplete_rows(x, "never", positions = rows)
-  check_kernel_matrix(x, psd_rows, control)
   list(matrix = x, rows = rows)
 }
 
@@ -200,21 +217,29 @@ stored_kernel <- function(x, model, scores, psd_rows, control) {
 #' @param x A square matrix of finite doubles.
 #' @param psd_rows A count. The full test costs n^3 / 3 operations, so a kernel with more rows than
 #'   this is tested in interleaved blocks of a third as many.
+#' @param ridge `NULL`, or a number that is added to the diagonal first.
 #' @inheritParams kernel_features
 #' @noRd
-check_kernel_matrix <- function(x, psd_rows, control) {
+check_kernel_matrix <- function(x, psd_rows, ridge, control) {
   at <- call_core(core_find_asymmetry, x, control = control)
   if (length(at) > 0) refuse_asymmetric(x, at, "x")
   n <- nrow(x)
   parts <- if (n <= psd_rows) 1 else ceiling(3 * n / psd_rows)
-  hint <- "A kernel holds similarities, not distances. A constant added to its diagonal repairs it."
   for (part in seq_len(parts)) {
     rows <- seq.int(part, n, by = parts)
     if (call_core(core_is_semidefinite, x, rows, control = control)) next
-    refuse_indefinite(
-      smallest_eigenvalue(x[rows, rows, drop = FALSE]), "x",
-      c(if (parts > 1) "That is for rows {first_few(rows, 3)}. The whole has one as low.", hint)
-    )
+    block <- x[rows, rows, drop = FALSE]
+    repaired <- block + diag(ridge %||% 0, length(rows))
+    if (call_core(core_is_semidefinite, repaired, seq_along(rows), control = control)) next
+    smallest <- smallest_eigenvalue(block)
+    refuse_indefinite(smallest, "x", c(
+      if (parts > 1) paste0("That is for rows ", first_few(rows, 3), ". The whole has one as low."),
+      paste(
+        "A kernel holds similarities, not distances.",
+        if (is.null(ridge)) "A constant added to its diagonal" else "A {.arg ridge}",
+        "above", signif(-1.001 * smallest, 4), if (parts > 1) "may repair it." else "repairs it."
+      )
+    ))
   }
 }
 

@@ -72,6 +72,9 @@ pick_sample <- function(x, k, model = NULL, ..., quotas = NULL, keep = NULL, na_
   check_no_dots(...)
   control <- start_control(control)
   k <- check_count(k)
+  if (in_pieces(x)) {
+    return(sample_from_pieces(x, k, model, quotas, keep, na_action, control))
+  }
   x <- as_table(x)
   sample_table(x, k, model_matrix(x, model, na_action, "indicator"), quotas, keep, control)
 }

@@ -34,7 +34,8 @@ sample_profile <- function(built, picks, typical) {
   if (length(used) > 2) {
     shown <- core_standardize(shown, used, scaling$centres, scaling$scales)
   } else {
-    shown <- structure(shown[, used, drop = FALSE], dimnames = list(NULL, built$encoding$columns[used]))
+    shown <- shown[, used, drop = FALSE]
+    colnames(shown) <- built$encoding$columns[used]
   }
   list(
     balance = new_frame(list(
@@ -55,7 +56,8 @@ plot_sample_map <- function(x, ...) plot_map(x, x$profile$landmarks, numbered = 
 plot_sample_balance <- function(x, ...) {
   most <- 25 # labels that fit a panel
   balance <- x$profile$balance
-  shifts <- (balance$sample_mean - balance$table_mean) / pmax(balance$table_sd, .Machine$double.xmin)
+  shifts <- (balance$sample_mean - balance$table_mean) /
+    pmax(balance$table_sd, .Machine$double.xmin)
   shown <- rev(sort(utils::head(order(-abs(shifts)), most)))
   labels <- abbreviate(balance$column[shown], 20, method = "both.sides")
   chance <- stats::qnorm(0.975) * sqrt((1 - x$k / (x$n - x$omitted)) / x$k)

@@ -38,27 +38,30 @@ learn_features <- function(survey, control) {
   encoding <- c(survey$settings[c("kernel", "bandwidth", "ridge")], list(model = model))
   standardize <- !isTRUE(model$as_is)
   guess <- encoding$kernel == "rbf" && is.null(encoding$bandwidth)
-  if (!standardize && !guess) {
+  d <- length(model$columns)
+  k <- survey$settings$k
+  spread <- isTRUE(survey$settings$spread) && (standardize || k > d)
+  if (!any(standardize, guess, spread)) {
     return(encoding)
   }
-  d <- length(model$columns)
   raw <- list(
     kernel = "linear", ridge = 0, model = model,
     scaling = list(columns = seq_len(d), centres = numeric(d), scales = rep(1, d))
   )
-  wanted <- if (guess) spread_rows(sum(survey$sizes + 0), 20000)
+  wanted <- if (guess || spread) spread_rows(sum(survey$sizes + 0), bandwidth_rows(k))
   parts <- Filter(length, visit_shards(
     survey, measure_shard,
     encoding = raw, wanted = wanted, stage = "Scaling features", control = control
   ))
   if (length(parts) == 0) refuse("Every row has a missing or infinite value.")
   sample <- do.call(rbind, lapply(parts, `[[`, "sample"))
+  if (spread) sample <- rbind(sample, encode_rows(model, survey$examples, "x"))
   if (standardize) {
     scaling <- encoding$scaling <- learn_scaling(pooled_spread(parts), model)
     sample <- core_standardize(sample, scaling$columns, scaling$centres, scaling$scales)
   }
-  if (guess) encoding$bandwidth <- default_bandwidth(sample)
-  encoding
+  if (guess) encoding$bandwidth <- default_bandwidth(sample, k, control)
+  if (spread) spread_if_needed(encoding, sample, k, control) else encoding
 }
 
 #' The count, means and standard deviations of a shard's features, and a sample of them

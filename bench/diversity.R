@@ -1,5 +1,6 @@
 # Diverse subsets against plain greedy in base R.
-# Sections: wide, unit, heavy, rbf, quotas, designs, shapes, scaling, optimum.
+# Sections: wide, unit, heavy, rbf, quotas, designs, shapes, scaling, optimum, embeddings,
+# spread.
 source("bench/common.R")
 
 decaying <- function(n, d) {
@@ -88,7 +89,9 @@ compare <- function(label, x, k = 50, bandwidth = NULL) {
   )
 }
 
-compare_quotas <- function(label, x, k, quotas, ..., verb = pick_diverse) {
+pick_linear <- function(..., kernel = "linear") pick_diverse(..., kernel = kernel)
+
+compare_quotas <- function(label, x, k, quotas, ..., verb = pick_linear) {
   free <- time_median(function() verb(x, k, ...), budget = 0.5)
   limited <- time_median(function() verb(x, k, quotas = quotas, ...), budget = 0.5)
   report(
@@ -102,6 +105,44 @@ if (wanted("wide")) compare("U(1e5, 384)", unit_rows(1e5, 384))
 if (wanted("unit")) compare("U(1e6, 128)", unit_rows(1e6, 128))
 if (wanted("heavy")) compare("H(1e6, 128)", heavy_rows(1e6, 128))
 if (wanted("rbf")) compare("P(1e6)", cube(1e6), bandwidth = 0.3)
+
+if (wanted("embeddings")) compare("U(2e5, 192)", unit_rows(2e5, 192))
+
+# Kennard and Stone's rows, from the one farthest from the centre.
+farthest_first <- function(x, k) {
+  squares <- rowSums(x^2)
+  rows <- which.max(rowSums(scale(x, scale = FALSE)^2))
+  nearest <- Inf
+  for (step in seq_len(k - 1)) {
+    last <- rows[[step]]
+    nearest <- pmin(nearest, squares + squares[[last]] - 2 * drop(x %*% x[last, ]))
+    rows <- c(rows, which.max(nearest))
+  }
+  rows
+}
+
+compare_spread <- function(label, x, k, ...) {
+  gap <- function(rows) min(stats::dist(x[rows, ]))
+  own <- time_median(function() pick_diverse(x, k, ...), budget = 1)
+  peer <- time_median(function() farthest_first(x, k), budget = 1)
+  report(
+    label,
+    seconds = own$seconds, kennard_stone = peer$seconds,
+    gap_ratio = gap(own$value$rows) / gap(peer$value), digits = 3
+  )
+}
+
+if (wanted("spread")) {
+  compare_spread("Square(2000), k = 100", cube(2000, 2), 100)
+  compare_spread("quakes, k = 200", scale(quakes[1:2]), 200)
+  data("LetterRecognition", package = "mlbench")
+  compare_spread("Letters, k = 300", scale(LetterRecognition[-1]), 300)
+  compare_spread("Letters, k = 3000", scale(LetterRecognition[-1]), 3000)
+  compare_spread("Cube(2e4, 16), k = 3000", cube(2e4, 16), 3000)
+  sparse <- Matrix::rsparsematrix(5e4, 3e4, nnz = 1.9e6, rand.x = stats::rexp)
+  run <- function() pick_diverse(sparse, 100, kernel = "cosine")
+  report("Sparse(5e4, 3e4), k = 100", seconds = time_median(run)$seconds, mb = peak_memory(run))
+}
 
 if (wanted("quotas")) {
   x <- heavy_rows(2e5, 128)
@@ -179,10 +220,10 @@ if (wanted("optimum")) {
     pick_design(x, ...)
   }
   cases <- list(
-    "pick_diverse(), k <= d" = function(seed) enumerated_gap(seed, pick_diverse, FALSE, 12),
-    "pick_diverse(), k >= d" = function(seed) enumerated_gap(seed, pick_diverse, TRUE, 12),
+    "pick_diverse(), k <= d" = function(seed) enumerated_gap(seed, pick_linear, FALSE, 12),
+    "pick_diverse(), k >= d" = function(seed) enumerated_gap(seed, pick_linear, TRUE, 12),
     "pick_design()" = function(seed) enumerated_gap(seed, full_rank_design, TRUE, 12),
-    "pick_diverse(), one per group" = function(seed) one_per_group_gap(seed, pick_diverse),
+    "pick_diverse(), one per group" = function(seed) one_per_group_gap(seed, pick_linear),
     "pick_design(), one per group" = function(seed) one_per_group_gap(seed, pick_design)
   )
   for (label in names(cases)) {

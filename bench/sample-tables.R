@@ -1,10 +1,10 @@
 # The real tables for bench/samples.R. Each is a model with its response, and the complete rows.
 # pick_sample()'s constants were chosen on `tuning_tables` alone.
 
-real_table <- function(package, name, formula) {
+real_table <- function(package, name, formula, file = name) {
   function() {
     found <- new.env()
-    utils::data(list = name, package = package, envir = found)
+    utils::data(list = file, package = package, envir = found)
     frame <- stats::model.frame(formula, as.data.frame(found[[name]]))
     used <- rowSums(attr(stats::terms(frame), "factors")) > 0
     x <- droplevels(as.data.frame(lapply(frame[used], function(column) {
@@ -52,7 +52,9 @@ tuning_tables <- list(
 )
 
 report_tables <- list(
-  diamonds = real_table("ggplot2", "diamonds", log(price) ~ carat + cut + color + clarity + depth + table),
+  diamonds = real_table(
+    "ggplot2", "diamonds", log(price) ~ carat + cut + color + clarity + depth + table
+  ),
   diamonds_sizes = real_table("ggplot2", "diamonds", price ~ carat + depth + table + x + y + z),
   txhousing = real_table(
     "ggplot2", "txhousing", median ~ year + month + sales + listings + inventory
@@ -82,10 +84,13 @@ report_tables <- list(
   wa_churn = real_table(
     "modeldata", "wa_churn", total_charges ~ tenure + monthly_charges + contract + internet_service
   ),
-  Shuttle = real_table("mlbench", "Shuttle", as.numeric(Class == "Rad.Flow") ~ V1 + V2 + V3 + V5 + V7),
+  Shuttle = real_table(
+    "mlbench", "Shuttle", as.numeric(Class == "Rad.Flow") ~ V1 + V2 + V3 + V5 + V7
+  ),
   Vowel = real_table("mlbench", "Vowel", V2 ~ . - V1 - Class),
   rotterdam = real_table(
-    "survival", "rotterdam", rtime ~ year + age + size + grade + nodes + pgr + er + hormon + chemo
+    "survival", "rotterdam", rtime ~ year + age + size + grade + nodes + pgr + er + hormon + chemo,
+    file = "cancer"
   ),
   Chile = real_table("carData", "Chile", statusquo ~ . - vote),
   bdf = real_table(

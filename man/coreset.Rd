@@ -52,15 +52,15 @@ the bound.}
 \item{like}{An earlier coreset. Its settings, levels, scaling and bases are reused, so that the
 two can be merged. New levels are added, and \code{x} may have no rows.}
 
-\item{kernel}{The similarity: \code{"linear"} (the inner product), \code{"cosine"}, \code{"rbf"} or
-\code{"precomputed"}.}
+\item{kernel}{The similarity, from the table below.}
 
 \item{quality}{One number of at least 0 per row, or a formula such as \code{~ score}. Doubling a
 row's quality multiplies the determinant by four. A column in that formula is not a feature
 unless \code{model} names it.}
 
-\item{bandwidth}{For \code{"rbf"}, the h in \eqn{\exp(-|x - y|^2 / (2 h^2))}. The default is half the
-median distance between rows.}
+\item{bandwidth}{For \code{"rbf"}, the length scale h. The default is half the gap that \code{k}
+well-spread rows can keep between them, so it shrinks as \code{k} grows. A larger one moves the picks
+toward the edge of the data.}
 
 \item{ridge}{A number added to the diagonal of the similarities.}
 

@@ -9,7 +9,7 @@ pick_diverse(
   k,
   model = NULL,
   ...,
-  kernel = "linear",
+  kernel = NULL,
   quality = NULL,
   quotas = NULL,
   keep = NULL,
@@ -17,14 +17,20 @@ pick_diverse(
   method = "exchange",
   bandwidth = NULL,
   ridge = 0,
-  na_action = "fail"
+  na_action = "fail",
+  group = NULL
 )
 }
 \arguments{
-\item{x}{A data frame or a numeric matrix with one row per item, or with
-\code{kernel = "precomputed"} a symmetric positive semidefinite matrix. Above 2,000 rows such a
-matrix is tested for that in blocks. Also \code{\link[=shards]{shards()}}, or a \code{\link[=coreset]{coreset()}}, whose model, kernel
-and quotas are then used.}
+\item{x}{One of:
+\itemize{
+\item A data frame, a numeric matrix or a sparse \code{Matrix}, with one row per item. A sparse one stays
+sparse, unless \code{model} is given or the result is a D-optimal design.
+\item A \code{\link[=dist]{dist()}} object. The kernel is then \code{"rbf"}, and the distances need not be Euclidean.
+\item With \code{kernel = "precomputed"}, a symmetric matrix that is positive semidefinite once \code{ridge} is
+added. Above 2,000 rows it is tested for that in blocks.
+\item \code{\link[=shards]{shards()}}, or a \code{\link[=coreset]{coreset()}}, whose model, kernel and quotas are then used at any \code{k}.
+}}
 
 \item{k}{The number of rows to pick, \code{keep} included.}
 
@@ -32,14 +38,13 @@ and quotas are then used.}
 
 \item{...}{Must be empty.}
 
-\item{kernel}{The similarity: \code{"linear"} (the inner product), \code{"cosine"}, \code{"rbf"} or
-\code{"precomputed"}.}
+\item{kernel}{The similarity, from the table below.}
 
 \item{quality}{One number of at least 0 per row, or a formula such as \code{~ score}. Doubling a
 row's quality multiplies the determinant by four. A column in that formula is not a feature
 unless \code{model} names it.}
 
-\item{quotas}{A \code{\link[=quota]{quota()}}, or a list of nested ones.}
+\item{quotas}{A \code{\link[=quota]{quota()}}, or a list of them.}
 
 \item{keep}{Rows that must be picked, as positions or one logical per row.}
 
@@ -47,12 +52,18 @@ unless \code{model} names it.}
 
 \item{method}{\code{"exchange"} or \code{"greedy"}.}
 
-\item{bandwidth}{For \code{"rbf"}, the h in \eqn{\exp(-|x - y|^2 / (2 h^2))}. The default is half the
-median distance between rows.}
+\item{bandwidth}{For \code{"rbf"}, the length scale h. The default is half the gap that \code{k}
+well-spread rows can keep between them, so it shrinks as \code{k} grows. A larger one moves the picks
+toward the edge of the data.}
 
 \item{ridge}{A number added to the diagonal of the similarities.}
 
 \item{na_action}{\code{"fail"}, or \code{"omit"} to skip rows with missing or infinite values.}
+
+\item{group}{A one-sided formula such as \code{~ school}, or a vector with one label per row. Then \code{k}
+whole groups are picked, for the determinant of all their rows. Quotas count groups, \code{keep}
+keeps its rows' groups, and the column is not a feature unless \code{model} names it. Where the rows
+are spread by default, \code{ridge} is 1, so that a group never loses by having more rows.}
 }
 \value{
 A selection of class \code{detpick_diverse}, with \link[=print.detpick_diverse]{methods} and
@@ -62,15 +73,17 @@ A selection of class \code{detpick_diverse}, with \link[=print.detpick_diverse]{
 to those before it. For \code{"greedy"} that is the order of the picks.
 \item \code{gains}: what each row adds to the log determinant. They sum to \code{value}.
 \item \code{value}: the log determinant, computed afresh from those rows.
+\item \code{picked_groups}: with \code{group}, the labels of the \code{k} groups.
 \item \code{groups}: with quotas, a data frame of each group's bounds and count.
 \item \code{stopped}: \code{"local_optimum"} when no single swap improves the result, \code{"searched"} when the
-effort ran out first, \code{"time_limit"}, \code{"greedy"}, or above the rank \code{"optimal"}.
-\item \code{efficiency}: above the rank, a proven lower bound as for \code{\link[=pick_design]{pick_design()}}.
+effort ran out first, \code{"time_limit"}, \code{"greedy"}, or for a D-optimal design \code{"optimal"}.
+\item \code{efficiency}: for a D-optimal design, a proven lower bound as for \code{\link[=pick_design]{pick_design()}}.
 }
 }
 \description{
 Chooses \code{k} rows that differ from each other as much as possible: those with the largest
-determinant of their kernel matrix, which is the squared volume that they span.
+determinant of their kernel matrix, which is the squared volume that they span. It seeks out
+unusual rows. For rows to fit a model to, use \code{\link[=pick_sample]{pick_sample()}}.
 }
 \section{What is maximized}{
 
@@ -79,14 +92,23 @@ similarity \eqn{s} and ridge \eqn{\lambda}. The value of the rows \eqn{S} is
 \eqn{\log \det L_S}. No n-by-n matrix is formed.
 
 A matrix is used as it is. In a data frame, numeric columns are standardized and each level of a
-factor has its own indicator, so units and reference levels do not matter.
+factor has its own indicator, so units and reference levels do not matter.\tabular{lll}{
+   \code{kernel} \tab Similarity \tab For \code{k} above the rank of the features \cr
+   None given \tab The inner product \tab \code{"rbf"} \cr
+   \code{"cosine"} \tab The cosine of the angle \tab \code{"rbf"} on the rows scaled to length 1 \cr
+   \code{"linear"} \tab The inner product \tab The D-optimal design: \eqn{\log \det(X_S' X_S)} \cr
+   \code{"rbf"} \tab \eqn{\exp(-d^2 / (2 h^2))} at distance d \tab The same \cr
+   \code{"tanimoto"} \tab For fingerprints: the bits that both rows have, over those that either has \tab The same \cr
+   \code{"precomputed"} \tab \code{x} itself \tab  \cr
+}
 
-Linear and cosine features have rank d at most. For \code{k} above d the value is
-\eqn{\log \det(X_S' X_S)}, the D-optimal design criterion, and a matrix must have full column
-rank. In a data frame, where indicators are always redundant, the determinant is taken within the
-span of the rows, leaving out groups whose quota is zero. That criterion favours extreme rows and
-does not mind near-copies: to spread many rows over few columns, use \code{kernel = "rbf"}. Any other
-\code{k} above the kernel's numerical rank is an error, which \code{ridge} avoids.
+
+The first two spread the rows at any \code{k}, and take a copy of a pick only when no other row is
+left. \verb{$kernel} says which was used. The D-optimal design favours extreme rows and does not mind
+copies. For it a matrix must have full column rank, and in a data frame the determinant is taken
+within the span of the rows that the quotas allow. Tanimoto's features are not standardized, and
+may be counts. With the last three, a \code{k} above the kernel's numerical rank, such as more than
+the distinct rows, is an error, which \code{ridge} avoids.
 }
 
 \section{The search}{
@@ -94,18 +116,21 @@ does not mind near-copies: to spread many rows over few columns, use \code{kerne
 \code{"greedy"} adds, each time, the row that raises the determinant most. If quotas trap it in a
 singular selection, matroid intersection finds a nonsingular one whenever one exists.
 \code{"exchange"} goes on with single swaps, cycles of swaps across groups, and random restarts, and
-is never worse. The problem is NP-hard, so the result need not be the best of all.
+is never worse. Without linear or cosine features it is left out above 1,000 picks, or 2,000 at
+an \code{effort} of 10. The problem is NP-hard, so the result need not be the best of all.
 }
 
 \examples{
 set.seed(1)
 cars <- pick_diverse(mtcars, 5)
 cars
-rownames(mtcars)[cars$rows]
+
+# Four cities that are far apart by road.
+pick_diverse(eurodist, 4)
 
 # Four of each species, spread out, and including the first flower.
 fair <- quota(~Species, exactly = 4)
-flowers <- pick_diverse(iris, 12, kernel = "rbf", quotas = fair, keep = 1)
+flowers <- pick_diverse(iris, 12, quotas = fair, keep = 1)
 summary(flowers)
 plot(flowers)
 }

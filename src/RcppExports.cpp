@@ -222,15 +222,46 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_rank_rows
-Rcpp::List core_rank_rows(const Rcpp::List& features, int fixed, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_rank_rows(SEXP featuresSEXP, SEXP fixedSEXP, SEXP settingsSEXP) {
+// core_pick_diverse_groups
+Rcpp::List core_pick_diverse_groups(const Rcpp::List& features, SEXP group, int count, int picks, SEXP tree, SEXP keep, bool exchange, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_pick_diverse_groups(SEXP featuresSEXP, SEXP groupSEXP, SEXP countSEXP, SEXP picksSEXP, SEXP treeSEXP, SEXP keepSEXP, SEXP exchangeSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type group(groupSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    Rcpp::traits::input_parameter< int >::type picks(picksSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type tree(treeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type keep(keepSEXP);
+    Rcpp::traits::input_parameter< bool >::type exchange(exchangeSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_pick_diverse_groups(features, group, count, picks, tree, keep, exchange, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_farthest_first_gap
+double core_farthest_first_gap(const Rcpp::List& features, SEXP rows, int k, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_farthest_first_gap(SEXP featuresSEXP, SEXP rowsSEXP, SEXP kSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< int >::type k(kSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_farthest_first_gap(features, rows, k, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_rank_rows
+Rcpp::List core_rank_rows(const Rcpp::List& features, SEXP rows, int fixed, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_rank_rows(SEXP featuresSEXP, SEXP rowsSEXP, SEXP fixedSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type features(featuresSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
     Rcpp::traits::input_parameter< int >::type fixed(fixedSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_rank_rows(features, fixed, settings));
+    rcpp_result_gen = Rcpp::wrap(core_rank_rows(features, rows, fixed, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -716,7 +747,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_score_runs", (DL_FUNC) &_detpick_core_score_runs, 3},
     {"_detpick_core_runs_value", (DL_FUNC) &_detpick_core_runs_value, 3},
     {"_detpick_core_pick_diverse", (DL_FUNC) &_detpick_core_pick_diverse, 8},
-    {"_detpick_core_rank_rows", (DL_FUNC) &_detpick_core_rank_rows, 3},
+    {"_detpick_core_pick_diverse_groups", (DL_FUNC) &_detpick_core_pick_diverse_groups, 8},
+    {"_detpick_core_farthest_first_gap", (DL_FUNC) &_detpick_core_farthest_first_gap, 4},
+    {"_detpick_core_rank_rows", (DL_FUNC) &_detpick_core_rank_rows, 4},
     {"_detpick_core_span_diverse", (DL_FUNC) &_detpick_core_span_diverse, 6},
     {"_detpick_core_row_scale", (DL_FUNC) &_detpick_core_row_scale, 2},
     {"_detpick_core_kernel_block", (DL_FUNC) &_detpick_core_kernel_block, 4},

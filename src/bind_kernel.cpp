@@ -4,25 +4,51 @@
 
 namespace detpick {
 
+namespace {
+
+SparseRows from_sparse(const Rcpp::S4& x) {
+  const Rcpp::IntegerVector size = x.slot("Dim");
+  const Rcpp::IntegerVector starts = x.slot("p");
+  const Rcpp::IntegerVector rows = x.slot("i");
+  const VectorMap values = map_vector(x.slot("x"));
+  require_size(starts.size(), size[1] + 1, "sparse matrix");
+  require_size(rows.size(), starts[size[1]], "sparse matrix");
+  require_size(values.size(), rows.size(), "sparse matrix");
+  return {size[0], size[1], starts.begin(), rows.begin(), values.data()};
+}
+
+}  // namespace
+
 KernelMatrix from_features(const Rcpp::List& features, Context& context) {
   const auto name = Rcpp::as<std::string>(features["kernel"]);
+  const SEXP data = features["matrix"];
   KernelMatrix::Spec spec;
-  spec.type = name == "linear"   ? KernelType::kLinear
-              : name == "cosine" ? KernelType::kCosine
-              : name == "rbf"    ? KernelType::kRbf
-                                 : KernelType::kPrecomputed;
+  spec.type = name == "linear"     ? KernelType::kLinear
+              : name == "cosine"   ? KernelType::kCosine
+              : name == "tanimoto" ? KernelType::kTanimoto
+              : name == "rbf"      ? KernelType::kRbf
+                                   : KernelType::kPrecomputed;
   if (spec.type == KernelType::kRbf) spec.bandwidth = Rcpp::as<double>(features["bandwidth"]);
   spec.ridge = Rcpp::as<double>(features["ridge"]);
   spec.quality = map_vector(features["quality"]);
-  const MatrixMap data = map_matrix(features["matrix"]);
-  if (spec.quality.size() > 0) require_size(spec.quality.size(), data.rows(), "quality");
-  if (spec.type == KernelType::kPrecomputed) require_size(data.cols(), data.rows(), "kernel");
-  return {data, std::move(spec), context};
-}
-
-std::shared_ptr<FeasibleSet> feasible_rows(SEXP tree, Index picks, Index rows) {
-  if (!Rf_isNull(tree)) require_size(Rf_xlength(Rcpp::List(tree)["leaf"]), rows, "quotas");
-  return from_quota_tree(tree, picks).clone();
+  const auto check_quality = [&](Index rows) {
+    if (spec.quality.size() > 0) require_size(spec.quality.size(), rows, "quality");
+  };
+  if (Rf_isS4(data) != 0) {
+    SparseRows rows = from_sparse(data);
+    check_quality(rows.rows());
+    return {std::move(rows), std::move(spec)};
+  }
+  const MatrixMap matrix = map_matrix(data);
+  Index rows = matrix.rows();
+  if (Rf_inherits(data, "dist") != 0) {
+    spec.type = KernelType::kDistances;
+    rows = Rf_asInteger(Rf_getAttrib(data, Rf_install("Size")));
+    require_size(matrix.rows(), rows * (rows - 1) / 2, "distances");
+  }
+  if (spec.type == KernelType::kPrecomputed) require_size(matrix.cols(), rows, "kernel");
+  check_quality(rows);
+  return {matrix, std::move(spec), context};
 }
 
 }  // namespace detpick

@@ -9,9 +9,6 @@ namespace detpick {
 // `features` is the list from R's kernel_features(), and must outlive the kernel.
 KernelMatrix from_features(const Rcpp::List& features, Context& context);
 
-// The selections that `tree`, from R's resolve_quotas(), allows among so many rows.
-std::shared_ptr<FeasibleSet> feasible_rows(SEXP tree, Index picks, Index rows);
-
 }  // namespace detpick
 
 #endif

@@ -1,4 +1,4 @@
-#include "bind_kernel.h"
+#include "bind_quotas.h"
 #include "core/labelling/search.h"
 #include "core/linalg/tall.h"
 
@@ -24,7 +24,7 @@ Rcpp::List core_pick_sample(SEXP x, const std::vector<bool>& indicator, SEXP typ
   context.random(0).shuffle(reference);
   reference.resize(std::min(size_of(reference), reference_size(picks + size_of(kept))));
   const SampleResult result = pick_sample({model, indicator, std::move(reference), population},
-                                          *feasible_rows(tree, picks, n), kept, context);
+                                          *from_limits(tree, picks, n), kept, context);
   Rcpp::List out;
   out["rows"] = to_positions(result.rows);
   out["value"] = result.loss;

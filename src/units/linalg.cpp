@@ -6,4 +6,5 @@
 #include "core/linalg/lapack.cpp"
 #include "core/linalg/large_symmetric.cpp"
 #include "core/linalg/products.cpp"
+#include "core/linalg/sparse_rows.cpp"
 #include "core/linalg/tall.cpp"

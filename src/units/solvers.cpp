@@ -9,6 +9,7 @@
 #include "core/solvers/priced_greedy.cpp"
 #include "core/solvers/relaxation.cpp"
 #include "core/solvers/shortlist.cpp"
+#include "core/solvers/subset_search.cpp"
 #include "core/solvers/support.cpp"
 #include "core/solvers/tabu.cpp"
 #include "core/solvers/working_set.cpp"

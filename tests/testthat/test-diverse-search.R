@@ -1,6 +1,7 @@
 test_that("selections under quotas match enumeration", {
-  expect_near_optimal(vapply(1:150, enumerated_gap, 0, pick_diverse, above_rank = FALSE))
-  expect_near_optimal(vapply(1:60, enumerated_gap, 0, pick_diverse, above_rank = TRUE))
+  pick <- function(...) pick_diverse(..., kernel = "linear")
+  expect_near_optimal(vapply(1:150, enumerated_gap, 0, pick, above_rank = FALSE))
+  expect_near_optimal(vapply(1:60, enumerated_gap, 0, pick, above_rank = TRUE))
 })
 
 test_that("a precomputed kernel under quotas matches enumeration", {

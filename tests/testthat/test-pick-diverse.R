@@ -29,13 +29,13 @@ test_that("above the dimension the value is that of the D-optimal design", {
   x <- matrix(rnorm(80 * 3), 80)
   quality <- runif(80, 0.5, 2)
   for (method in c("exchange", "greedy")) {
-    picked <- pick_diverse(x, 10, kernel = "cosine", quality = quality, keep = 9, method = method)
-    scaled <- (x / sqrt(rowSums(x^2)) * quality)[picked$rows, ]
+    picked <- pick_diverse(x, 10, kernel = "linear", quality = quality, keep = 9, method = method)
+    scaled <- (x * quality)[picked$rows, ]
     nested <- vapply(1:10, function(j) log_volume(scaled[1:j, , drop = FALSE]), 0)
     expect_equal(cumsum(picked$gains), nested)
     expect_identical(picked$rows[[1]], 9L)
   }
-  expect_equal(pick_diverse(x, 80)$value, log_volume(x))
+  expect_equal(pick_diverse(x, 80, kernel = "linear")$value, log_volume(x))
   expect_output(print(picked), "above the rank, 3")
 })
 
@@ -43,17 +43,18 @@ test_that("a data frame's redundant indicators do not limit k", {
   grid <- expand.grid(a = letters[1:3], b = LETTERS[1:3], z = 1:2)
   features <- cbind(diag(3)[grid$a, ], diag(3)[grid$b, ], scale(grid$z))
   for (k in c(5, 6, 7, 8, 12)) {
-    picked <- pick_diverse(grid, k)
+    picked <- pick_diverse(grid, k, kernel = "linear")
     expect_equal(picked$value, 2 * sum(log(svd(features[picked$rows, ])$d[seq_len(min(k, 6))])))
   }
-  expect_refusal(pick_diverse(features, 7), "rank is 6")
-  expect_refusal(pick_diverse(features, 12), "rank is 6")
+  expect_refusal(pick_diverse(features, 7, kernel = "linear"), "rank is 6")
+  expect_refusal(pick_diverse(features, 12, kernel = "linear"), "rank is 6")
 })
 
 test_that("a level that the quotas shut out does not limit k", {
   features <- cbind(scale(iris[1:4]), diag(3)[iris$Species, -1])
   for (k in c(6, 7, 10)) {
-    picked <- pick_diverse(iris, k, quotas = quota(~Species, at_most = c(setosa = 0)))
+    shut <- quota(~Species, at_most = c(setosa = 0))
+    picked <- pick_diverse(iris, k, kernel = "linear", quotas = shut)
     expect_true(all(picked$rows > 50))
     expect_equal(picked$value, log_volume(features[picked$rows, ]))
   }
@@ -78,7 +79,7 @@ test_that("extreme scales give finite values and no false singularity", {
   withr::local_seed(3)
   x <- matrix(rnorm(40 * 4), 40)
   for (k in c(3, 4, 6)) {
-    value <- function(...) withr::with_seed(1, pick_diverse(...))$value
+    value <- function(...) withr::with_seed(1, pick_diverse(..., kernel = "linear"))$value
     plain <- value(x, k)
     for (unit in c(1e-200, 1e200)) {
       expect_equal(value(x * unit, k), plain + 2 * min(k, 4) * log(unit))
@@ -144,10 +145,11 @@ test_that("impossible requests name their cause", {
   same <- quota(c("a", "b", "c", "a", "b", "c"), at_least = c(a = 2))
   expect_refusal(pick_diverse(x, 3, quotas = same), "at most 2 of its 3.*group \"a\"")
   expect_setequal(pick_diverse(x, 2, quotas = same, ridge = 0.1)$rows, c(1, 4))
-  expect_refusal(pick_diverse(x, 4, quotas = quota(rep(1:3, 2), at_most = c(`3` = 0))), "0 from 3")
-  expect_refusal(pick_diverse(rbind(x, x), 4, keep = c(1, 4, 7)), "all 3 directions.*`keep`")
+  linear <- function(...) pick_diverse(..., kernel = "linear")
+  expect_refusal(linear(x, 4, quotas = quota(rep(1:3, 2), at_most = c(`3` = 0))), "0 from 3")
+  expect_refusal(linear(rbind(x, x), 4, keep = c(1, 4, 7)), "all 3 directions.*`keep`")
   expect_refusal(pick_diverse(x, 3, quality = c(1, 1, 0, 0, 0, 0), ridge = 1), "only 2 rows")
-  expect_refusal(pick_diverse(dist(x), 2), "holds distances")
+  expect_refusal(linear(dist(x), 2), "holds distances")
   expect_identical(pick_diverse(x, 2, keep = 3:2)$rows, 3:2)
 })
 

@@ -135,8 +135,9 @@ test_that("quotas reach small groups of a large table, and batches follow each o
   expect_identical(first$groups$picked, c(20L, 10L))
   second <- pick(60, keep = first$rows)
   expect_identical(second$rows[1:30], first$rows)
-  apart <- pick(60, keep = c(first$rows, setdiff(4:100, first$rows)[1:30]))
-  expect_lt(second$relative_discrepancy, apart$relative_discrepancy / 2)
+  others <- setdiff(4:50000, first$rows)
+  blind <- replicate(3, pick(60, keep = c(first$rows, sample(others, 30)))$relative_discrepancy)
+  expect_lt(second$relative_discrepancy, min(blind))
   expect_identical(as.data.frame(second)$b, x$b[second$rows])
   expect_output(print(second), "60 of 49,999 rows.*30 rows.*1 row with missing")
 })
@@ -157,6 +158,27 @@ test_that("samples print, tidy, plot and survive saving", {
   expect_equal(graphics::par(c("mfrow", "mai")), before)
 })
 
+test_that("shards give a sample as good as the stacked table does", {
+  skip_if_not_installed("future.apply")
+  withr::local_seed(7)
+  x <- data.frame(a = sort(rnorm(45000)), b = runif(45000), g = "common", site = "large", y = NA)
+  x$g[[40001]] <- "rare"
+  x$site[c(5, 20002, 44000)] <- "small"
+  pieces <- shards(unname(split(x, rep(1:3, each = 15000))))
+  pick <- function(x) {
+    pick_sample(x, 40, ~ a + b + g, quotas = quota(~site, at_least = 2), keep = c(30000, 7))
+  }
+  picked <- pick(pieces)
+  expect_identical(picked$rows[1:2], c(30000L, 7L))
+  expect_true(40001 %in% picked$rows)
+  expect_gte(sum(x$site[picked$rows] == "small"), 2)
+  expect_identical(as.data.frame(picked)$a, x$a[picked$rows])
+  judge <- function(rows) withr::with_seed(1, sample_loss(x[1:3], rows))
+  expect_lt(judge(picked$rows), 1.15 * judge(pick(x)$rows))
+  expect_output(print(picked), "40 of 45,000 rows")
+  expect_refusal(pick_sample(coreset(trees, 5), 5), "typical")
+})
+
 test_that("bad input to pick_sample() names its cause", {
   expect_refusals(
     pick_sample(iris),
@@ -166,7 +188,6 @@ test_that("bad input to pick_sample() names its cause", {
     pick_sample(iris, 5, ~1),
     pick_sample(airquality, 10),
     pick_sample(airquality, 10, keep = 5, na_action = "omit"),
-    pick_sample(iris, 5, quotas = quota(~Species, at_least = 2)),
-    pick_sample(eurodist, 3)
+    pick_sample(iris, 5, quotas = quota(~Species, at_least = 2))
   )
 })

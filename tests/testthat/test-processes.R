@@ -73,7 +73,7 @@ test_that("running out of memory inside the core is an error like any other", {
     system2("prlimit", c("--pid", Sys.getpid(), sprintf("--as=%.0f", cap)))
     classes <- function(code) class(tryCatch(code, error = identity))
     list(
-      classes(detpick::pick_diverse(x, 3000, kernel = "rbf", ridge = 1)),
+      classes(detpick::pick_diverse(x, 10000, kernel = "rbf", bandwidth = 1)),
       classes(detpick::pick_design(x, 1e8, replace = TRUE)),
       classes(detpick::pick_design(x, 10))
     )

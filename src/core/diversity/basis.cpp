@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/diversity/row_sums.h"
+#include "core/linalg/decompositions.h"
 #include "core/linalg/products.h"
 #include "core/linalg/shared_indices.h"
 #include "core/linalg/tall.h"
@@ -46,12 +47,6 @@ void upper_cross_times_vector(const MatrixView& upper, const VectorView& v, Vect
 
 }  // namespace
 
-double Points::entry_cost() const {
-  const auto columns = static_cast<double>(kernel_.data().cols());
-  if (kernel_.has_features()) return columns;
-  return kernel_.spec().type == KernelType::kRbf ? 2 * columns + 30 : 20;
-}
-
 Matrix Points::times(Index first, Index count, const MatrixView& axes) const {
   Matrix along = product(kernel_.data().middleRows(first, count), axes);
   if (kernel_.row_scale().size() > 0) {
@@ -68,9 +63,9 @@ Batch Points::batch(Indices rows) const {
 
 void Points::for_batches(const Indices& rows, Index width, Context& context,
                          const std::function<void(Index, const Batch&)>& body) const {
-  if (kernel_.spec().type != KernelType::kPrecomputed) width += kernel_.data().cols();
+  width += kernel_.width();
   const Index tallest =
-      std::clamp<Index>(400 / std::max<Index>(width, 1), width > 2000 ? 2 : 8, 16);
+      std::clamp<Index>(400 / std::max<Index>(width, 1), kernel_.width() > 2000 ? 2 : 8, 16);
   // Tall pieces repay the packing of the other factor, and many pieces keep the threads even.
   const Index height = 96 * std::clamp<Index>(size_of(rows) / 768, 2, tallest);
   context.parallel_for((size_of(rows) + height - 1) / height, [&](Index task, int /*worker*/) {
@@ -89,8 +84,7 @@ Basis::Basis(const Points& points, Index capacity)
       lengths_(capacity),
       transform_(Matrix::Zero(capacity, capacity)) {
   const KernelMatrix& kernel = points.kernel();
-  const bool stored = kernel.spec().type == KernelType::kPrecomputed;
-  gathered_.resize(capacity, stored ? 0 : kernel.data().cols());
+  gathered_.resize(capacity, kernel.width());
   if (kernel.has_features()) axes_.resize(kernel.data().cols(), capacity);
 }
 
@@ -173,6 +167,28 @@ bool Basis::push(Index row, double floor) {
   newest_ = std::move(coordinates);
   rows_.push_back(row);
   return true;
+}
+
+Index Basis::push_together(const Indices& rows, const Matrix& coordinates, const Matrix& lower) {
+  const Index first = size();
+  const Index count = size_of(rows);
+  const Batch batch = points_->batch(rows);
+  const Matrix corner = invert_upper(Matrix(lower.transpose().triangularView<Eigen::Upper>()));
+  transform_.block(first, first, count, count) = corner;
+  multiply(coefficients(coordinates).transpose(), -corner, transform_.block(0, first, first, count),
+           kUpperFactor);
+  lengths_.segment(first, count) = batch.diagonal.cwiseSqrt();
+  gains_.segment(first, count) = lower.diagonal().cwiseAbs2();
+  gathered_.middleRows(first, count) = batch.gathered.points.leftCols(gathered_.cols());
+  for (Index slot = first; slot < first + count; ++slot) {
+    const auto column = transform_.col(slot).head(slot + 1);
+    const double terms = column.cwiseAbs().dot(lengths_.head(slot + 1));
+    if (!(kKernelNoise * terms * terms < 1)) break;
+    if (points_->kernel().has_features())
+      cross_times_vector(gathered_.topRows(slot + 1), column, axes_.col(slot));
+    rows_.push_back(rows[slot - first]);
+  }
+  return size() - first;
 }
 
 bool Basis::assign(const Indices& rows, Context& context) {

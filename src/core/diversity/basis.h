@@ -33,7 +33,7 @@ class Points {
   // An upper bound on the rank.
   Index dimension() const { return has_features() ? kernel_.data().cols() : size(); }
   // About how many multiplications one entry of the kernel costs.
-  double entry_cost() const;
+  double entry_cost() const { return kernel_.entry_cost(); }
 
   // With features: those of rows first, first + 1, ... times `axes`.
   Matrix times(Index first, Index count, const MatrixView& axes) const;
@@ -72,6 +72,9 @@ class Basis {
 
   // Appends the row, unless its residual is round-off or at most `floor`.
   bool push(Index row, double floor = 0);
+  // Without features: appends rows, given their coordinates and the Cholesky factor of what those
+  // leave of their kernel. It stops at one whose residual is round-off, and says how many it added.
+  Index push_together(const Indices& rows, const Matrix& coordinates, const Matrix& lower);
   void truncate(Index size) { rows_.resize(size); }
   // False, with only some of them in place, if the rows are dependent.
   bool assign(const Indices& rows, Context& context);

@@ -1,10 +1,11 @@
 #include "core/diversity/greedy.h"
 
 #include <algorithm>
-#include <numeric>
+#include <optional>
 #include <utility>
 
 #include "core/constraints/quotas.h"
+#include "core/diversity/lazy_residuals.h"
 #include "core/diversity/row_sums.h"
 #include "core/diversity/verification.h"
 #include "core/linalg/tall.h"
@@ -28,6 +29,8 @@ constexpr double kStale = 1e-7;
 constexpr Index kRowsPerPoolRow = 64;
 constexpr Index kSmallestPool = 192;
 constexpr Index kLargestPool = 4096;
+// Above this, a kernel's factor is out of cache, and picks are made in blocks.
+constexpr Index kManyPicks = 600;
 // Uncertain picks verified in one pass.
 constexpr Index kShortestReach = 4;
 constexpr Index kLongestReach = 32;
@@ -124,10 +127,11 @@ class Greedy {
     close_cells();
   }
 
-  void run() {
+  void run(bool timed) {
     bool leader_known = false;  // whether the largest bound is exact
     while (basis_.size() < target_) {
       context_.report("Picking", static_cast<double>(basis_.size()) / static_cast<double>(target_));
+      const bool hurried = timed && context_.out_of_time();
       const Index start = basis_.size();
       double outside = 0;
       Speculation pool(basis_, choose_pool(outside), target_);
@@ -138,7 +142,8 @@ class Greedy {
         tally_.add(feasible_.cell_of(basis_.rows().back()));
         close_cells();
         const Index slot = basis_.size() - 1;
-        const bool sure = basis_.gain(slot) >= outside || (leader_known && slot == start);
+        const bool sure =
+            hurried || basis_.gain(slot) >= outside || (leader_known && slot == start);
         if (sure && slot == certain) ++certain;
       }
       const bool stalled = basis_.size() == start;
@@ -235,10 +240,11 @@ class Greedy {
       }
     });
     const bool afresh = basis_.points().has_features();
-    if (!afresh) sort_by_last_look(rows);
+    if (!afresh && !lazy_) lazy_.emplace(basis_);
+    if (lazy_) rows = lazy_->sorted_by_last_look(rows);
     Verification checked(basis_, first, size_of(rows), storage_);
     basis_.points().for_batches(rows, basis_.size(), context_, [&](Index at, const Batch& batch) {
-      checked.record(at, afresh ? basis_.project(batch) : catch_up(batch),
+      checked.record(at, afresh ? basis_.project(batch) : lazy_->catch_up(batch),
                      [&](Index i, double residual, Index slot) {
                        return beats(batch.rows()[i], residual, slot);
                      });
@@ -246,38 +252,9 @@ class Greedy {
     const VectorView residuals = checked.residuals();
     for (Index i = 0; i < residuals.size(); ++i) {
       bounds_[rows[i]] = std::min(bounds_[rows[i]], residuals[i]);
-      if (afresh) continue;
-      swept_[rows[i]] = residuals[i];
-      looked_at_[rows[i]] = static_cast<int>(checked.accepted());
+      if (lazy_) lazy_->record(rows[i], residuals[i], checked.accepted());
     }
     return checked.accepted();
-  }
-
-  // A stable counting sort, so that the rows of a batch need about the same axes.
-  void sort_by_last_look(Indices& rows) {
-    if (looked_at_.empty()) {
-      swept_ = basis_.points().diagonal();
-      looked_at_.assign(swept_.size(), 0);
-    }
-    Indices next(basis_.size() + 2, 0);
-    for (const Index row : rows) ++next[looked_at_[row] + 1];
-    std::partial_sum(next.begin(), next.end(), next.begin());
-    Indices sorted(rows.size());
-    for (const Index row : rows) sorted[next[looked_at_[row]]++] = row;
-    rows = std::move(sorted);
-  }
-
-  // Projects a kernel's rows on only the axes that came after the last look at each. Projecting on
-  // all of them would cost the square of their number.
-  Projection catch_up(const Batch& batch) const {
-    const Index from = looked_at_[batch.rows().front()];
-    Projection out{basis_.coordinates(batch, from), gather(swept_, batch.rows())};
-    for (Index i = 0; i < batch.size(); ++i) {
-      out.coordinates.row(i).head(looked_at_[batch.rows()[i]] - from).setZero();
-    }
-    out.residuals -= sum_of_squares(out.coordinates);
-    drop_noise(batch, out.residuals);
-    return out;
   }
 
   // With features, the residuals of all rows can be updated in place along the new axes alone. That
@@ -322,18 +299,21 @@ class Greedy {
   Vector bounds_;
   Index target_;
   Indices closed_at_;  // for each cell, the size of the basis when it had no more room
-  // Each row's residual against the first slots: `swept_at_` of them with features, and otherwise
-  // the row's own `looked_at_`.
-  Vector swept_;
+  Vector swept_;       // with features: each row's residual against the first `swept_at_` slots
   Index swept_at_ = 0;
-  std::vector<int> looked_at_;
+  std::optional<LazyResiduals> lazy_;  // without features
   Vector storage_;
 };
 
 }  // namespace
 
-void extend_greedily(Basis& basis, const FeasibleSet& feasible, Vector bounds, Context& context) {
-  Greedy(basis, feasible, std::move(bounds), context).run();
+void extend_greedily(Basis& basis, const FeasibleSet& feasible, Vector bounds, bool timed,
+                     Context& context) {
+  if (!basis.points().has_features() && basis.size() + feasible.picks() > kManyPicks) {
+    extend_in_blocks(basis, feasible, std::move(bounds), timed, context);
+  } else {
+    Greedy(basis, feasible, std::move(bounds), context).run(timed);
+  }
 }
 
 void extend_greedily_among(Basis& basis, const Indices& rows, Context& context) {

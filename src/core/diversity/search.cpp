@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/constraints/quotas.h"
+#include "core/constraints/selection.h"
 #include "core/diversity/greedy.h"
 #include "core/diversity/survey.h"
 #include "core/linalg/tall.h"
@@ -19,6 +20,10 @@ namespace {
 constexpr double kSwapWork = 3e8;
 constexpr double kRestartWork = 3e7;
 constexpr double kRestarts = 100;
+// A descent makes about k swaps, each of k^2 steps that are bound by memory. For a kernel it is
+// left out above these k^3: 500 picks at no effort, and 1,000 at effort 1.
+constexpr double kAlwaysExchanged = 1.25e8;
+constexpr double kLargestExchange = 8.75e8;
 constexpr double kLeastGain = 1 + 1e-9;  // a smaller factor may be round-off
 
 // Alternates between local search in a pool and a pass over all rows, which either proves a local
@@ -95,6 +100,10 @@ class Exchange {
 };
 
 DiverseStop improve(Basis& basis, const SwapRules& rules, const Vector& bounds, Context& context) {
+  const auto k = static_cast<double>(basis.size());
+  if (!basis.points().has_features() &&
+      k * k * k > kLargestExchange * context.effort() + kAlwaysExchanged)
+    return DiverseStop::kEffort;
   Exchange exchange(basis, rules, bounds, context);
   const double budget = context.effort() * (kSwapWork + 2 * exchange.pass_work());
   Random random = context.random(0);
@@ -107,8 +116,31 @@ DiverseStop improve(Basis& basis, const SwapRules& rules, const Vector& bounds, 
     context.report("Restarting", exchange.work() / restart_budget);
     if (exchange.restart(random) && !exchange.whole()) converged = exchange.converge(budget);
   }
-  if (context.timed_out()) return DiverseStop::kTimeLimit;
   return converged ? DiverseStop::kLocalOptimum : DiverseStop::kEffort;
+}
+
+// Quotas that cross can leave independent picks that no rows complete. This tries whole selections
+// that meet them: first near those picks, and then anywhere.
+void leave_dead_end(Basis& basis, const FeasibleSet& feasible, Index fixed, const Vector& bounds,
+                    Context& context) {
+  constexpr int kAttemptsNear = 3;
+  constexpr int kAttempts = 10;
+  const Index k = fixed + feasible.picks();
+  const Indices reached = basis.rows();
+  Random random = context.random(1);
+  for (int attempt = 0; attempt < kAttempts && basis.size() < k; ++attempt) {
+    context.check();
+    Vector scores(bounds.size());
+    for (Index i = 0; i < scores.size(); ++i)
+      scores[i] = bounds[i] > 0 ? random.uniform() : -kInfinity;
+    for (Index slot = fixed; attempt < kAttemptsNear && slot < size_of(reached); ++slot)
+      scores[reached[slot]] += 2;
+    basis.truncate(fixed);
+    for (const Index row : best_selection(feasible, scores, context)) {
+      if (!basis.push(row)) break;
+    }
+  }
+  if (basis.size() < k) basis.assign(reached, context);
 }
 
 }  // namespace
@@ -126,7 +158,7 @@ DiverseResult pick_diverse(const Points& points, const FeasibleSet& feasible,
   for (const Index row : options.start) basis.push(row);
   if (basis.size() < k) {
     basis.truncate(fixed);
-    extend_greedily(basis, feasible, bounds, context);
+    extend_greedily(basis, feasible, bounds, true, context);
   }
   const bool trapped = basis.size() < k && feasible.constrained();
   if (trapped) {
@@ -139,6 +171,7 @@ DiverseResult pick_diverse(const Points& points, const FeasibleSet& feasible,
     const Indices all;
     BasisSpan span(basis, fixed, all);
     independent_selection(span, feasible, preference, context);
+    leave_dead_end(basis, feasible, fixed, bounds, context);
   }
   if (basis.size() < k) return {ranking_of(basis), DiverseStop::kSingular, 0};
 
@@ -148,6 +181,7 @@ DiverseResult pick_diverse(const Points& points, const FeasibleSet& feasible,
   if (options.exchange && fixed < k && k < points.size()) {
     stop = improve(basis, {feasible, fixed, kLeastGain, true}, bounds, context);
   }
+  if (context.timed_out()) stop = DiverseStop::kTimeLimit;
   const bool in_order = !trapped && options.start.empty() && basis.rows() == first_picks;
   return {in_order ? ranking_of(basis) : rank_rows(points, basis.rows(), fixed, context), stop,
           start};
@@ -162,7 +196,8 @@ Indices local_optimum(const Points& points, const std::vector<bool>& available, 
   size = std::min(size, points.dimension());
   Basis basis(points, size);
   basis.assign(start, context);
-  if (basis.size() < size) extend_greedily(basis, Quotas(size - basis.size()), bounds, context);
+  if (basis.size() < size)
+    extend_greedily(basis, Quotas(size - basis.size()), bounds, false, context);
   if (basis.size() == 0) return {};
   const Quotas feasible(basis.size());
   Exchange(basis, {feasible, 0, zeta, false}, bounds, context).converge(kInfinity);

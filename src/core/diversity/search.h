@@ -37,6 +37,17 @@ struct DiverseResult {
 DiverseResult pick_diverse(const Points& points, const FeasibleSet& feasible,
                            const DiverseOptions& options, Context& context);
 
+struct DiverseGroups {
+  Indices groups;  // kept ones first
+  DiverseStop stop;
+};
+
+// The whole groups of rows with the largest determinant. `feasible` and `options.keep` are for
+// groups.
+DiverseGroups pick_diverse_groups(const Points& points, const std::vector<Indices>& groups,
+                                  const FeasibleSet& feasible, const DiverseOptions& options,
+                                  Context& context);
+
 // Independent rows among `available`, as many as `size` and their rank allow, such that no swap
 // with another available row multiplies the determinant by more than `zeta`, which is above 1.
 // It is deterministic and ignores the time limit. Besides a few scans of `available`, it looks only
