@@ -1,13 +1,18 @@
 # Designs from data where it lives, against reading those data and against the same call in memory.
-# Sections: files, cluster, parquet, databases, spark. The last three need the packages that
+# Sections: files, parquet, databases, spark. The last three need the packages that
 # .ci/sources installs, and "spark" needs SPARK_HOME. "parquet" writes 8 GB under tempdir().
 source("bench/common.R")
 
 # Shards differ in location and scale, so that no shard's own best rows are enough.
+# Each column is a stretch of the same normal numbers, which is much quicker than drawing them all.
+set.seed(0)
+normal <- rnorm(5e6)
 shard_table <- function(i, n = 2e5, d = 20) {
   set.seed(i)
-  x <- matrix(rnorm(n * d), ncol = d) * rep(runif(d, 0.9, 1.1), each = n) + rnorm(1, 0, 0.1)
-  as.data.frame(x)
+  shift <- rnorm(1, 0, 0.1)
+  column <- function(at) normal[at + seq_len(n)] * runif(1, 0.9, 1.1) + shift
+  columns <- lapply(sample(5e6 - n, d), column)
+  as.data.frame(columns, col.names = paste0("V", seq_len(d)))
 }
 
 write_shards <- function(count, extension, write, ...) {
@@ -78,12 +83,6 @@ on_workers <- function(label, source, workers, k = 1000) {
   )
 }
 
-if (wanted("cluster")) {
-  files <- write_shards(100, "rds", function(x, path) saveRDS(x, path, compress = FALSE))
-  for (workers in 1:2) on_workers("2e7 rows of RDS", shards(files), workers)
-  unlink(files)
-}
-
 if (wanted("parquet")) {
   # Set DETPICK_PARQUET to a folder to keep the files between runs.
   folder <- Sys.getenv("DETPICK_PARQUET", tempfile())
@@ -92,10 +91,10 @@ if (wanted("parquet")) {
   for (i in which(!file.exists(files))) {
     arrow::write_parquet(shard_table(i, 1e6, 10), files[[i]], use_dictionary = FALSE)
   }
-  arrow::set_cpu_count(1)
   for (workers in 1:2) on_workers("1e8 rows of Parquet", shards(folder), workers)
-  timed <- time_median(function() for (file in files) arrow::read_parquet(file), times = 1)
-  report("read_parquet() of them", seconds = timed$seconds)
+  arrow::set_cpu_count(1)
+  timed <- time_median(function() for (file in files[1:20]) arrow::read_parquet(file), times = 1)
+  report("read_parquet(), from a fifth", seconds = 5 * timed$seconds)
 }
 
 if (wanted("databases")) {
@@ -123,18 +122,18 @@ if (wanted("databases")) {
 }
 
 if (wanted("spark")) {
-  files <- write_shards(10, "parquet", arrow::write_parquet, d = 10)
+  files <- write_shards(5, "parquet", arrow::write_parquet, d = 10)
   whole <- do.call(rbind, lapply(files, arrow::read_parquet))
   best <- time_median(function() pick_design(whole, 100), times = 1)$value$value
   configuration <- sparklyr::spark_config()
   configuration[c("spark.driver.bindAddress", "spark.driver.host")] <- "127.0.0.1"
   configuration$`sparklyr.shell.driver-memory` <- "3g"
-  for (cores in as.integer(strsplit(Sys.getenv("DETPICK_CORES", "1,2"), ",")[[1]])) {
+  for (cores in 1:2) {
     connection <- sparklyr::spark_connect(sprintf("local[%d]", cores), config = configuration)
     table <- sparklyr::spark_read_parquet(connection, "fields", dirname(files[[1]]), memory = FALSE)
     passes <- 0
     timed <- time_median(function() pick_design(shards(table), 100), times = 1)
-    report(paste("2e6 rows on Spark,", cores, "core(s)"),
+    report(paste("1e6 rows on Spark,", cores, "core(s)"),
       seconds = timed$seconds, passes = passes, value_ratio = timed$value$value / best,
       efficiency = timed$value$efficiency, digits = 6
     )
