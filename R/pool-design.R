@@ -86,7 +86,8 @@ check_pieces_cover <- function(what) {
   if (length(what) > 0) {
     refuse(c(
       "Coresets and shards do not cover {what}.",
-      i = "To choose among a coreset's rows without its guarantee, give {.code as.data.frame()} of it."
+      i = "To choose among a coreset's rows without its guarantee, give
+           {.code as.data.frame()} of it."
     ), "detpick_not_covered")
   }
 }

@@ -45,87 +45,119 @@ as_candidates <- function(piece) {
 #' @return A list of the last `pool`, its `problem`, and `found`, whose bound holds for all rows.
 #' @noRd
 refine_over_shards <- function(pool, pose, solve, tolerance, control) {
-  problem <- pose(pool)
+  state <- list(pool = pool, problem = pose(pool), bound = -Inf)
   if (has_every_row(pool)) {
-    return(list(pool = pool, problem = problem, found = solve(problem)))
+    return(c(state, list(found = solve(state$problem))))
   }
   slack <- min(tolerance / 4, bound_slack)
-  bound <- -Inf
-  # The best result that every shard has seen, with positions in the stacked shards.
-  seen <- NULL
   for (pass in 0:(most_passes + 1)) {
-    dual <- call_core(core_relaxed_dual, problem, slack / 2)
-    if (length(dual$gradient) == 0 && isTRUE(pool$rough)) {
+    dual <- call_core(core_relaxed_dual, state$problem, slack / 2)
+    if (length(dual$gradient) == 0 && isTRUE(state$pool$rough)) {
       pool <- first_pool(pool$survey, NULL, control)
       return(refine_over_shards(pool, pose, solve, tolerance, control))
     }
-    if (!is.null(pool$screen)) bound <- max(bound, core_dual_bound(problem, dual, pool$screen))
-    late <- pass > 0 && past_time_limit(control)
-    last <- late || pass >= most_passes || pass > 0 && !pool$grew
-    shortfall <- if (length(dual$gradient) > 0) dual$log_bound - bound else 0
+    state <- assess_pool(state, dual, pass, control)
     found <- NULL
-    if (last || shortfall <= if (is.null(tolerance)) most_slack else slack) {
-      found <- solve(with_start(problem, seen, pool))
-      found$rows <- pool$rows[found$rows]
-      if (is_final(found, seen, bound, shortfall, problem, tolerance, last)) break
+    if (state$last || state$shortfall <= if (is.null(tolerance)) most_slack else slack) {
+      found <- solve(with_start(state))
+      found$rows <- state$pool$rows[found$rows]
+      if (is_final(found, state, tolerance)) break
     }
-    slope <- if (!is.null(found)) design_slope(found, pool, problem)
-    # A design's encoding may have moved its columns' origins.
-    design <- pool$survey$settings$purpose == "design"
-    encoding <- if (design) list(model = problem$encoding) else pool$encoding
-    pool <- grow_pool(pool, slope_questions(list(dual, slope), problem), encoding, control)
-    problem <- suppressWarnings(pose(pool, problem$encoding), classes = "detpick_dropped_columns")
-    bound <- max(bound, core_dual_bound(problem, dual, NULL))
-    # The rows that stayed behind are inside an ellipsoid, which bounds their part in later duals.
-    spans <- ncol(dual$gradient) == length(problem$basis$kept)
-    pool$screen <- if (spans) list(points = problem$matrix %*% dual$gradient, rest = pool$rest[[1]])
-    if (is_open_ended(problem) && length(slope$variance) > 0) {
-      points <- problem$targets %||% problem$matrix
-      found$log_value <- log(max(call_core(core_row_scores, points, slope$variance)))
-    }
-    seen <- better_of(found, seen)
+    state <- consult_shards(state, dual, found, pose, control)
   }
-  found <- if (is_open_ended(problem)) seen else better_of(found, seen)
-  found$rows <- match(found$rows, pool$rows)
+  c(state[c("pool", "problem")], list(found = final_result(found, state)))
+}
+
+#' How far a refinement has come
+#' @param state A list: `pool`; its `problem`; `bound`, the log of the best bound over all rows; and
+#'   `seen`, the best result that the shards have seen, with positions in the stacked shards.
+#' @param dual A list from `core_relaxed_dual()`, for that problem.
+#' @param pass A count of the passes so far.
+#' @inheritParams map_shards
+#' @return The state, with the bound's `shortfall` from the pool's own, and the flags `late` and
+#'   `last`: there is no time, or no time or use, for another pass.
+#' @noRd
+assess_pool <- function(state, dual, pass, control) {
+  if (!is.null(state$pool$screen)) {
+    state$bound <- max(state$bound, core_dual_bound(state$problem, dual, state$pool$screen))
+  }
+  state$shortfall <- if (length(dual$gradient) > 0) dual$log_bound - state$bound else 0
+  state$late <- pass > 0 && past_time_limit(control)
+  state$last <- state$late || pass >= most_passes || pass > 0 && !state$pool$grew
+  state
+}
+
+#' One pass: the shards see a dual solution and perhaps a result, and their answers join the pool
+#' @inheritParams assess_pool
+#' @inheritParams is_final
+#' @inheritParams refine_over_shards
+#' @return The next state.
+#' @noRd
+consult_shards <- function(state, dual, found, pose, control) {
+  pool <- state$pool
+  problem <- state$problem
+  slope <- if (!is.null(found)) design_slope(found, pool, problem)
+  # A design's encoding may have moved its columns' origins.
+  design <- pool$survey$settings$purpose == "design"
+  encoding <- if (design) list(model = problem$encoding) else pool$encoding
+  pool <- grow_pool(pool, slope_questions(list(dual, slope), problem), encoding, control)
+  problem <- suppressWarnings(pose(pool, problem$encoding), classes = "detpick_dropped_columns")
+  # The rows that stayed behind are inside an ellipsoid, which bounds their part in later duals.
+  spans <- ncol(dual$gradient) == length(problem$basis$kept)
+  pool$screen <- if (spans) list(points = problem$matrix %*% dual$gradient, rest = pool$rest[[1]])
+  if (is_open_ended(problem) && length(slope$variance) > 0) {
+    points <- problem$targets %||% problem$matrix
+    found$log_value <- log(max(call_core(core_row_scores, points, slope$variance)))
+  }
+  list(
+    pool = pool, problem = problem, seen = better_of(found, state$seen),
+    bound = max(state$bound, core_dual_bound(problem, dual, NULL))
+  )
+}
+
+#' The best result, with positions in the pool and the bound over all rows
+#' @inheritParams is_final
+#' @noRd
+final_result <- function(found, state) {
+  bound <- state$bound
+  found <- if (is_open_ended(state$problem)) state$seen else better_of(found, state$seen)
+  found$rows <- match(found$rows, state$pool$rows)
   # Runs that are only being scored may lie outside the candidates, and beat the bound.
   found$log_bound <- if (is.null(found$runs)) min(bound, found$log_value) else bound
   proved <- found$log_value - bound <= 1e-5
   if (found$stopped == "optimal" && !proved) found$stopped <- "searched"
-  if (late && !proved) found$stopped <- "time_limit"
-  list(pool = pool, problem = problem, found = found)
+  if (state$late && !proved) found$stopped <- "time_limit"
+  found
 }
 
 #' Would it be wasted to show a result to the shards?
-#' @param found,seen Lists from the solver: the newest result, and the best that the shards have
-#'   seen, or `NULL`.
-#' @param bound A number, the log of the bound over all rows.
-#' @param shortfall A number, by how much it is below the pool's.
-#' @param last A flag: is there no time or use for another pass?
-#' @inheritParams slope_questions
+#' @param found A list from the solver, with positions in the stacked shards.
+#' @inheritParams assess_pool
 #' @inheritParams solve_pool
 #' @noRd
-is_final <- function(found, seen, bound, shortfall, problem, tolerance, last) {
-  gap <- found$log_value - bound
+is_final <- function(found, state, tolerance) {
+  gap <- found$log_value - state$bound
   small <- if (is.null(tolerance)) max(bound_slack, gap_share * gap) else tolerance / 4
-  stalled <- !is.null(seen) && (last || !isTRUE(seen$log_value - found$log_value > small))
-  good <- !is_open_ended(problem) && (last || !is.null(tolerance) || gap <= polish_gap)
-  (last || shortfall <= small) && (stalled || good)
+  gained <- isTRUE(state$seen$log_value - found$log_value > small)
+  stalled <- !is.null(state$seen) & (state$last | !gained)
+  good <- !is_open_ended(state$problem) & any(state$last, !is.null(tolerance), gap <= polish_gap)
+  (state$last | state$shortfall <= small) & (stalled | good)
 }
 
-#' A problem whose search starts from an earlier exact design, if there is one
-#' @inheritParams is_final
-#' @inheritParams grow_pool
+#' The problem, whose search starts from the exact design that the shards have seen, if any
+#' @inheritParams assess_pool
 #' @noRd
-with_start <- function(problem, seen, pool) {
-  if (length(seen$rows) == problem$k && length(seen$weights) == 0) {
-    problem$start <- match(seen$rows, pool$rows)
+with_start <- function(state) {
+  problem <- state$problem
+  if (length(state$seen$rows) == problem$k && length(state$seen$weights) == 0) {
+    problem$start <- match(state$seen$rows, state$pool$rows)
     for (row in problem$keep) problem$start <- problem$start[-match(row, problem$start)]
   }
   problem
 }
 
-#' The better of two results, either of which may be `NULL`
-#' @inheritParams is_final
+#' The better of two results
+#' @param found,seen Lists from the solver, or `NULL`.
 #' @noRd
 better_of <- function(found, seen) {
   if (is.null(found) || isTRUE(seen$log_value < found$log_value)) seen else found

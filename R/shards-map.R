@@ -12,9 +12,9 @@
 map_shards <- function(shards, task, each, args, stage, control) {
   wanted <- which(!vapply(each, is.null, NA))
   jobs <- lapply(wanted, function(i) c(shards$parts[[i]], list(own = each[[i]])))
-  options <- list(
+  pass <- list(task = task, args = args, options = list(
     detpick.threads = control$threads, detpick.max_bytes = getOption("detpick.max_bytes")
-  )
+  ))
   # A reader that draws random numbers must not make the result depend on the plan.
   seed <- globalenv()$.Random.seed
   on.exit(if (!is.null(seed)) assign(".Random.seed", seed, globalenv()))
@@ -22,7 +22,7 @@ map_shards <- function(shards, task, each, args, stage, control) {
   bar <- if (control$progress) cli::cli_progress_bar(stage, total = length(jobs))
   results <- vector("list", length(each))
   results[wanted] <- withCallingHandlers(
-    if (length(jobs) > 0) send_jobs(shards, jobs, list(task = task, args = args, options = options)),
+    if (length(jobs) > 0) send_jobs(shards, jobs, pass),
     detpick_reading = function(signal) {
       if (!is.null(bar)) cli::cli_progress_update(id = bar, set = min(begun, length(jobs) - 1))
       begun <<- begun + 1
@@ -130,7 +130,8 @@ refuse_changed <- function() {
 #' @inheritParams visit_shard
 #' @noRd
 fingerprint <- function(x, settings) {
-  columns <- if (is.matrix(x)) list(x) else .subset(x, used_columns(list(settings = settings), names(x)))
+  call <- list(settings = settings)
+  columns <- if (is.matrix(x)) list(x) else .subset(x, used_columns(call, names(x)))
   core_fingerprint(c(list(as.double(nrow(x))), columns, lapply(columns, attr, "levels")))
 }
 

@@ -49,16 +49,16 @@ offer_rows <- function(x, settings, before, encoding, questions, total) {
   field <- function(name) unlist(lapply(answers, `[[`, name))
   c(shard_extract(x, piece, settings, field("at"), before), list(
     best = field("best"), rest = field("rest"), used = nrow(piece$matrix),
-    cells = if (length(settings$quotas) > 1) list(table = cell_table(x, piece), groups = piece$cells$cells)
+    cells = if (length(settings$quotas) > 1) piece_cells(x, piece)
   ))
 }
 
-#' One row of each combination of quota groups
+#' Each combination of quota groups: one of its rows in `table`, and its `groups`
 #' @inheritParams take_extract
 #' @noRd
-cell_table <- function(x, piece) {
+piece_cells <- function(x, piece) {
   at <- example_of_each(piece$cells$cell)
-  slice_table(x, piece$rows[at] %||% at)
+  list(table = slice_table(x, piece$rows[at] %||% at), groups = piece$cells$cells)
 }
 
 #' The rows of a piece that answer a question

@@ -46,6 +46,28 @@ own_seed <- function(x, built, settings, share, at) {
   seed_extract(x, piece, settings, share, at, needs_moments(settings))
 }
 
+#' `own_seed()` for a model that is a formula, or `NULL` if this shard alone cannot encode it
+#' @param formula A list from `read_formula()`.
+#' @param usable A list from `usable_frame()`.
+#' @param learning A flag: do some terms learn from the data? They are blank in `usable`.
+#' @inheritParams seed_extract
+#' @noRd
+formula_seed <- function(x, formula, usable, learning, settings, share, at) {
+  # What a term learns from one shard will do to rank its rows, but not to sum them.
+  if (learning && needs_moments(settings)) {
+    return(NULL)
+  }
+  in_place <- is.null(settings$family) && !needs_moments(settings)
+  tryCatch(detpick_error = function(cause) NULL, {
+    built <- if (learning) {
+      model_matrix(x, settings$model, settings$na_action)
+    } else {
+      encode_usable(learn_columns(formula, usable$frame, "default"), usable, "x", in_place)
+    }
+    if (nrow(built$matrix) == nrow(usable$frame)) own_seed(x, built, settings, share, at)
+  })
+}
+
 #' The pool of the rows that a survey collected, or `NULL` if they will not do
 #' @inheritParams visit_shards
 #' @noRd

@@ -18,7 +18,8 @@ survey_shards <- function(shards, settings, like, control, seed = FALSE) {
   shards <- open_shards(shards, portable_settings(settings))
   each <- rep(list(list()), length(shards$parts))
   args <- list(
-    settings = shards$settings, encoding = like$encoding$model, share = 1 / length(each), seed = seed
+    settings = shards$settings, encoding = like$encoding$model, share = 1 / length(each),
+    seed = seed
   )
   seen <- map_shards(shards, survey_shard, each, args, "Reading shards", control)
   field <- function(name) lapply(seen, `[[`, name)
@@ -145,8 +146,9 @@ check_surveyed <- function(survey) {
 #' @param encoding `NULL`, or an encoding from `model_matrix()` that lacks only levels.
 #' @param share A number, one over the number of parts.
 #' @inheritParams survey_shards
-#' @return A list: `seed`, `size`, `usable`, `fingerprint`, `variables`; `examples`, rows that show every
-#'   level and extreme; and `open`, the terms that must see all the data.
+#' @return A list: `size`, `usable`, `fingerprint`, `variables`; `examples`, rows that show every
+#'   level and extreme; `open`, the terms that must see all the data, and what was `gathered` for
+#'   them; and its `seed`.
 #' @noRd
 survey_shard <- function(x, own, settings, encoding, share, seed) {
   seen <- list(size = nrow(x), usable = 0L, examples = slice_table(x, integer()))
@@ -183,24 +185,13 @@ survey_rows <- function(x, settings, encoding, share, seed) {
   formula <- with_calls(formula, blank_calls(open, formula))
   usable <- usable_frame(formula, data, settings$na_action)
   at <- example_positions(formula, usable, settings$coded && is.null(encoding))
-  own_rows <- function() {
-    in_place <- is.null(settings$family) && !needs_moments(settings)
-    built <- if (length(open) == 0) {
-      encode_usable(learn_columns(formula, usable$frame, "default"), usable, "x", in_place)
-    } else {
-      model_matrix(x, model, settings$na_action)
-    }
-    if (nrow(built$matrix) == nrow(usable$frame)) own_seed(x, built, settings, share, at)
-  }
   # Larger columns are gathered only once it is known that they fit.
   affordable <- nrow(x) / share * length(needs$columns) <= most_early_cells
-  # What a term learns from one shard will do to rank its rows, but not to sum them.
-  seed <- seed && !(length(open) > 0 && needs_moments(settings))
   list(
     usable = nrow(usable$frame), examples = slice_table(x, usable$rows[at] %||% at),
     variables = formula$variables, open = open,
     gathered = if (length(open) > 0 && affordable) gather_columns(usable$data, formula, needs),
-    seed = if (seed) tryCatch(own_rows(), detpick_error = function(cause) NULL)
+    seed = if (seed) formula_seed(x, formula, usable, length(open) > 0, settings, share, at)
   )
 }
 

@@ -60,7 +60,8 @@ settle_terms <- function(survey, formula, examples, open, control) {
     check_row_wise(formula)
     # Only these terms are evaluated, since the others' columns were not gathered.
     own <- with_calls(formula, lapply(model_calls(formula), function(call) {
-      if (all(intersect(all.vars(call), formula$variables) %in% columns)) call else numeric(nrow(data))
+      gathered <- all(intersect(all.vars(call), formula$variables) %in% columns)
+      if (gathered) call else numeric(nrow(data))
     }))
     own$calls <- NULL
     usable <- list(frame = model_frame(own, data, "x"), data = data)

@@ -105,7 +105,8 @@ arrow_stream <- function(x, read) {
       if (end > part$before) held[[length(held) + 1]] <<- batch else held <<- list()
       if (end <= part$before) start <<- end
     }
-    if (end < part$before + part$size || part$last && end > part$before + part$size) refuse_changed()
+    surplus <- end - part$before - part$size
+    if (surplus < 0 || part$last && surplus > 0) refuse_changed()
     table <- do.call(arrow::Table$create, c(held, list(schema = reader$schema)))
     rest <- table$Slice(part$before + part$size - start)
     table <- table$Slice(part$before - start, part$size)

@@ -17,6 +17,10 @@ list_parts.detpick_database <- function(x) {
 send_jobs.detpick_database <- function(x, jobs, pass) {
   read <- used_columns(x, x$columns) | x$columns %in% x$by
   connection <- dbplyr::remote_con(x$table)
+  columns <- x$columns[read]
+  # dbplyr takes longer to write a query than a database takes for a small one, so it writes one.
+  selected <- naming_source(x, dbplyr::sql_render(dplyr::select(x$table, dplyr::all_of(columns))))
+  order <- naming_source(x, quote_names(x$key %||% columns, connection))
   result <- NULL
   shard <- 0L
   fetched <- 0
@@ -28,13 +32,14 @@ send_jobs.detpick_database <- function(x, jobs, pass) {
   job_results(run_jobs(jobs, pass, function(part) {
     if (part$shard != shard) {
       clear()
-      result <<- DBI::dbSendQuery(connection, shard_query(x, part, x$columns[read]))
+      result <<- DBI::dbSendQuery(connection, shard_query(x, part, selected, order))
       shard <<- part$shard
       fetched <<- 0
     }
     while (fetched <= part$before) {
       # One row more than was counted shows that rows were added.
-      table <- DBI::dbFetch(result, if (fetched < part$before) x$max_rows else part$size + part$last)
+      rows <- if (fetched < part$before) x$max_rows else part$size + part$last
+      table <- DBI::dbFetch(result, rows)
       fetched <<- fetched + x$max_rows
     }
     if (nrow(table) != part$size) refuse_changed()
@@ -47,18 +52,18 @@ send_jobs.detpick_database <- function(x, jobs, pass) {
 #' every time.
 #' @inheritParams list_parts
 #' @param part A list from `list_parts()`.
-#' @param columns A character vector.
+#' @param selected,order Strings of SQL: the query for the columns in use, and those to sort by.
 #' @noRd
-shard_query <- function(x, part, columns) {
-  table <- x$table
-  if (!is.null(x$by)) {
-    by <- as.name(x$by)
-    value <- if (is.factor(part$value)) as.character(part$value) else part$value
-    table <- dplyr::filter(table, !!if (is.na(value)) call("is.na", by) else call("==", by, value))
-  }
-  table <- dplyr::select(table, dplyr::all_of(columns))
-  if (!isTRUE(x$fetch) && (part$before > 0 || !part$last)) {
-    table <- dplyr::arrange(table, !!!rlang::syms(x$key %||% columns))
-  }
-  dbplyr::sql_render(table)
+shard_query <- function(x, part, selected, order) {
+  connection <- dbplyr::remote_con(x$table)
+  value <- part$value
+  clauses <- c(
+    if (!is.null(x$by)) {
+      test <- if (is.na(value)) "IS NULL" else paste("=", sql_values(value, connection))
+      paste("WHERE", quote_names(x$by, connection), test)
+    },
+    if (!isTRUE(x$fetch) && (part$before > 0 || !part$last)) paste("ORDER BY", order)
+  )
+  around <- c("SELECT * FROM (", selected, ") shard", clauses)
+  paste(if (is.null(clauses)) selected else around, collapse = "\n")
 }

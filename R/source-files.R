@@ -93,7 +93,8 @@ partition_columns <- function(paths) {
     text <- sub("^[^=]+=", "", text)
     text[text %in% "__HIVE_DEFAULT_PARTITION__"] <- NA
     text[!is.na(text)] <- decode(text[!is.na(text)])
-    plain <- all(grepl("^(-?(0|[1-9]\\d{0,14})(\\.\\d+)?|TRUE|FALSE|true|false)$", text) | is.na(text))
+    value <- "^(-?(0|[1-9]\\d{0,14})(\\.\\d+)?|TRUE|FALSE|true|false)$"
+    plain <- all(grepl(value, text) | is.na(text))
     if (plain) utils::type.convert(text, as.is = TRUE) else typed_text(text, FALSE)
   })
 }
@@ -155,8 +156,8 @@ file_stamp <- function(path) as.double(file.info(path, extra_cols = FALSE)[c("si
 
 #' Read one part
 #' @param part A list from `list_parts()`. When rows are fetched, `own$rows` are their positions.
-#' @param reader A list: the user's `read`; `text`, as for `read_delimited()`; the call's `settings`;
-#'   and the flag `fetch`, to read the columns that they do not use.
+#' @param reader A list: the user's `read`; `text`, as for `read_delimited()`; the call's
+#'   `settings`; and the flag `fetch`, to read the columns that they do not use.
 #' @return A data frame or a matrix, which may have no rows.
 #' @noRd
 read_part <- function(part, reader) {

@@ -20,9 +20,10 @@ query_source <- function(table, by, key) {
   }
   spark <- inherits(table, "tbl_spark")
   name <- grep("^sparklyr_tmp_", dbplyr::remote_name(table), value = TRUE, invert = TRUE)
-  label <- paste("the", if (spark) "Spark" else "database", if (length(name) > 0) "table" else "query")
+  what <- if (length(name) > 0) paste("table", name) else "query"
+  label <- paste("the", if (spark) "Spark" else "database", what)
   structure(
-    c(list(table = table, label = paste(c(label, name), collapse = " "), columns = columns), given),
+    c(list(table = table, label = label, columns = columns), given),
     class = c(if (spark) "detpick_spark" else "detpick_database", "detpick_query")
   )
 }
@@ -85,6 +86,32 @@ copy_numbers <- function(values) {
   vctrs::vec_rank(values, ties = "sequential") - vctrs::vec_rank(values, ties = "min") + 1L
 }
 
+#' Names as quoted identifiers, with commas between them
+#' @param names A character vector.
+#' @param connection A DBI connection.
+#' @noRd
+quote_names <- function(names, connection) {
+  as.character(dbplyr::escape(dbplyr::ident(names), FALSE, ", ", con = connection))
+}
+
+#' Values as SQL constants, with commas between them
+#' @param values A vector with no missing value.
+#' @inheritParams quote_names
+#' @noRd
+sql_values <- function(values, connection) {
+  if (rlang::is_bare_double(values) && all(is.finite(values))) {
+    # The shortest text that gives the number back also equals it in a DECIMAL column.
+    text <- sprintf("%.14e", values)
+    return(toString(ifelse(as.double(text) == values, text, sprintf("%.16e", values))))
+  }
+  # SQLite keeps a date as its number of days, and would compare that with text.
+  if (inherits(connection, "SQLiteConnection") && inherits(values, c("Date", "POSIXct"))) {
+    return(sql_values(as.double(values), connection))
+  }
+  if (is.factor(values)) values <- as.character(values)
+  as.character(dbplyr::escape(unname(values), FALSE, ", ", con = connection))
+}
+
 #' A remote table without most of the rows that equal none of some wanted ones
 #' @inheritParams count_groups
 #' @inheritParams match_rows
@@ -95,18 +122,11 @@ narrow_table <- function(table, wanted) {
       !any(is.infinite(column))
   }
   values <- lapply(Filter(plain, wanted), unique)
+  connection <- dbplyr::remote_con(table)
   for (name in utils::head(names(values)[order(-lengths(values))], 2)) {
-    listed <- values[[name]]
-    if (is.factor(listed)) listed <- as.character(listed)
-    condition <- call("%in%", as.name(name), listed)
-    if (rlang::is_bare_double(listed)) {
-      # The shortest text that gives the number back also equals it in a DECIMAL column.
-      text <- sprintf("%.14e", listed)
-      text <- ifelse(as.double(text) == listed, text, sprintf("%.16e", listed))
-      column <- dbplyr::escape(dbplyr::ident(name), con = dbplyr::remote_con(table))
-      condition <- dbplyr::sql(paste0(column, " IN (", toString(text), ")"))
-    }
-    table <- dplyr::filter(table, !!condition)
+    listed <- sql_values(values[[name]], connection)
+    condition <- paste0(quote_names(name, connection), " IN (", listed, ")")
+    table <- dplyr::filter(table, !!dbplyr::sql(condition))
   }
   table
 }

@@ -6,13 +6,13 @@
 #' [pick_sample()] or [coreset()].
 #'
 #' @section Sources:
-#' | `sources` | Read by | `.shard` and `.row` of a result |
-#' |---|---|---|
-#' | A folder, or paths of Parquet, RDS and delimited files | your [future::plan()]'s workers | the file, and the row in it |
-#' | Anything else, with `read` | the same | the source, and the row in it |
-#' | An Arrow dataset, table or query | this process | 1, and the row in the dataset |
-#' | A dplyr table on a DBI connection | this process | the value of `by`, numbered in order, and the rank by `key` |
-#' | A sparklyr data frame | Spark's executors | the same `.shard`; `.row` has no meaning |
+#' | `sources` | Read by | `.shard` | `.row` |
+#' |---|---|---|---|
+#' | A folder or paths: Parquet, RDS, text | your [future::plan()] | the file | the row in it |
+#' | Anything else, with `read` | the same | the source | the row in it |
+#' | An Arrow dataset, table or query | this process | 1 | the row in it |
+#' | A dplyr table on a DBI connection | this process | the rank of `by` | the rank of `key` |
+#' | A sparklyr data frame | Spark's executors | the rank of `by` | no meaning |
 #'
 #' Workers and executors need detpick installed, and hold one shard at a time. Results do not depend
 #' on their number. Only the columns that a call uses are read, except from RDS files and through
@@ -28,9 +28,12 @@
 #'
 #' A design usually takes two readings. The first fixes the model and keeps each shard's rows of
 #' highest leverage. The second collects every row that could improve on the best weights for those,
-#' so the efficiency holds against all the rows. More readings follow if it does not yet, and for
-#' terms that learn from the data. Those other than `poly()` gather their columns in this process,
-#' unless you write their constants out.
+#' so the efficiency holds against all the rows. More readings follow if it does not yet, and with
+#' `keep`, criterion G or hardly more runs than parameters. Terms that learn from the data, other
+#' than `poly()`, gather their columns in this process, unless you write their constants out.
+#'
+#' Blocks, budgets, groups, crossing quotas, potential terms, nonlinear models, draws of
+#' coefficients, proofs and the randomized methods are refused.
 #'
 #' [pick_diverse()] starts from the union of the shards' coresets, and then asks them up to six
 #' times for their best swaps. Above 20,000 rows, its default bandwidth comes from a sample of that

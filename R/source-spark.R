@@ -15,7 +15,8 @@ list_parts.detpick_spark <- function(x) {
   values <- sub("^=", "", groups$value)
   numbers <- suppressWarnings(as.double(values))
   at <- order(!nzchar(groups$value), numbers, values, method = "radix")
-  labels <- paste0(x$label, if (is.null(x$by)) ", part " else paste0(", where ", x$by, " is "), values)
+  which <- if (is.null(x$by)) "part" else paste("where", x$by, "is")
+  labels <- paste0(x$label, ", ", which, " ", values)
   lapply(seq_along(at), function(i) {
     list(
       label = labels[[at[[i]]]], shard = if (is.null(x$by)) 1L else i, buckets = buckets,

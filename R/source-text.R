@@ -96,12 +96,12 @@ fread_exactly <- function(..., sep, zeros = TRUE) {
 #' @noRd
 text_layout <- function(path) {
   # fread() judges the first 100 rows.
-  lines <- readLines(path, 200, warn = FALSE, encoding = "UTF-8")
+  lines <- readLines(path, 128, warn = FALSE, encoding = "UTF-8")
   if (!all(validUTF8(lines))) refuse_encoding("The start of the file")
   start <- sub("^\ufeff?(sep=.(?=\n))?", "", paste(lines, collapse = "\n"), perl = TRUE)
   quoted <- "(?<![^\n\t;,| ])\"(?:[^\"]++|\"\")*+(\"|$)"
   records <- strsplit(gsub(quoted, "q", start, perl = TRUE), "\n", fixed = TRUE)[[1]]
-  if (length(lines) == 200 && length(records) > 1) records <- records[-length(records)]
+  if (length(lines) == 128 && length(records) > 1) records <- records[-length(records)]
   at <- grep("[^\t;,| ]", records)
   if (length(at) == 0) {
     return(list(names = character(), filled = FALSE))
@@ -109,9 +109,11 @@ text_layout <- function(path) {
   # Lines with no separator above one with separators and words are a title.
   header <- c(grep("[\t;,|]", records[at]), 1)[[1]]
   at <- at[seq(if (grepl("[[:alpha:]]", records[at[[header]]])) header else 1, length(at))]
-  count <- function(sep) lengths(strsplit(paste0(records[at], sep), sep, fixed = TRUE))
+  count <- function(sep) {
+    nchar(records[at], "bytes") - nchar(gsub(sep, "", records[at], fixed = TRUE), "bytes") + 1
+  }
   # The one that a name is least likely to hold comes first.
-  sep <- Find(function(sep) count(sep)[[1]] > 1, c("\t", ";", ",", "|"))
+  sep <- Find(function(sep) grepl(sep, records[[at[[1]]]], fixed = TRUE), c("\t", ";", ",", "|"))
   if (is.null(sep)) {
     records <- gsub(" +", " ", trimws(records))
     sep <- if (all(count(" ") == count(" ")[[1]]) && count(" ")[[1]] > 1) " " else ","

@@ -64,7 +64,9 @@ if (wanted("files")) {
     coreset = function(x) coreset(x, 20),
     diverse = function(x) pick_diverse(x, 20, kernel = "rbf")
   )
-  for (name in names(calls)) compare(paste("CSV,", name), shards(files), whole, reading, calls[[name]])
+  for (name in names(calls)) {
+    compare(paste("CSV,", name), shards(files), whole, reading, calls[[name]])
+  }
   unlink(files)
 }
 

@@ -50,7 +50,8 @@ test_that("passes read only the columns in use, and nested ones come back too", 
   x <- x[c("place", "tags", names(fields))]
   folder <- local_parquet(x)
   for (source in list(shards(folder), shards(arrow::open_dataset(folder)))) {
-    survey <- survey_shards(source, coreset_settings(list(k = 4, model = ~rain)), NULL, pick_control())
+    settings <- coreset_settings(list(k = 4, model = ~rain))
+    survey <- survey_shards(source, settings, NULL, pick_control())
     read <- visit_shards(
       survey, function(x, ...) names(Filter(function(column) !all(is.na(column)), x)),
       stage = "", control = pick_control()

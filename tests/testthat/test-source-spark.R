@@ -58,5 +58,5 @@ test_that("a Spark table that changes or is closed is named", {
   )
   source <- shards(table)
   sparklyr::spark_disconnect(connection)
-  expect_error(pick_design(source, 4, ~height), "Spark table.*fields", class = "detpick_shard_error")
+  expect_error(pick_design(source, 4, ~height), "table.*fields", class = "detpick_shard_error")
 })

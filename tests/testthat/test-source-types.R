@@ -54,7 +54,7 @@ test_that("labels that differ only in case between pieces are refused", {
   parts <- list(
     data.frame(town = c("Bern", "Basel"), x = 1:6), data.frame(town = c("bern", "Basel"), x = 1:6)
   )
-  expect_error(pick_design(shards(parts), 6, ~ town + x), "[Bb]ern.*[Bb]ern", class = "detpick_error")
+  expect_refusal(pick_design(shards(parts), 6, ~ town + x), "[Bb]ern.*[Bb]ern")
   kept <- lapply(parts, coreset, 6, ~ town + x)
   expect_error(merge_coresets(kept), "[Bb]ern.*[Bb]ern", class = "detpick_error")
 })
