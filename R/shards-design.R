@@ -50,6 +50,7 @@ refine_over_shards <- function(pool, pose, solve, tolerance, control) {
     return(c(state, list(found = solve(state$problem))))
   }
   slack <- min(tolerance / 4, bound_slack)
+  near <- max(slack, most_slack * is.null(tolerance))
   for (pass in 0:(most_passes + 1)) {
     dual <- call_core(core_relaxed_dual, state$problem, slack / 2)
     if (length(dual$gradient) == 0 && isTRUE(state$pool$rough)) {
@@ -58,7 +59,7 @@ refine_over_shards <- function(pool, pose, solve, tolerance, control) {
     }
     state <- assess_pool(state, dual, pass, control)
     found <- NULL
-    if (state$last || state$shortfall <= if (is.null(tolerance)) most_slack else slack) {
+    if (state$last || state$shortfall <= near) {
       found <- solve(with_start(state))
       found$rows <- state$pool$rows[found$rows]
       if (is_final(found, state, tolerance)) break

@@ -102,11 +102,14 @@ arrow_stream <- function(x, read) {
       batch <- reader$read_next_batch()
       if (is.null(batch)) break
       end <<- end + batch$num_rows
-      if (end > part$before) held[[length(held) + 1]] <<- batch else held <<- list()
-      if (end <= part$before) start <<- end
+      held[[length(held) + 1]] <<- batch
+      if (end <= part$before) {
+        held <<- list()
+        start <<- end
+      }
     }
     surplus <- end - part$before - part$size
-    if (surplus < 0 || part$last && surplus > 0) refuse_changed()
+    if (any(surplus < 0, part$last & surplus > 0)) refuse_changed()
     table <- do.call(arrow::Table$create, c(held, list(schema = reader$schema)))
     rest <- table$Slice(part$before + part$size - start)
     table <- table$Slice(part$before - start, part$size)

@@ -175,13 +175,26 @@ read_part <- function(part, reader) {
     parquet = read_parquet(check_file(part$source), part$groups, choose, rows)
   )
   # The other passes compare what they read, but this one reads other columns.
-  if (reader$fetch && !is.null(part$stamp) && !identical(part$stamp, file_stamp(part$source))) {
-    refuse_changed()
-  }
+  if (reader$fetch) check_unchanged(part)
   x <- if (identical(nrow(x), 0L)) slice_table(x, integer()) else as_table(x, "read(source)")
   if (reader$fetch && !identical(part$format, "parquet")) x <- slice_table(x, rows)
-  for (name in if (is.data.frame(x) && ncol(x) > 0) setdiff(names(part$partition), names(x))) {
-    x[[name]] <- rep(part$partition[[name]], nrow(x))
+  with_partition(x, part$partition)
+}
+
+#' Refuse a file that has been written since the call began
+#' @inheritParams read_part
+#' @noRd
+check_unchanged <- function(part) {
+  if (!is.null(part$stamp) && !identical(part$stamp, file_stamp(part$source))) refuse_changed()
+}
+
+#' A file's table with the columns that its folders stand for
+#' @param x A data frame or a matrix.
+#' @param partition A named list of single values.
+#' @noRd
+with_partition <- function(x, partition) {
+  for (name in if (is.data.frame(x) && ncol(x) > 0) setdiff(names(partition), names(x))) {
+    x[[name]] <- rep(partition[[name]], nrow(x))
   }
   x
 }

@@ -181,18 +181,27 @@ typed_text <- function(text, numbers) {
     return(unquote(text))
   }
   distinct <- unique(text[!is.na(text)])
-  values <- if (length(distinct) > 0 && all(grepl(iso, distinct, perl = TRUE))) {
+  values <- if (all(length(distinct) > 0, grepl(iso, distinct, perl = TRUE))) {
     rlang::check_installed("data.table", "to read dates.")
     fread_exactly(text = c(distinct, ""), sep = ",", zeros = FALSE)[[1]]
-  } else if (numbers && !any(grepl("^(\\+|0\\d|\\d+[eE]\\d+$)", distinct, perl = TRUE))) {
-    suppressWarnings(as.numeric(distinct))
+  } else if (numbers) {
+    exact_numbers(distinct)
   }
-  rounded <- is.numeric(values) && any(grepl("^-?\\d+$", distinct[which(abs(values) >= 2^53)]))
-  if (is.null(values) || anyNA(values) || rounded) {
+  if (is.null(values) || anyNA(values)) {
     return(unquote(text))
   }
   if (inherits(values, "Date")) values <- .Date(as.double(values))
   values[match(text, distinct)]
+}
+
+#' Text as numbers, or `NULL` if some of it is written as an id is, or has too many digits
+#' @inheritParams typed_text
+#' @noRd
+exact_numbers <- function(text) {
+  values <- suppressWarnings(as.numeric(text))
+  ids <- grepl("^(\\+|0\\d|\\d+[eE]\\d+$)", text, perl = TRUE)
+  rounded <- grepl("^-?\\d+$", text[which(abs(values) >= 2^53)])
+  if (!any(ids, rounded)) values
 }
 
 #' Undo the doubling of quotes, which fread() leaves in
