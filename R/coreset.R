@@ -97,7 +97,7 @@ coreset <- function(x, k, model = NULL, ..., purpose = c("design", "diverse"), c
 reduce_piece <- function(x, settings, encoding, control, wanted = NULL) {
   piece <- encode_piece(x, settings, encoding)
   examples <- example_rows(x, piece$encoding$model, settings$na_action)
-  if (is.null(encoding)) check_row_wise(piece$encoding$model)
+  if (is.null(encoding) && settings$kernel != "precomputed") check_row_wise(piece$encoding$model)
   piece <- steady_piece(x, piece, settings)
   found <- peel_piece(piece, settings, control)
   at <- sort(union(found$rows, used_positions(wanted, piece)))

@@ -35,10 +35,11 @@ compare <- function(label, source, whole, reading, call, times = 3) {
   ours <- time_median(function() call(source), times, 10)
   readings <- passes / length(ours$values)
   memory <- time_median(function() call(whole), times, 10)
+  ratio <- ours$values[[1]]$value / memory$values[[1]]$value
   report(label,
     seconds = ours$seconds, passes = readings, reading = reading, in_memory = memory$seconds,
     over_target = ours$seconds / (2 * reading + 2 * memory$seconds),
-    value_ratio = format(c(ours$values[[1]]$value / memory$values[[1]]$value, NA)[[1]], digits = 6),
+    value_ratio = if (is.null(ours$value$criterion)) NA else format(ratio, digits = 6),
     digits = 3
   )
 }

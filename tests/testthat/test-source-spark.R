@@ -6,6 +6,7 @@ withr::local_dir(withr::local_tempdir())
 configuration <- sparklyr::spark_config()
 configuration[c("spark.driver.bindAddress", "spark.driver.host")] <- "127.0.0.1"
 configuration$spark.ui.enabled <- "false"
+configuration$sparklyr.connect.timeout <- 300
 # It warns that there is no web interface.
 connection <- suppressWarnings(sparklyr::spark_connect("local[2]", config = configuration))
 withr::defer(sparklyr::spark_disconnect(connection))
