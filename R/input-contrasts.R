@@ -144,14 +144,17 @@ level_codes <- function(column, levels, name, arg) {
 #' @noRd
 additive_matrix <- function(frame, n) {
   suffixes <- rep(list(""), length(frame))
-  for (j in which(vapply(frame, function(column) is.factor(column) || is.matrix(column), NA))) {
+  other <- which(!are_bare_numbers(frame))
+  for (j in other[vapply(frame[other], function(x) is.factor(x) || is.matrix(x), NA)]) {
     column <- frame[[j]]
     if (is.factor(column)) column <- attr(column, "contrasts")
     suffixes[[j]] <- colnames(column) %||% seq_len(ncol(column))
     if (is.factor(frame[[j]])) frame[[j]] <- unname(column)[unclass(frame[[j]]), , drop = FALSE]
   }
   assign <- rep(seq_along(frame), lengths(suffixes))
-  encoded <- unlist(c(list(rep(1, n)), frame), use.names = FALSE)
+  whole <- !vapply(frame, is.double, NA)
+  frame[whole] <- lapply(frame[whole], `+`, 0)
+  encoded <- call_core(core_bind_columns, c(list(rep(1, n)), frame), n)
   attributes(encoded) <- list(
     dim = c(n, length(assign) + 1L),
     dimnames = list(NULL, c("(Intercept)", paste0(names(frame)[assign], unlist(suffixes)))),

@@ -124,7 +124,8 @@ incomplete_rows <- function(x, na_action, arg = "x", positions = NULL) {
     return(integer())
   }
   labels <- if (is_matrix) column_names(x) else names(x)
-  found <- lapply(seq_along(labels), function(j) {
+  suspect <- if (is_matrix) seq_along(labels) else which(!call_core(core_finite_columns, x))
+  found <- lapply(suspect, function(j) {
     rows <- missing_in_column(if (is_matrix) x[, j] else .subset2(x, j))
     if (length(rows) > 0 && na_action != "omit") {
       refuse(c(
