@@ -201,6 +201,14 @@ core_effective_dimensions <- function(x, prior, shares, settings) {
     .Call(`_detpick_core_effective_dimensions`, x, prior, shares, settings)
 }
 
+core_finite_columns <- function(columns, settings) {
+    .Call(`_detpick_core_finite_columns`, columns, settings)
+}
+
+core_bind_columns <- function(columns, rows, settings) {
+    .Call(`_detpick_core_bind_columns`, columns, rows, settings)
+}
+
 core_pick_variables <- function(x, y, outcome, assign, covariates, options, settings) {
     .Call(`_detpick_core_pick_variables`, x, y, outcome, assign, covariates, options, settings)
 }

@@ -1,5 +1,8 @@
 # What a piece of R code refers to, read from its structure.
 
+# Most formulas call nothing else, and then need no walk.
+arithmetic_functions <- c("c", "I", "(", "+", "-", "*", "/", "^", ":", "log", "exp", "sqrt")
+
 #' The names that some code takes from outside itself
 #' @param code A call, a name or a constant.
 #' @param own A character vector of the names that are already defined.
@@ -10,6 +13,19 @@ free_names <- function(code, own = character()) {
     name <- if (is.name(code)) as.character(code)
     return(list(values = name[!name %in% own], functions = NULL))
   }
+  mentioned <- all.names(code)
+  values <- all.vars(code, unique = FALSE)
+  simple <- mentioned %in% arithmetic_functions
+  if (length(own) == 0 && identical(mentioned[!simple], values)) {
+    return(list(values = unique(values), functions = unique(mentioned[simple])))
+  }
+  walk_names(code, own)
+}
+
+#' `free_names()` for any call
+#' @inheritParams free_names
+#' @noRd
+walk_names <- function(code, own) {
   functions <- if (is.name(code[[1]])) as.character(code[[1]])
   if (identical(functions, "function")) own <- c(own, names(code[[2]]))
   if (is_assignment(code) && is.call(code[[2]])) {

@@ -187,7 +187,7 @@ usable_frame <- function(encoding, data, na_action, arg = "x", learn = FALSE) {
     if (learn && !is.null(encoding$terms)) taught <- evaluating(learn_terms(encoding, used), arg)
     frame <- model_frame(taught$encoding, used, arg, taught$values)
     # A term can fail where its columns did not, as log(0) does.
-    failed <- incomplete_rows(frame[!names(frame) %in% names(data)], na_action, arg, rows)
+    failed <- incomplete_rows(.subset(frame, !names(frame) %in% names(data)), na_action, arg, rows)
     if (length(failed) == 0) {
       return(list(frame = frame, rows = rows, data = used, encoding = taught$encoding))
     }
@@ -231,13 +231,13 @@ model_frame <- function(encoding, data, arg, values = NULL) {
     data <- take_rows(data, c(1L, 1L))
     values <- lapply(values, vctrs::vec_rep, 2)
   }
-  closed <- lapply(encoding$closed, `[[`, "call")
   evaluate <- function(calls) {
     evaluating(evaluate_call(as.call(c(list, calls)), encoding, data), arg)
   }
-  Map(function(factor, own) {
-    level_codes(factor[!is.na(factor)], own$levels, code_text(own$call), arg)
-  }, evaluate(closed), encoding$closed)
+  for (own in encoding$closed) {
+    labels <- evaluate(list(own$call))[[1]]
+    level_codes(labels[!is.na(labels)], own$levels, code_text(own$call), arg)
+  }
   values <- c(values, evaluate(calls[!known]))[names(calls)]
   for (j in which(!are_bare_numbers(values) | lengths(values) != nrow(data))) {
     values[[j]] <- check_variable(values[[j]], names(calls)[[j]], nrow(data), arg)

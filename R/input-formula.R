@@ -17,7 +17,8 @@ read_model <- function(model, x, arg = "x") {
 #' @param arg A string, the data's argument name.
 #' @return A list: `variables` (the columns used), `bare` (those whose text would be taken as
 #'   categories), `named` (those that did not come from `.`), `types` (from `column_type()`, for all
-#'   but plain numbers) and `labels`. Unless it is a plain sum, also `terms`, `offsets` and `uses`.
+#'   but plain numbers) and `labels`. Unless it is a plain sum, also `terms`, the `texts` of its
+#'   variables, `offsets`, and the `uses` of the columns, from `name_uses()`.
 #' @noRd
 read_formula <- function(model, x, arg = "x") {
   if (!inherits(model, "formula") || length(model) != 2) {
@@ -70,6 +71,7 @@ read_terms <- function(model, x, arg) {
   list(
     variables = as.character(unique(names(uses))), bare = unique(names(uses)[uses %in% as_given]),
     labels = attr(terms, "term.labels"), terms = terms, uses = uses[uses != ""],
+    texts = vapply(as.list(attr(terms, "variables"))[-1], code_text, ""),
     offsets = if (length(offsets) > 0) stats::setNames(offsets, vapply(offsets, code_text, ""))
   )
 }

@@ -6,10 +6,9 @@
 #' @param encoding An encoding, or a list from `read_formula()`.
 #' @noRd
 model_calls <- function(encoding) {
-  variables <- as.list(attr(encoding$terms, "variables"))[-1]
-  calls <- as.list(attr(encoding$terms, "predvars") %||% attr(encoding$terms, "variables"))[-1]
-  # Deparsing is slow, so the names are reused once the terms have learned.
-  names(calls) <- names(encoding[["calls"]])[seq_along(calls)] %||% vapply(variables, code_text, "")
+  variables <- attr(encoding$terms, "variables")
+  calls <- as.list(attr(encoding$terms, "predvars") %||% variables)[-1]
+  names(calls) <- encoding$texts %||% vapply(as.list(variables)[-1], code_text, "")
   c(calls, encoding$offsets)
 }
 
@@ -53,7 +52,10 @@ with_calls <- function(encoding, calls) {
 learn_terms <- function(encoding, data, which = NULL) {
   calls <- derived_calls(encoding)
   values <- list()
-  for (text in setdiff(which %||% names(calls), names(encoding$bound$values))) {
+  numbers <- enc2native(setdiff(encoding$variables, names(encoding$types)))
+  settled <- vapply(calls, is_arithmetic, NA, numbers, environment(encoding$terms))
+  open <- setdiff(names(calls)[!settled], names(encoding$bound$values))
+  for (text in intersect(which %||% open, open)) {
     lesson <- learn_call(calls[[text]], encoding, data)
     if (lesson$bound) {
       values[[text]] <- evaluate_call(calls[[text]], encoding, data)
@@ -67,6 +69,21 @@ learn_terms <- function(encoding, data, which = NULL) {
   encoding <- with_calls(encoding, calls)
   encoding$calls <- model_calls(encoding)
   list(encoding = encoding, values = values)
+}
+
+#' Is this base R's arithmetic on plain columns and single numbers, which has nothing to learn?
+#' @param code A call, a name or a constant.
+#' @param numbers A character vector, the columns of plain numbers.
+#' @param env The formula's environment.
+#' @noRd
+is_arithmetic <- function(code, numbers, env) {
+  if (!is.call(code)) {
+    return(if (is.name(code)) as.character(code) %in% numbers else length(code) == 1)
+  }
+  name <- if (is.name(code[[1]])) as.character(code[[1]]) else ""
+  name %in% setdiff(arithmetic_functions, c("c", ":")) &&
+    identical(get(name, env, mode = "function"), baseenv()[[name]]) &&
+    all(vapply(as.list(code)[-1], is_arithmetic, NA, numbers, env))
 }
 
 #' The text of the variables that must see all the rows before any is encoded
@@ -104,9 +121,12 @@ bound_term_hint <- "Store it as a column. If it is a function {.code f} of one r
 #' @param arg A string, the argument's name.
 #' @noRd
 bound_values <- function(bound, data, arg) {
+  if (is.null(bound)) {
+    return(NULL)
+  }
   rows <- bound$rows[intersect(names(bound$rows), names(data))]
   data <- data[names(rows)]
-  if (is.null(bound) || identical(as.list(rows), as.list(data))) {
+  if (identical(as.list(rows), as.list(data))) {
     return(bound$values)
   }
   comparable <- function(table) {

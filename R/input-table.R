@@ -124,7 +124,7 @@ incomplete_rows <- function(x, na_action, arg = "x", positions = NULL) {
     return(integer())
   }
   labels <- if (is_matrix) column_names(x) else names(x)
-  suspect <- if (is_matrix) seq_along(labels) else which(!call_core(core_finite_columns, x))
+  suspect <- if (is_matrix) seq_along(labels) else which(!core_finite_columns(x))
   found <- lapply(suspect, function(j) {
     rows <- missing_in_column(if (is_matrix) x[, j] else .subset2(x, j))
     if (length(rows) > 0 && na_action != "omit") {
@@ -144,7 +144,7 @@ incomplete_rows <- function(x, na_action, arg = "x", positions = NULL) {
 #' @noRd
 missing_in_column <- function(column) {
   numeric <- is.double(column) && !inherits(column, "integer64")
-  if (if (numeric) is.finite(sum(unclass(column))) else !anyNA(column)) {
+  if (if (numeric) core_finite_columns(list(column)) else !anyNA(column)) {
     return(integer())
   }
   cells <- which(if (numeric) !is.finite(unclass(column)) else is.na(column))

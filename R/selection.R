@@ -54,6 +54,7 @@ augment.detpick_selection <- function(x, data, ...) {
 #' @param values A vector with one value per row.
 #' @noRd
 add_column <- function(data, n, name, values) {
+  if (is.na(n)) refuse("A design on a region has no table to augment. Use {.fn as.data.frame}.")
   data <- as_table(data, "data")
   if (nrow(data) != n) {
     refuse("{.arg data} has {nrow(data)} row{?s}, but the result was computed from {n}.")

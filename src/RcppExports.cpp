@@ -642,6 +642,29 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_finite_columns
+Rcpp::LogicalVector core_finite_columns(const Rcpp::List& columns, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_finite_columns(SEXP columnsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_finite_columns(columns, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_bind_columns
+Rcpp::NumericMatrix core_bind_columns(const Rcpp::List& columns, int rows, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_bind_columns(SEXP columnsSEXP, SEXP rowsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_bind_columns(columns, rows, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_pick_variables
 Rcpp::List core_pick_variables(SEXP x, SEXP y, const Rcpp::List& outcome, SEXP assign, SEXP covariates, const Rcpp::List& options, const Rcpp::List& settings);
 RcppExport SEXP _detpick_core_pick_variables(SEXP xSEXP, SEXP ySEXP, SEXP outcomeSEXP, SEXP assignSEXP, SEXP covariatesSEXP, SEXP optionsSEXP, SEXP settingsSEXP) {
@@ -780,6 +803,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_dpp_log_probs", (DL_FUNC) &_detpick_core_dpp_log_probs, 4},
     {"_detpick_core_dpp_designs", (DL_FUNC) &_detpick_core_dpp_designs, 6},
     {"_detpick_core_effective_dimensions", (DL_FUNC) &_detpick_core_effective_dimensions, 4},
+    {"_detpick_core_finite_columns", (DL_FUNC) &_detpick_core_finite_columns, 2},
+    {"_detpick_core_bind_columns", (DL_FUNC) &_detpick_core_bind_columns, 3},
     {"_detpick_core_pick_variables", (DL_FUNC) &_detpick_core_pick_variables, 7},
     {"_detpick_core_pick_variants", (DL_FUNC) &_detpick_core_pick_variants, 9},
     {"_detpick_core_find_ld_flaw", (DL_FUNC) &_detpick_core_find_ld_flaw, 2},

@@ -30,13 +30,11 @@ using namespace detpick;
 
 // For each column, whether it is of type double and finite throughout.
 // [[Rcpp::export(rng = false)]]
-Rcpp::LogicalVector core_finite_columns(const Rcpp::List& columns, const Rcpp::List& settings) {
-  Context context = make_context(settings);
+Rcpp::LogicalVector core_finite_columns(const Rcpp::List& columns) {
   Rcpp::LogicalVector finite(columns.size());
   for (Index j = 0; j < columns.size(); ++j) {
     const SEXP column = columns[j];
     if (TYPEOF(column) != REALSXP || Rf_inherits(column, "integer64")) continue;
-    context.check();
     // Zero times a value is zero, unless the value is infinite or not a number.
     finite[j] = (0.0 * map_vector(column)).sum() == 0;
   }

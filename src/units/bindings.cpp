@@ -10,4 +10,5 @@
 #include "bind_region.cpp"
 #include "bind_runtime.cpp"
 #include "bind_sampling.cpp"
+#include "bind_table.cpp"
 #include "bind_variables.cpp"
