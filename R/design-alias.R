@@ -122,17 +122,21 @@ plot.detpick_alias <- function(x, type = c("correlation", "alias"), ...) {
 omitted_columns <- function(experiment, omitted) {
   coded <- experiment$coded
   encoding <- coded$encoding
+  none <- coded$matrix[, 0, drop = FALSE]
   if (is.null(omitted)) {
-    return(coded$matrix[, 0, drop = FALSE])
+    return(none)
   }
   if (!rlang::is_formula(omitted, lhs = FALSE)) {
     refuse("{.arg omitted} must be a one-sided formula, such as {.code ~ a:b}.")
   }
-  own <- encoding$terms[[2]]
   intercept <- as.double(has_intercept(encoding))
-  whole <- sum_call(list(call("(", own), call("(", omitted[[2]]), intercept))
-  whole <- coded_model(experiment, rlang::new_formula(NULL, whole, environment(omitted)))
+  whole <- sum_call(list(call("(", encoding$terms[[2]]), call("(", omitted[[2]]), intercept))
+  whole <- rlang::new_formula(NULL, whole, environment(omitted))
   known <- attr(encoding$terms, "term.labels")
+  if (!"." %in% all.vars(whole) && all(labels(stats::terms(whole)) %in% known)) {
+    return(none)
+  }
+  whole <- coded_model(experiment, whole)
   whole$matrix[, whole$encoding$assign %in% which(!whole$encoding$labels %in% known), drop = FALSE]
 }
 
