@@ -16,7 +16,7 @@ namespace {
 // Under a greedy design that is still singular, on columns of unit size.
 constexpr double kSparseRidge = 1e-4;
 // Of the work that dense rows of the same size would get.
-constexpr double kSparseWorkShare = 0.04;
+constexpr double kSparseWorkShare = 0.03;
 
 class SparseCriterion final : public Objective {
  public:

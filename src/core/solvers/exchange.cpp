@@ -13,7 +13,7 @@
 namespace detpick {
 namespace {
 
-// The candidates in order of their relaxed gradients, as far as a shortlist can need them.
+// The candidates of highest relaxed gradient, which every round's shortlist holds.
 struct Ranking {
   // An exact design's gradients stray from the relaxed ones by about d / k, so candidates further
   // from their price than that are left to the final check.
@@ -22,7 +22,7 @@ struct Ranking {
     Vector gradient = relaxation.relative_gradient;
     const double reach = 1.2 * static_cast<double>(d) / static_cast<double>(problem.picks());
     const Index near = (gradient.array() > 1 - reach).count() - size_of(relaxation.support);
-    points =
+    const Index points =
         std::max(400 + 10 * d, problem.blocks.split() ? tuning::kSplitPlotShortlist
                                                       : std::min(near, tuning::kLongShortlist));
     // Candidates tie in their thousands on a grid, and the first by position lie on one side of it.
@@ -31,14 +31,16 @@ struct Ranking {
     const Index usable = (gradient.array() > -kInfinity).count();
     // Copies can make any number of candidates one point, so take more until there are enough.
     for (Index count = 2 * points + size_of(relaxation.support);; count *= 8) {
-      candidates = top_indices(gradient, std::min(count, usable));
-      complete = count >= usable;
-      if (complete || Shortlist(problem, {}, candidates, points).size() >= points) return;
+      const Shortlist taken(problem, relaxation.support,
+                            top_indices(gradient, std::min(count, usable)), points);
+      if (taken.complete() && count < usable) continue;
+      candidates = taken.members().first;
+      complete = taken.complete();
+      return;
     }
   }
 
   Indices candidates;
-  Index points;   // how many a shortlist takes
   bool complete;  // no usable candidate is left out
 };
 
@@ -95,7 +97,7 @@ Design exchange_search(Problem problem, Relaxation& relaxation, const Indices& s
     for (const IteratedSearch& search : searches) {
       required = sorted_union(std::move(required), search.current.candidates);
     }
-    const Shortlist shortlist(problem, required, ranking.candidates, ranking.points);
+    const Shortlist shortlist(problem, required, ranking.candidates, size_of(ranking.candidates));
     const Guide guide(shortlist, relaxation, random);
     const double worth = std::clamp((best.loss - relaxation.bound) / tuning::kSmallGap, 0.1, 1.0);
     const auto confirmations =
@@ -109,7 +111,7 @@ Design exchange_search(Problem problem, Relaxation& relaxation, const Indices& s
     const bool failed = found.candidates.empty() && !std::isfinite(best.loss);
     if (failed) found = priced_greedy_search(problem, relaxation, context);
     if (!found.candidates.empty() && (found.loss < best.loss - 1e-11 || best.candidates.empty())) {
-      const bool complete = ranking.complete && shortlist.complete() && !failed;
+      const bool complete = ranking.complete && !failed;
       found = polisher.polish(found.candidates, goal(), complete ? &shortlist : nullptr);
       relaxation.bound = std::max(relaxation.bound, polisher.bound);
       for (IteratedSearch& search : searches) search.current = found;

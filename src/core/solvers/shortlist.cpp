@@ -84,13 +84,18 @@ Shortlist::Shortlist(const Problem& problem, const Indices& required, const Indi
   }
 }
 
-Runs Shortlist::to_points(const Indices& candidates) const {
+std::pair<Indices, Indices> Shortlist::members() const {
   Indices listed, owner;
   for (Index point = 0; point < size(); ++point) {
     listed.push_back(candidate(point));
     listed.insert(listed.end(), members_[point].second.begin(), members_[point].second.end());
     owner.resize(listed.size(), point);
   }
+  return {listed, owner};
+}
+
+Runs Shortlist::to_points(const Indices& candidates) const {
+  const auto [listed, owner] = members();
   Runs runs(candidates.size());
   for (const auto& [at, run] : shared_indices(listed, candidates)) runs[run] = owner[at];
   return runs;

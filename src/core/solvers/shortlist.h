@@ -27,6 +27,8 @@ class Shortlist {
   Index block_of(Index run) const { return block_of_run_[run]; }
   Index block_count() const { return std::max<Index>(blocks_.count(), 1); }
 
+  // Every point's candidates, and the point of each.
+  std::pair<Indices, Indices> members() const;
   // The candidates must be in the shortlist.
   Runs to_points(const Indices& candidates) const;
   Indices to_candidates(const Runs& runs) const;
