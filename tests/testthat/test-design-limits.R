@@ -77,7 +77,7 @@ test_that("a budget holds in greedy designs, in blocks, for groups and under dra
     expect_equal(design$cost, sum(price[design$rows]))
     expect_lte(design$cost, 60)
     expect_identical(design$k, length(design$rows))
-    expect_gt(design$efficiency, 0)
+    expect_gt(design$efficiency, 0.5)
   }
 })
 
@@ -160,4 +160,16 @@ test_that("coresets and shards refuse budgets and quotas that cross", {
   pieces <- shards(split(field, field$site))
   expect_refusal(pick_design(pieces, 6, curve, quotas = margins), "do not cover quotas that cross")
   expect_refusal(pick_design(pieces, model = curve, cost = 1, budget = 6), "cover `cost` and `budget`")
+})
+
+test_that("the search changes the counts of cells under exact margins", {
+  withr::local_seed(2)
+  x <- matrix(rnorm(36 * 3), 36)
+  layout <- expand.grid(site = 1:6, year = 1:6)
+  # One row per site and per year is a permutation, which no single exchange can leave.
+  orders <- as.matrix(expand.grid(rep(list(1:6), 6)))
+  orders <- orders[rowSums(2^orders) == 126 & rowSums(orders) == 21, ]
+  best <- min(apply(orders, 1, function(site) criterion_value(crossprod(x[site + 6 * 0:5, ]), "A")))
+  margins <- lapply(layout, quota, exactly = 1)
+  expect_equal(pick_design(x, 6, criterion = "A", quotas = margins)$value, best)
 })

@@ -43,6 +43,8 @@ class LinearLimits final : public FeasibleSet {
 
   const Terms& terms() const { return *shared_; }
   bool has_budget() const { return shared_->budget < kInfinity; }
+  // The budget, and an allowance for round-off.
+  double most_cost() const;
   // One weight for each of these cells, between the given bounds.
   Program program(const std::vector<int>& cells, Vector least, Vector most) const;
   Solution solve(const VectorView& scores) const;

@@ -6,6 +6,7 @@
 #include "core/constraints/intersection.h"
 #include "core/linalg/tall.h"
 #include "core/solvers/greedy.h"
+#include "core/solvers/oscillation.h"
 #include "core/solvers/priced_greedy.h"
 #include "core/solvers/tabu.h"
 #include "core/solvers/tuning.h"
@@ -143,7 +144,12 @@ class Episode {
 
   // Exchanges, and then interchanges between blocks.
   void search(const Objective& objective, TabuPlan plan, Runs& runs) {
+    const bool oscillating = guide_.prices.size() > 0 && blocks_.count() == 0 &&
+                             plan.patience > 0 && !objective.is_maximum && !objective.is_linear;
+    if (oscillating) plan.patience = 0;
     work += tabu_search(shortlist_, objective, plan, runs, random_, context_);
+    if (oscillating)
+      work += oscillate(shortlist_, objective, guide_.prices, plan.work, runs, random_, context_);
     // Where an exchange can reach any point, only a quick interchange is worth its time.
     const bool scarce = !blocks_.limits_per_block && shortlist_.feasible().limits.uses == 1;
     const bool quick = !blocks_.split() && !objective.is_maximum && !objective.is_linear;
@@ -166,10 +172,6 @@ class Episode {
       plan.bias = random_shares(plan.bias.size(), 1).array().pow(tuning::kWildPower);
       plan.order = all_indices(picks_);
       random_.shuffle(plan.order);
-    }
-    if (guide_.prices.size() > 0 && blocks_.count() == 0) {
-      const double thrift = kMostThrift * random_.uniform();
-      plan.bias.head(size).array() *= gather(guide_.prices, plan.pool).array().pow(-thrift);
     }
     return fill_greedily(shortlist_, objective_, plan, runs, context_);
   }

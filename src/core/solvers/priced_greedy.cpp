@@ -16,17 +16,23 @@ namespace {
 constexpr double kLowestPrice = 1e-3;  // of the mean: a cell that a quota forces can be free
 constexpr int kSpanningAttempts = 20;
 
-Design completed_span(Problem& problem, const LinearLimits& feasible, Context& context) {
+Design completed_span(Problem& problem, const LinearLimits& feasible, const Relaxation& relaxation,
+                      Context& context) {
   const Indices all = all_indices(problem.size());
   const Matrix directions = problem.objective->directions(problem.candidates->points(all));
+  Vector weights = Vector::Zero(problem.size());
+  for (Index i = 0; i < relaxation.weights.size(); ++i) {
+    weights[relaxation.support[i]] = relaxation.weights[i];
+  }
   Random random(0, 0);
   for (int attempt = 0; attempt < kSpanningAttempts; ++attempt) {
-    // The cheapest come first, and then ever less strictly so.
+    // The relaxed design comes first. Then the cheapest, and ever less strictly so.
     Vector preference(problem.size());
     for (const Index c : all) {
       const double cost = feasible.has_budget() ? feasible.terms().cost[feasible.cell_of(c)] : 1;
-      preference[c] =
-          problem.usable(c) ? -cost * (1 + 0.1 * attempt * random.uniform()) : -kInfinity;
+      const double liking =
+          attempt == 0 ? weights[c] : -cost * (1 + 0.1 * (attempt - 1) * random.uniform());
+      preference[c] = problem.usable(c) ? liking : -kInfinity;
     }
     const std::shared_ptr<FeasibleSet> spanning = feasible.clone();
     spanning->limits.lower.assign(all.size(), 0);
@@ -34,7 +40,7 @@ Design completed_span(Problem& problem, const LinearLimits& feasible, Context& c
       spanning->limits.lower[c] = 1;
     }
     const WholePicks picks = find_selection(*spanning, preference, context);
-    if (!picks.found && !picks.impossible) break;
+    if (!picks.found && !picks.impossible && attempt > 0) break;
     if (!picks.found) continue;
     const Objective& objective = *problem.objective;
     const Matrix runs = problem.in_blocks(problem.candidates->points(picks.candidates));
@@ -91,7 +97,8 @@ Design priced_greedy_search(Problem problem, const Relaxation& relaxation, Conte
     if (std::isfinite(design.loss)) return design;
   }
   // A selection knows nothing of whole plots.
-  return problem.blocks.split() ? Design() : completed_span(problem, *feasible, context);
+  return problem.blocks.split() ? Design()
+                                : completed_span(problem, *feasible, relaxation, context);
 }
 
 Indices beyond_span(const Problem& problem, const Matrix& runs, Context& context) {

@@ -9,10 +9,6 @@
 
 namespace detpick {
 
-// A refill ranks by gain / price^t, for a random t up to this. Low ones trade several cheap runs
-// for a dear one, and high ones the reverse.
-constexpr double kMostThrift = 1.5;
-
 bool has_linear_limits(const FeasibleSet& feasible);
 // The idle run's point, or kNone.
 Index idle_point(const Shortlist& shortlist);
