@@ -9,16 +9,10 @@
 #' @noRd
 solve_diverse <- function(problem, method, control) {
   features <- problem$features
-  above_rank <- function() {
-    if (!isTRUE(problem$spread)) {
-      return(solve_above_rank(problem, method, control))
-    }
-    problem$features <- spread_features(features, problem$k, control)
-    c(solve_diverse(problem, method, control), problem["features"])
-  }
+  given <- problem
   if (counts_within_span(features)) problem$features <- without_barred_rows(problem)
   if (is_explicit(features) && problem$k > ncol(features$matrix)) {
-    return(above_rank())
+    return(pass_rank(given, method, control))
   }
   found <- search_volume(problem, method, control)
   if (found$rank == problem$k) {
@@ -29,14 +23,26 @@ solve_diverse <- function(problem, method, control) {
     return(solve_narrower(problem, method, control))
   }
   rank <- free_rank(problem, found, control)
-  if (rank > 0 && passes_rank(problem)) {
-    return(above_rank())
+  if (rank > 0 && may_pass_rank(problem)) {
+    return(pass_rank(given, method, control))
   }
   # An indefinite matrix also runs out of positive gains, and was tested only in blocks.
   if (features$kernel == "precomputed") {
     check_kernel_matrix(features$matrix, whole_psd_rows, features$ridge, control)
   }
   refuse_above_rank(problem$k, rank, features)
+}
+
+#' Pick more rows than the rank of the features: spread them, or make a design
+#' @inheritParams solve_diverse
+#' @noRd
+pass_rank <- function(problem, method, control) {
+  if (isTRUE(problem$spread)) {
+    problem$features <- spread_features(problem$features, problem$k, control)
+    return(c(solve_diverse(problem, method, control), problem["features"]))
+  }
+  if (counts_within_span(problem$features)) problem$features <- without_barred_rows(problem)
+  solve_above_rank(problem, method, control)
 }
 
 #' The kernel's rank, up to `k`. It refuses if only `keep` or the quotas made the picks singular.
@@ -54,7 +60,7 @@ free_rank <- function(problem, found, control) {
 #' May `k` exceed the rank where that is below the number of features?
 #' @inheritParams solve_diverse
 #' @noRd
-passes_rank <- function(problem) {
+may_pass_rank <- function(problem) {
   features <- problem$features
   counts_within_span(features) || (is_explicit(features) && isTRUE(problem$spread))
 }

@@ -29,7 +29,7 @@ diverse_source <- function(x, model, kernel) {
   if (is_distances(x)) {
     return(check_distances(x, model, kernel))
   }
-  if (!is.null(model) || identical(kernel, "precomputed") || min(dim(x)) == 0) {
+  if (any(!is.null(model), identical(kernel, "precomputed"), dim(x) == 0)) {
     return(as_table(x))
   }
   for (class in c("CsparseMatrix", "generalMatrix", "dMatrix")) x <- methods::as(x, class)
@@ -51,10 +51,11 @@ check_distances <- function(x, model, kernel) {
   if (!all(is.finite(range(0, x))) || min(0, x) < 0) {
     at <- which(!is.finite(x) | x < 0)[[1]]
     ends <- cumsum(as.double(rev(seq_len(attr(x, "Size") - 1))))
-    first <- which(ends >= at)[[1]]
+    pair <- which(ends >= at)[[1]]
+    pair[[2]] <- as.integer(attr(x, "Size") - ends[[pair]] + at)
     refuse(
-      "The distance between rows {first} and {attr(x, 'Size') - ends[[first]] + at} of {.arg x} is
-       {x[[at]]}. Distances must be finite and not negative.",
+      "The distance between rows {pair[[1]]} and {pair[[2]]} of {.arg x} is {x[[at]]}.
+       Distances must be finite and not negative.",
       "detpick_missing_values"
     )
   }

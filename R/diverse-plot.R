@@ -3,7 +3,7 @@
 #' @param x A result of [pick_diverse()].
 #' @param which One or both of `"map"`, the picks among a sample of the other rows on their first
 #'   two principal components, and `"gains"`, what each pick adds to the log determinant. Gains that
-#'   fall steeply mean that further picks are near-copies of earlier ones.
+#'   fall far below the first mean that those picks are near-copies of earlier ones.
 #' @param ... Graphical parameters for [plot()].
 #' @return `x`, invisibly.
 #' @examples
@@ -88,7 +88,7 @@ plot_map <- function(x, points, numbered, ...) {
   picks <- points[seq_len(x$k), , drop = FALSE]
   plot_with(list(
     x = points, pch = 16, cex = 0.5, col = "grey75", xlab = labels[[1]], ylab = labels[[2]],
-    main = "Picks among the other rows"
+    main = "Picks and other rows"
   ), ...)
   key <- c(
     if (numbered) "Numbered in order", if (x$kept > 0) "Triangles are kept",

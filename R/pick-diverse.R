@@ -55,7 +55,7 @@
 #' @param method `"exchange"` or `"greedy"`.
 #' @param bandwidth For `"rbf"`, the length scale h. The default is a third of the gap that `k`
 #'   well-spread rows can keep between them, so it shrinks as `k` grows. A larger one moves the
-#'   picks toward the edge of the data.
+#'   picks toward the edge of the data, and gives diversity more weight against `quality`.
 #' @param ridge A number added to the diagonal of the similarities.
 #' @param group A one-sided formula such as `~ school`, or a vector with one label per row. Then `k`
 #'   whole groups are picked, for the determinant of all their rows. Quotas count groups, `keep`

@@ -68,7 +68,7 @@ plot_sample_balance <- function(x, ...) {
   plot_with(list(
     x = shifts[shown], y = seq_along(shown), type = "n", yaxt = "n", ylab = "",
     xlim = c(-1.1, 1.1) * max(abs(shifts), chance), ylim = c(0.5, length(shown) + 0.5),
-    xlab = "Sample mean less table mean, in SDs", main = "Balance"
+    xlab = "Shift of the mean, in SDs", main = "Balance"
   ), ...)
   graphics::rect(-chance, -most, chance, 2 * most, col = "grey90", border = NA)
   graphics::abline(v = 0, col = "grey50")

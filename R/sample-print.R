@@ -86,7 +86,8 @@ regression_line <- function(x) {
     if (!is.na(x$relative_error)) {
       paste(
         "excess error about", format(signif(x$relative_error, 2)), "times a random sample's,",
-        "assuming that half of the residual variance is smooth misfit. With more noise, expect less gain"
+        "assuming that half of the residual variance is smooth misfit.",
+        "With more noise, expect less gain"
       )
     },
     if (x$random_failures > 0) {

@@ -55,7 +55,8 @@ learn_features <- function(survey, control) {
   ))
   if (length(parts) == 0) refuse("Every row has a missing or infinite value.")
   sample <- do.call(rbind, lapply(parts, `[[`, "sample"))
-  if (spread) sample <- rbind(sample, encode_rows(model, survey$examples, "x"))
+  examples <- if (spread) survey$examples
+  if (NROW(examples) > 0) sample <- rbind(sample, encode_rows(model, examples, "x"))
   if (standardize) {
     scaling <- encoding$scaling <- learn_scaling(pooled_spread(parts), model)
     sample <- core_standardize(sample, scaling$columns, scaling$centres, scaling$scales)

@@ -139,6 +139,16 @@ if (wanted("spread")) {
   compare_spread("Letters, k = 300", scale(LetterRecognition[-1]), 300)
   compare_spread("Letters, k = 3000", scale(LetterRecognition[-1]), 3000)
   compare_spread("Cube(2e4, 16), k = 3000", cube(2e4, 16), 3000)
+  from <- sample(c(1:5e4, sample(5e4, 25000, TRUE)))
+  embeddings <- unit_rows(5e4, 128)[from, ]
+  found <- time_median(function() pick_diverse(embeddings, 2000, kernel = "cosine"))
+  report(
+    "U(5e4, 128) and copies, k = 2000",
+    seconds = found$seconds, copies = sum(duplicated(from[found$value$rows]))
+  )
+  x <- cube(2e4, 16)
+  seconds <- system.time(mb <- peak_memory(function() pick_diverse(x, 1e4)))[["elapsed"]]
+  report("Cube(2e4, 16), k = 10000", seconds = seconds, mb = mb)
   sparse <- Matrix::rsparsematrix(5e4, 3e4, nnz = 1.9e6, rand.x = stats::rexp)
   run <- function() pick_diverse(sparse, 100, kernel = "cosine")
   report("Sparse(5e4, 3e4), k = 100", seconds = time_median(run)$seconds, mb = peak_memory(run))
