@@ -101,7 +101,8 @@ hard_by_stratum <- function(hard, depth) {
 #' @noRd
 check_variance_ratios <- function(ratio, depth, split, k) {
   if (depth == 1) {
-    ratio <- check_number(ratio %||% if (split) 1 else Inf, 0, infinite = TRUE, arg = "variance_ratio")
+    ratio <- ratio %||% if (split) 1 else Inf
+    ratio <- check_number(ratio, 0, infinite = TRUE, arg = "variance_ratio")
     # Below this the blocks change no digit of the result.
     return(max(ratio, 1e-16 / k))
   }
@@ -141,7 +142,8 @@ split_plots <- function(hard, plot_of_block, x, rows) {
   held <- lapply(seq_along(hard), function(depth) unique(unlist(hard[seq_len(depth)])))
   lapply(which(lengths(held) > 0), function(depth) {
     factors <- held[[depth]]
-    list(plot = plot_of_block[[depth]], factors = factors, setting = plot_settings(factors, x, rows))
+    setting <- plot_settings(factors, x, rows)
+    list(plot = plot_of_block[[depth]], factors = factors, setting = setting)
   })
 }
 

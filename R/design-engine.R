@@ -45,7 +45,8 @@ check_provable <- function(problem, method) {
     refuse(c(
       paste0("No proof is offered with ", obstacle, "."),
       i = "Proofs cover the exchange method for D, A, C and V without blocks. Without
-           {.code prove = TRUE}, {.code $efficiency} still bounds how far the design is from the best."
+           {.code prove = TRUE}, {.code $efficiency} still bounds how far the design is from the
+           best."
     ), "detpick_no_proof")
   }
 }

@@ -59,8 +59,8 @@ design_problem <- function(x, k, spec, control, fractional = FALSE, built = NULL
 }
 
 #' Add the limits on a problem's runs, or say why they cannot be met
-#' @param problem A list with `spec`, `k` (`NULL` if a budget decides it), `keep`, `rows`, `replace`,
-#'   `blocks`, and a `matrix` with one row per candidate.
+#' @param problem A list with `spec`, `k` (`NULL` if a budget decides it), `keep`, `rows`,
+#'   `replace`, `blocks`, and a `matrix` with one row per candidate.
 #' @inheritParams design_problem
 #' @return It, with `k`, `picks`, `budget`, `excluded` and `quotas`.
 #' @noRd
@@ -124,7 +124,9 @@ check_replace <- function(replace, blocked) {
   if (blocked && (is.null(replace) || is.character(replace))) {
     return(replace)
   }
-  if (is.character(replace)) refuse('{.code replace = "blocks"} needs {.arg blocks}, the block sizes.')
+  if (is.character(replace)) {
+    refuse('{.code replace = "blocks"} needs {.arg blocks}, the block sizes.')
+  }
   check_flag(replace %||% FALSE, arg = "replace")
 }
 

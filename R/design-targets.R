@@ -52,7 +52,7 @@ combination_rows <- function(target, columns) {
   target <- as.matrix(target)
   given <- rownames(target)
   at <- match_columns(given, columns)
-  if (length(at) > 0 && !anyNA(at) && !anyDuplicated(at) && !anyDuplicated(columns)) {
+  if (all(length(at) > 0, !anyNA(at), !anyDuplicated(at), !anyDuplicated(columns))) {
     # Named coefficients may leave out those that are zero.
     rows <- matrix(0, ncol(target), length(columns))
     rows[, at] <- t(target)

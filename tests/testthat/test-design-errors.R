@@ -24,7 +24,10 @@ test_that("the design engine's refusals name their cause", {
     pick_design(grid, 12, blocks = c(6, 6), hard_to_change = "a", variance_ratio = Inf),
     pick_design(grid, 12, blocks = c(6, 6), hard_to_change = c("a", "b")),
     pick_design(grid, 12, blocks = c(10, 2), hard_to_change = "a"),
-    pick_design(grid, 12, ~ a * b + I(a^2) * I(b^2), blocks = nested, hard_to_change = list("a", "b")),
+    pick_design(
+      grid, 12, ~ a * b + I(a^2) * I(b^2),
+      blocks = nested, hard_to_change = list("a", "b")
+    ),
     pick_design(grid, 26, blocks = rep(2, 13), hard_to_change = "a"),
     pick_design(grid, 6, criterion = "G", control = pick_control(prove = TRUE)),
     pick_design(grid, 6, blocks = c(3, 3), control = pick_control(prove = TRUE)),
