@@ -123,7 +123,7 @@ exact_rule <- function(region, encoding, most) {
   continuous <- names %in% factors_of_kind(region, "continuous")
   conditioned <- seq_along(names) %in% unlist(lapply(region$where, factors_in, names))
   used <- names %in% c(encoding$variables, region$mixture) | conditioned
-  if (any(conditioned & continuous) || 2^(sum(used) - 1) > most) {
+  if (any(conditioned & continuous) || 2^sum(used) > most) {
     return(NULL)
   }
   rules <- Map(factor_rule, region$factors, factor_degrees(region, encoding))

@@ -160,11 +160,12 @@ symmetric_dual <- function(basis, fixed, targets, k) {
   at <- symmetric_designs(basis, fixed, targets, k)
   slope <- function(scores) {
     point <- at(scores)
-    point$weights * (sum(point$weights * point$gradients) / k - point$gradients)
+    2 * scores * (sum(point$weights * point$gradients) - k * point$gradients) / sum(scores^2)
   }
-  scores <- numeric(ncol(basis$squared) + 1)
+  # Good designs have most of their runs near the vertices.
+  scores <- seq_len(ncol(basis$squared) + 1) / (ncol(basis$squared) + 1)
   if (length(scores) > 1) {
-    settings <- list(reltol = 1e-16, fnscale = 1 / ncol(fixed))
+    settings <- list(reltol = 1e-16, maxit = 500)
     loss <- function(scores) at(scores)$loss
     scores <- stats::optim(scores, loss, slope, method = "BFGS", control = settings)$par
   }
@@ -176,7 +177,7 @@ symmetric_dual <- function(basis, fixed, targets, k) {
   list(log_bound = top - log(most), gap = best$loss - top + log(most))
 }
 
-#' The loss of a symmetric design and its dual H, as a function of the logs of the sets' weights
+#' The loss of a symmetric design and its dual H, as a function of the roots of the sets' weights
 #'
 #' The information is a block for the intercept and the squares, which are `even`, and a diagonal
 #' for the products, which are `odd`. The fixed information and the targets are made symmetric too.
@@ -200,7 +201,7 @@ symmetric_designs <- function(basis, fixed, targets, k) {
   given <- averaged(fixed)
   wanted <- if (!is.null(targets)) averaged(targets)
   function(scores) {
-    weights <- exp(scores - max(scores)) + 1e-9
+    weights <- scores^2 + 1e-12 * sum(scores^2)
     weights <- k * weights / sum(weights)
     root <- chol.default(drop(weights %*% entries)[kind] + given$even)
     inverse <- chol2inv(root)

@@ -49,6 +49,19 @@ test_that("the bound by symmetry agrees with the three-level grid", {
   expect_bound_meets_grid(cube(5), (grid - 3) / 2, 9, quadratic(5), prior = 1:21, slack = 0.1)
 })
 
+test_that("the bound by symmetry is sharp in many factors", {
+  # Kiefer (1961) gives the optimal means of a square, and of a product of two.
+  m <- 20
+  root <- sqrt(4 * m^2 + 12 * m + 17)
+  one <- (m + 3) * (2 * m^2 + 3 * m + 7 + (m - 1) * root) / (4 * (m + 1) * (m + 2)^2)
+  two <- (m + 3) * (4 * m^3 + 8 * m^2 + m - 5 + (2 * m^2 + m + 3) * root) /
+    (8 * (m + 2)^3 * (m + 1))
+  squares <- (m - 1) * log(one - two) + log(one + (m - 1) * two - m * one^2)
+  best <- exp((m * log(one) + choose(m, 2) * log(two) + squares) / 231)
+  design <- pick_design(cube(m), 280, quadratic(m), control = pick_control(time_limit = 0))
+  expect_equal(1 / (280 * design$bound), best, tolerance = 1e-6)
+})
+
 test_that("with blocks it is the table's bound", {
   grid <- expand.grid(x1 = -1:1, x2 = -1:1)
   for (ratio in c(1, Inf)) {
@@ -83,4 +96,20 @@ test_that("weights find the known optima off any grid", {
   # Kiefer and Wolfowitz: the least largest variance is the number of parameters.
   worst <- design_weights(cube(2), model = quadratic(2), criterion = "G")
   expect_equal(worst$value, 6, tolerance = 1e-3)
+})
+
+test_that("no weights beat the bound on random cut regions, for any criterion", {
+  set.seed(1)
+  square <- expand.grid(x1 = -25:25 / 25, x2 = -25:25 / 25)
+  terms <- c("x1:x2", "I(x1^2)", "I(x2^2)", "I(x1^3)", "I(x1^2 * x2)", "I((x1 + x2)^4)")
+  for (criterion in c("D", "A", "E", "T", "V", "G")) {
+    cut <- rnorm(3)
+    where <- ~ cut[[1]] * x1 + cut[[2]] * x2 + cut[[3]] * x1 * x2 <= 0.4
+    grid <- square[eval(where[[2]], square), ]
+    model <- reformulate(c("x1", "x2", sample(terms, 3)))
+    target <- if (criterion %in% c("V", "G")) grid[sample(nrow(grid), 30), ]
+    expect_bound_meets_grid(cube(2, where = where), grid, 8, model,
+      criterion = criterion, target = target, slack = 0.15
+    )
+  }
 })

@@ -13,7 +13,7 @@ constexpr double kLargeWork = 3e7;
 constexpr Index kFewParameters = 36;
 // Hot sweeps of one pass, per parameter and at most. They are cut short past this much work.
 constexpr double kSweepsPerParameter = 3.6;
-constexpr double kMostSweeps = 160;
+constexpr double kMostSweeps = 150;
 constexpr double kLeastSweeps = 4;
 constexpr double kPassWork = 5e8;
 // The first temperature, in units of a parameter's share of the loss. Fitted to quadratic models.
