@@ -201,8 +201,8 @@ core_effective_dimensions <- function(x, prior, shares, settings) {
     .Call(`_detpick_core_effective_dimensions`, x, prior, shares, settings)
 }
 
-core_finite_columns <- function(columns, settings) {
-    .Call(`_detpick_core_finite_columns`, columns, settings)
+core_finite_columns <- function(columns) {
+    .Call(`_detpick_core_finite_columns`, columns)
 }
 
 core_bind_columns <- function(columns, rows, settings) {

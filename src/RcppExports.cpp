@@ -643,13 +643,12 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_finite_columns
-Rcpp::LogicalVector core_finite_columns(const Rcpp::List& columns, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_finite_columns(SEXP columnsSEXP, SEXP settingsSEXP) {
+Rcpp::LogicalVector core_finite_columns(const Rcpp::List& columns);
+RcppExport SEXP _detpick_core_finite_columns(SEXP columnsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type columns(columnsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_finite_columns(columns, settings));
+    rcpp_result_gen = Rcpp::wrap(core_finite_columns(columns));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -803,7 +802,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_dpp_log_probs", (DL_FUNC) &_detpick_core_dpp_log_probs, 4},
     {"_detpick_core_dpp_designs", (DL_FUNC) &_detpick_core_dpp_designs, 6},
     {"_detpick_core_effective_dimensions", (DL_FUNC) &_detpick_core_effective_dimensions, 4},
-    {"_detpick_core_finite_columns", (DL_FUNC) &_detpick_core_finite_columns, 2},
+    {"_detpick_core_finite_columns", (DL_FUNC) &_detpick_core_finite_columns, 1},
     {"_detpick_core_bind_columns", (DL_FUNC) &_detpick_core_bind_columns, 3},
     {"_detpick_core_pick_variables", (DL_FUNC) &_detpick_core_pick_variables, 7},
     {"_detpick_core_pick_variants", (DL_FUNC) &_detpick_core_pick_variants, 9},

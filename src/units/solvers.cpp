@@ -5,6 +5,7 @@
 #include "core/solvers/exchange.cpp"
 #include "core/solvers/greedy.cpp"
 #include "core/solvers/iterated_search.cpp"
+#include "core/solvers/oscillation.cpp"
 #include "core/solvers/polish.cpp"
 #include "core/solvers/priced_greedy.cpp"
 #include "core/solvers/relaxation.cpp"
