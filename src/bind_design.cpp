@@ -6,7 +6,6 @@
 #include <string>
 
 #include "bind_quotas.h"
-#include "core/candidates/idle_run.h"
 #include "core/design/pose_compound.h"
 #include "core/linalg/products.h"
 
@@ -104,21 +103,16 @@ CompoundProblem compound_of(const Rcpp::List& problem, Context& context) {
   return pose_compound(draws, group, context);
 }
 
-Problem finished(Problem problem) {
-  problem.candidates = with_idle_run(problem.candidates, *problem.feasible);
-  return problem;
-}
-
 Problem pose_problem(const Rcpp::List& problem, Context& context) {
-  if (is_compound(problem)) return finished(compound_of(problem, context));
-  return finished(pose(from_design_problem(problem), context));
+  if (is_compound(problem)) return compound_of(problem, context);
+  return pose(from_design_problem(problem), context);
 }
 
 // With the points of some model rows. For a compound problem, `runs` lists them under each draw.
 std::pair<Problem, Matrix> pose_with_runs(const Rcpp::List& problem, SEXP runs, Context& context) {
   if (!is_compound(problem)) {
     const PosedProblem posed = pose(from_design_problem(problem), context);
-    return {finished(posed), to_points(posed, runs)};
+    return {posed, to_points(posed, runs)};
   }
   const CompoundProblem posed = compound_of(problem, context);
   std::vector<MatrixMap> rows;
@@ -128,7 +122,7 @@ std::pair<Problem, Matrix> pose_with_runs(const Rcpp::List& problem, SEXP runs, 
     require_size(rows.back().cols(), posed.transforms.front().rows(), "runs");
   }
   require_size(size_of(rows), size_of(posed.transforms), "the list of runs");
-  return {finished(posed), posed.points_of(rows)};
+  return {posed, posed.points_of(rows)};
 }
 
 }  // namespace

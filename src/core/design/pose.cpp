@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/candidates/idle_run.h"
 #include "core/candidates/table.h"
 #include "core/linalg/decompositions.h"
 #include "core/linalg/products.h"
@@ -127,6 +128,7 @@ PosedProblem pose(const DesignRequest& request, Context& context) {
   table->anchors = request.basis.anchors;
   const CriterionPtr criterion = criterion_of(request, transform, false, context);
   PosedProblem problem{{table, criterion, request.feasible, request.blocks}, transform, criterion};
+  problem.candidates = with_idle_run(table, *request.feasible);
   if (request.blocks.count() > 0) {
     problem.pooled = std::make_shared<Problem>(pool_blocks(request, transform, context));
   }
@@ -138,11 +140,11 @@ Problem sparse_if_cheaper(const DesignRequest& request, const PosedProblem& prob
   const ColumnBasis& basis = request.basis;
   const Index d = dense.parameters;
   if (d < kFewestSparseColumns || problem.picks() < d || problem.blocks.count() > 0 ||
-      dense.is_maximum || dense.is_linear || dense.may_be_singular ||
-      basis.noise > kMostSparseNoise) {
+      problem.size() > request.x.rows() || dense.is_maximum || dense.is_linear ||
+      dense.may_be_singular || basis.noise > kMostSparseNoise) {
     return problem;
   }
-  const auto rows = SparseRows::from(request.x, basis.kept, basis.scale, d / kSparsity);
+  const auto rows = SparseTable::from(request.x, basis.kept, basis.scale, d / kSparsity);
   if (!rows) return problem;
   rows->anchors = rows->size() <= kMostSparseAnchors ? all_indices(rows->size()) : basis.anchors;
   const Matrix unwhiten =

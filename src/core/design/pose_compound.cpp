@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "core/candidates/idle_run.h"
 #include "core/candidates/table.h"
+#include "core/constraints/quotas.h"
 #include "core/linalg/decompositions.h"
 #include "core/linalg/products.h"
 #include "core/linalg/tall.h"
@@ -85,7 +87,9 @@ CompoundProblem pose_compound(const std::vector<DesignRequest>& draws, const Ind
   std::vector<std::shared_ptr<const Candidates>> tables;
   std::vector<CriterionPtr> criteria;
   Indices anchors;
-  for (const DesignRequest& draw : draws) {
+  for (DesignRequest draw : draws) {
+    // The limits are on the compound candidates, which get the idle run below.
+    draw.feasible = std::make_shared<Quotas>(draw.feasible->picks());
     const PosedProblem own = pose(draw, context);
     criteria.push_back(own.criterion);
     problem.transforms.push_back(own.transform);
@@ -98,7 +102,7 @@ CompoundProblem pose_compound(const std::vector<DesignRequest>& draws, const Ind
   }
   const auto candidates = std::make_shared<CompoundCandidates>(std::move(tables), problem.rows, d);
   candidates->anchors = sorted_union(anchors, {});
-  problem.candidates = candidates;
+  problem.candidates = with_idle_run(candidates, *draws.front().feasible);
   problem.objective = std::make_shared<Compound>(std::move(criteria), problem.rows);
   problem.feasible = draws.front().feasible;
   return problem;

@@ -20,7 +20,7 @@ constexpr double kSparseWorkShare = 0.03;
 
 class SparseCriterion final : public Objective {
  public:
-  SparseCriterion(std::shared_ptr<const SparseRows> sparse, CriterionPtr dense)
+  SparseCriterion(std::shared_ptr<const SparseTable> sparse, CriterionPtr dense)
       : rows(std::move(sparse)),
         criterion(std::move(dense)),
         fixed_(gram(criterion->model().fixed)) {
@@ -60,16 +60,16 @@ class SparseCriterion final : public Objective {
   }
 
   Vector gradient(const MatrixView& points, const Sensitivity& at) const override {
-    return rows->quadratic_forms(SparseRows::named_by(points), at.factor);
+    return rows->quadratic_forms(SparseTable::named_by(points), at.factor);
   }
   double fixed_gradient(const Sensitivity& at) const override {
     return fixed_.cwiseProduct(at.factor).sum();
   }
   Matrix hessian(const MatrixView& points, const Sensitivity& at) const override {
-    return criterion->hessian(rows->dense(SparseRows::named_by(points)), at.parts[0]);
+    return criterion->hessian(rows->dense(SparseTable::named_by(points)), at.parts[0]);
   }
   Matrix directions(const MatrixView& points) const override {
-    return criterion->directions(rows->dense(SparseRows::named_by(points)));
+    return criterion->directions(rows->dense(SparseTable::named_by(points)));
   }
   double work(Index points) const override {
     return criterion->exchange_cost * Objective::work(0) / 2 +
@@ -79,7 +79,7 @@ class SparseCriterion final : public Objective {
                                        Index room) const override;
   std::unique_ptr<Moves> exchanges() const override;
 
-  const std::shared_ptr<const SparseRows> rows;
+  const std::shared_ptr<const SparseTable> rows;
   const CriterionPtr criterion;
 
  private:
@@ -88,10 +88,10 @@ class SparseCriterion final : public Objective {
 
 // M^-1 and B = M^-1 W M^-1 under rank-one updates, and their quadratic forms on some points.
 struct SparseInverse {
-  void open(const SparseRows& sparse, const MatrixView& points, const Matrix& root,
+  void open(const SparseTable& sparse, const MatrixView& points, const Matrix& root,
             const Matrix& targets) {
     rows = &sparse;
-    which = SparseRows::named_by(points);
+    which = SparseTable::named_by(points);
     inverse = gram(root.transpose());
     leverage = rows->quadratic_forms(which, inverse);
     traced = targets.size() > 0;
@@ -122,7 +122,7 @@ struct SparseInverse {
     multiply(image, shrink * image, inverse, kSubtractTransposed);
   }
 
-  const SparseRows* rows = nullptr;
+  const SparseTable* rows = nullptr;
   Indices which;
   bool traced = false;
   Matrix inverse, weighted;
@@ -244,7 +244,8 @@ std::unique_ptr<Moves> SparseCriterion::exchanges() const {
 
 }  // namespace
 
-ObjectivePtr make_sparse_criterion(std::shared_ptr<const SparseRows> rows, CriterionPtr criterion) {
+ObjectivePtr make_sparse_criterion(std::shared_ptr<const SparseTable> rows,
+                                   CriterionPtr criterion) {
   return std::make_shared<SparseCriterion>(std::move(rows), std::move(criterion));
 }
 

@@ -1,4 +1,4 @@
-#include "core/candidates/sparse_rows.h"
+#include "core/candidates/sparse_table.h"
 
 #include <cmath>
 
@@ -7,15 +7,15 @@
 
 namespace detpick {
 
-std::shared_ptr<SparseRows> SparseRows::from(const MatrixView& x, const Indices& columns,
-                                             const Vector& scale, Index most) {
+std::shared_ptr<SparseTable> SparseTable::from(const MatrixView& x, const Indices& columns,
+                                               const Vector& scale, Index most) {
   Eigen::ArrayXi counts = Eigen::ArrayXi::Zero(x.rows());
   for (const Index column : columns) {
     counts += (x.col(column).array() != 0).cast<int>();
     if (counts[0] > most) return nullptr;
   }
   if (counts.maxCoeff() > most) return nullptr;
-  auto rows = std::make_shared<SparseRows>();
+  auto rows = std::make_shared<SparseTable>();
   rows->columns_ = size_of(columns);
   rows->positions_.setZero(counts.maxCoeff(), x.rows());
   rows->values_.setZero(counts.maxCoeff(), x.rows());
@@ -29,24 +29,24 @@ std::shared_ptr<SparseRows> SparseRows::from(const MatrixView& x, const Indices&
   return rows;
 }
 
-Matrix SparseRows::points(const Indices& which) const {
+Matrix SparseTable::points(const Indices& which) const {
   Matrix points = Matrix::Ones(size_of(which), 2);
   for (Index i = 0; i < points.rows(); ++i) points(i, 1) = static_cast<double>(which[i]);
   return points;
 }
 
-Indices SparseRows::named_by(const MatrixView& points) {
+Indices SparseTable::named_by(const MatrixView& points) {
   Indices which(points.rows());
   for (Index i = 0; i < points.rows(); ++i) which[i] = std::lround(points(i, 1) / points(i, 0));
   return which;
 }
 
-Vector SparseRows::scores(const Matrix& factor, Context& context) const {
+Vector SparseTable::scores(const Matrix& factor, Context& context) const {
   context.check();
   return quadratic_forms(all_indices(size()), factor);
 }
 
-Matrix SparseRows::dense(const Indices& which) const {
+Matrix SparseTable::dense(const Indices& which) const {
   Matrix rows = Matrix::Zero(size_of(which), columns_);
   for (Index i = 0; i < rows.rows(); ++i) {
     for (Index a = 0; a < width(); ++a) rows(i, positions_(a, which[i])) += values_(a, which[i]);
@@ -54,7 +54,7 @@ Matrix SparseRows::dense(const Indices& which) const {
   return rows;
 }
 
-void SparseRows::add_information(const MatrixView& runs, Matrix& information) const {
+void SparseTable::add_information(const MatrixView& runs, Matrix& information) const {
   const Indices which = named_by(runs);
   for (Index i = 0; i < runs.rows(); ++i) {
     const int* at = &positions_(0, which[i]);
@@ -66,7 +66,7 @@ void SparseRows::add_information(const MatrixView& runs, Matrix& information) co
   }
 }
 
-void SparseRows::dots(const Indices& which, const Vector& v, Vector& out) const {
+void SparseTable::dots(const Indices& which, const Vector& v, Vector& out) const {
   out.resize(size_of(which));
   // Most of the search is this loop, which is faster when its width is a constant.
   const auto multiply = [&](auto entries) {
@@ -86,7 +86,7 @@ void SparseRows::dots(const Indices& which, const Vector& v, Vector& out) const 
   multiply(width());
 }
 
-Vector SparseRows::quadratic_forms(const Indices& which, const Matrix& q) const {
+Vector SparseTable::quadratic_forms(const Indices& which, const Matrix& q) const {
   Vector forms(size_of(which));
   for (Index i = 0; i < forms.size(); ++i) {
     const int* at = &positions_(0, which[i]);
@@ -100,7 +100,7 @@ Vector SparseRows::quadratic_forms(const Indices& which, const Matrix& q) const 
   return forms;
 }
 
-Vector SparseRows::image(Index row, const Matrix& q) const {
+Vector SparseTable::image(Index row, const Matrix& q) const {
   Vector image = Vector::Zero(columns_);
   for (Index a = 0; a < width(); ++a) image += values_(a, row) * q.col(positions_(a, row));
   return image;

@@ -1,5 +1,5 @@
-#ifndef DETPICK_CANDIDATES_SPARSE_ROWS_H
-#define DETPICK_CANDIDATES_SPARSE_ROWS_H
+#ifndef DETPICK_CANDIDATES_SPARSE_TABLE_H
+#define DETPICK_CANDIDATES_SPARSE_TABLE_H
 
 #include "core/candidates/candidates.h"
 
@@ -7,11 +7,11 @@ namespace detpick {
 
 // Candidates whose rows are nearly all zero, as with factors of many levels. A point is just
 // (1, the candidate's number), and the "factor" that scores() takes is the matrix Q of z'Qz.
-class SparseRows final : public Candidates {
+class SparseTable final : public Candidates {
  public:
   // The rows of x[, columns] / scale. Null if one has more than `most` entries that are not zero.
-  static std::shared_ptr<SparseRows> from(const MatrixView& x, const Indices& columns,
-                                          const Vector& scale, Index most);
+  static std::shared_ptr<SparseTable> from(const MatrixView& x, const Indices& columns,
+                                           const Vector& scale, Index most);
 
   Index size() const override { return values_.cols(); }
   Index width() const { return values_.rows(); }
