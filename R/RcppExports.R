@@ -205,8 +205,8 @@ core_finite_columns <- function(columns) {
     .Call(`_detpick_core_finite_columns`, columns)
 }
 
-core_bind_columns <- function(columns, rows, settings) {
-    .Call(`_detpick_core_bind_columns`, columns, rows, settings)
+core_model_matrix <- function(tables, codes, terms, rows, names, settings) {
+    .Call(`_detpick_core_model_matrix`, tables, codes, terms, rows, names, settings)
 }
 
 core_pick_variables <- function(x, y, outcome, assign, covariates, options, settings) {

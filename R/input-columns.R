@@ -166,4 +166,8 @@ is_quantity <- function(column) !is_categorical(column) && is.null(dim(column))
 #' The range of a column as plain numbers
 #' @param column A numeric or date vector.
 #' @noRd
-numeric_range <- function(column) range(as.double(column))
+numeric_range <- function(column) {
+  column <- as.double(column)
+  # range() copies its argument.
+  c(min(column), max(column))
+}

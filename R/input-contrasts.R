@@ -1,4 +1,4 @@
-# From a model frame to numbers: levels, contrasts and the matrix itself.
+# The levels and contrasts of a model's factors.
 
 #' Record the levels and contrasts of a model frame, and name the model matrix's columns
 #' @inheritParams encode_frame
@@ -15,10 +15,8 @@ learn_columns <- function(encoding, frame, coding, arg = "x") {
   scheme <- if (coding == "coded" && is.null(encoding$types)) "sum" else coding
   encoding$contrasts <- Map(contrast_matrix, categorical, encoding$levels, scheme)
   encoding$coding <- coding
-  layout <- encode_frame(encoding, take_rows(frame, 1L), arg)
-  if (ncol(layout) == 0) refuse("{.arg model} has no terms.")
-  encoding$columns <- colnames(layout)
-  encoding$assign <- attr(layout, "assign")
+  encoding[c("columns", "assign")] <- matrix_columns(encoding, frame, arg)
+  if (length(encoding$columns) == 0) refuse("{.arg model} has no terms.")
   encoding
 }
 
@@ -50,7 +48,7 @@ used_levels <- function(column) {
 contrast_matrix <- function(column, levels, coding) {
   # One level gives a constant column, which each method then reports in its own terms.
   if (coding == "indicator" || length(levels) == 1) {
-    return(structure(diag(length(levels)), dimnames = list(levels, levels)))
+    return(indicator_matrix(levels))
   }
   if (coding == "sum") {
     return(stats::contr.sum(levels))
@@ -64,60 +62,25 @@ contrast_matrix <- function(column, levels, coding) {
   stats::contrasts(if (identical(levels(column), levels)) column else template)
 }
 
-#' Turn a model frame into numbers
-#' @inheritParams model_calls
-#' @param frame A data frame from `model_frame()`.
-#' @param arg A string, the argument's name.
-#' @param rows An optional integer vector: what to call each row in a message.
-#' @noRd
-encode_frame <- function(encoding, frame, arg, rows = NULL) {
-  if (!is.null(encoding$nonlinear)) {
-    return(nonlinear_rows(encoding$nonlinear, frame, arg, rows))
-  }
-  n <- nrow(frame)
-  frame <- as.list(frame)
-  factors <- match(names(encoding$levels), names(frame))
-  other <- setdiff(which(!are_bare_numbers(frame)), factors)
-  text <- other[vapply(frame[other], is_categorical, NA)]
-  if (length(text) > 0) {
-    refuse("Column {.field {names(frame)[[text[[1]]]]}} of {.arg {arg}} must be numeric.")
-  }
-  frame[factors] <- Map(
-    as_known_factor, frame[factors], encoding$levels, encoding$contrasts, names(frame)[factors], arg
-  )
-  if (is.null(encoding$terms)) {
-    return(additive_matrix(frame, n))
-  }
-  # In a coded mixture the components are the intercept, so factors get their usual contrasts.
-  terms <- encoding$terms
-  implicit <- identical(encoding$coding, "coded") && spans_mixture(encoding)
-  if (implicit) attr(terms, "intercept") <- 1L
-  encoded <- stats::model.matrix(terms, structure(new_frame(frame, n), terms = terms))
-  if (implicit) {
-    encoded <- structure(encoded[, -1, drop = FALSE], assign = attr(encoded, "assign")[-1])
-  }
-  dimnames(encoded) <- list(NULL, colnames(encoded))
-  # Products of finite columns can overflow.
-  incomplete_rows(encoded, "never", arg, rows)
-  encoded
-}
-
-#' A column as a factor with the encoding's levels and contrasts
-#' @param column A vector.
+#' One column for each level
 #' @param levels A character vector.
-#' @param contrasts A matrix with one row per level.
-#' @param name,arg Strings, the column's and the argument's name.
 #' @noRd
-as_known_factor <- function(column, levels, contrasts, name, arg) {
-  codes <- level_codes(column, levels, name, arg)
-  # model.matrix() refuses a factor with one level only if it has to choose the contrasts itself.
-  structure(codes, levels = levels, class = "factor", contrasts = contrasts)
+indicator_matrix <- function(levels) {
+  structure(diag(length(levels)), dimnames = list(levels, levels))
 }
 
 #' Each value's position among some levels, or an error if it has none
-#' @inheritParams as_known_factor
+#' @param column A vector.
+#' @param levels A character vector.
+#' @param name,arg Strings, the column's and the argument's name.
 #' @noRd
 level_codes <- function(column, levels, name, arg) {
+  if (is.character(column)) {
+    codes <- match(column, levels)
+    if (!anyNA(codes)) {
+      return(codes)
+    }
+  }
   labels <- if (is.factor(column)) levels(column) else unique(column)
   known <- match(as.character(labels), levels)
   if (anyNA(known)) {
@@ -136,29 +99,4 @@ level_codes <- function(column, levels, name, arg) {
     ), "detpick_unknown_level")
   }
   codes
-}
-
-#' The model matrix of an intercept and main effects, at any width
-#' @param frame A list of numeric columns and of factors that carry their contrasts.
-#' @param n A count of rows.
-#' @noRd
-additive_matrix <- function(frame, n) {
-  suffixes <- rep(list(""), length(frame))
-  other <- which(!are_bare_numbers(frame))
-  for (j in other[vapply(frame[other], function(x) is.factor(x) || is.matrix(x), NA)]) {
-    column <- frame[[j]]
-    if (is.factor(column)) column <- attr(column, "contrasts")
-    suffixes[[j]] <- colnames(column) %||% seq_len(ncol(column))
-    if (is.factor(frame[[j]])) frame[[j]] <- unname(column)[unclass(frame[[j]]), , drop = FALSE]
-  }
-  assign <- rep(seq_along(frame), lengths(suffixes))
-  whole <- !vapply(frame, is.double, NA)
-  frame[whole] <- lapply(frame[whole], `+`, 0)
-  encoded <- call_core(core_bind_columns, c(list(rep(1, n)), frame), n)
-  attributes(encoded) <- list(
-    dim = c(n, length(assign) + 1L),
-    dimnames = list(NULL, c("(Intercept)", paste0(names(frame)[assign], unlist(suffixes)))),
-    assign = c(0L, assign)
-  )
-  encoded
 }

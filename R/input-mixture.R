@@ -76,6 +76,6 @@ is_mixture_aliasing <- function(encoding, x, rows, aliased) {
     ), "detpick_aliased")
   }
   first <- model_frame(encoding, take_rows(data, 1L), "x")
-  needed <- ncol(encode_frame(replace(encoding, "coding", "coded"), first, "x"))
+  needed <- length(matrix_columns(replace(encoding, "coding", "coded"), first, "x")$columns)
   length(aliased) == length(encoding$columns) - needed
 }

@@ -652,15 +652,18 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_bind_columns
-Rcpp::NumericMatrix core_bind_columns(const Rcpp::List& columns, int rows, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_bind_columns(SEXP columnsSEXP, SEXP rowsSEXP, SEXP settingsSEXP) {
+// core_model_matrix
+Rcpp::NumericMatrix core_model_matrix(const Rcpp::List& tables, const Rcpp::List& codes, const Rcpp::List& terms, int rows, const Rcpp::CharacterVector& names, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_model_matrix(SEXP tablesSEXP, SEXP codesSEXP, SEXP termsSEXP, SEXP rowsSEXP, SEXP namesSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type tables(tablesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type codes(codesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type terms(termsSEXP);
     Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::CharacterVector& >::type names(namesSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_bind_columns(columns, rows, settings));
+    rcpp_result_gen = Rcpp::wrap(core_model_matrix(tables, codes, terms, rows, names, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -803,7 +806,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_dpp_designs", (DL_FUNC) &_detpick_core_dpp_designs, 6},
     {"_detpick_core_effective_dimensions", (DL_FUNC) &_detpick_core_effective_dimensions, 4},
     {"_detpick_core_finite_columns", (DL_FUNC) &_detpick_core_finite_columns, 1},
-    {"_detpick_core_bind_columns", (DL_FUNC) &_detpick_core_bind_columns, 3},
+    {"_detpick_core_model_matrix", (DL_FUNC) &_detpick_core_model_matrix, 6},
     {"_detpick_core_pick_variables", (DL_FUNC) &_detpick_core_pick_variables, 7},
     {"_detpick_core_pick_variants", (DL_FUNC) &_detpick_core_pick_variants, 9},
     {"_detpick_core_find_ld_flaw", (DL_FUNC) &_detpick_core_find_ld_flaw, 2},

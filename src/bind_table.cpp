@@ -5,8 +5,10 @@
 #endif
 
 #include <cstdint>
+#include <utility>
 
 #include "bind.h"
+#include "core/runtime/failure.h"
 
 namespace detpick {
 namespace {
@@ -21,6 +23,40 @@ void prefer_huge_pages([[maybe_unused]] double* data, [[maybe_unused]] Index siz
   madvise(reinterpret_cast<char*>(data) + skipped, (bytes - skipped) / kPage * kPage,
           MADV_HUGEPAGE);
 #endif
+}
+
+struct Variable {
+  MatrixMap table;
+  const int* codes;  // each row's level, counted from one, or null
+};
+
+Variable read_variable(SEXP table, SEXP codes, Index rows) {
+  Variable variable{map_matrix(table), nullptr};
+  if (Rf_isNull(codes)) {
+    require_size(variable.table.rows(), rows, "a column");
+    return variable;
+  }
+  require_size(TYPEOF(codes) == INTSXP ? Rf_xlength(codes) : 0, rows, "a factor");
+  variable.codes = INTEGER_RO(codes);
+  const Eigen::Map<const Eigen::ArrayXi> all(variable.codes, rows);
+  if (rows > 0 && (all.minCoeff() < 1 || all.maxCoeff() > variable.table.rows())) {
+    throw Failure("A factor has a code that is none of its levels.");
+  }
+  return variable;
+}
+
+// Multiplies `out` by one column of a variable, or sets it to that column if it is the `first`.
+void multiply(const Variable& variable, Index column, bool first, Eigen::Ref<Vector> out) {
+  const auto values = variable.table.col(column);
+  if (variable.codes != nullptr) {
+    for (Index i = 0; i < out.size(); ++i) {
+      out[i] = (first ? 1 : out[i]) * values[variable.codes[i] - 1];
+    }
+  } else if (first) {
+    out = values;
+  } else {
+    out.array() *= values.array();
+  }
 }
 
 }  // namespace
@@ -41,30 +77,49 @@ Rcpp::LogicalVector core_finite_columns(const Rcpp::List& columns) {
   return finite;
 }
 
-// cbind() of vectors and matrices of type double.
+// The model matrix. A term's columns are all products of one column from each of its `tables`, the
+// first varying fastest. A table has a row for each of the matrix's, or for each level if it has
+// `codes`.
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix core_bind_columns(const Rcpp::List& columns, int rows,
+Rcpp::NumericMatrix core_model_matrix(const Rcpp::List& tables, const Rcpp::List& codes,
+                                      const Rcpp::List& terms, int rows,
+                                      const Rcpp::CharacterVector& names,
                                       const Rcpp::List& settings) {
   Context context = make_context(settings);
-  std::vector<MatrixMap> parts;
-  Indices first{0};
-  for (const SEXP column : columns) {
-    parts.push_back(map_matrix(column));
-    require_size(parts.back().rows(), rows, "a column");
-    first.push_back(first.back() + parts.back().cols());
+  require_size(codes.size(), tables.size(), "the factors' codes");
+  std::vector<Variable> variables;
+  for (Index j = 0; j < tables.size(); ++j) {
+    variables.push_back(read_variable(tables[j], codes[j], rows));
   }
-  Rcpp::NumericMatrix bound(Rcpp::no_init(rows, static_cast<int>(first.back())));
-  Eigen::Map<Matrix> out(bound.begin(), rows, first.back());
+  std::vector<Indices> members;
+  std::vector<std::pair<Index, Index>> columns;  // a term, and a position among its columns
+  for (const SEXP term : terms) {
+    members.push_back(from_positions(term, size_of(variables), "a term"));
+    Index width = 1;
+    for (const Index j : members.back()) width *= variables[j].table.cols();
+    for (Index at = 0; at < width; ++at) columns.emplace_back(size_of(members) - 1, at);
+  }
+  require_size(size_of(columns), names.size(), "a row of the model matrix");
+  Rcpp::NumericMatrix encoded(Rcpp::no_init(rows, static_cast<int>(names.size())));
+  Eigen::Map<Matrix> out(encoded.begin(), rows, names.size());
   prefer_huge_pages(out.data(), out.size());
-  const auto copy = [&](Index j, int /*worker*/) {
+  const auto fill = [&](Index column, int /*worker*/) {
     context.check();
-    out.middleCols(first[j], parts[j].cols()) = parts[j];
+    auto [term, at] = columns[column];
+    if (members[term].empty()) out.col(column).setOnes();
+    bool first = true;
+    for (const Index j : members[term]) {
+      const Index width = variables[j].table.cols();
+      multiply(variables[j], at % width, std::exchange(first, false), out.col(column));
+      at /= width;
+    }
   };
   constexpr Index kWorthThreads = 1'000'000;  // entries
   if (out.size() >= kWorthThreads) {
-    context.parallel_for(size_of(parts), copy);
+    context.parallel_for(out.cols(), fill);
   } else {
-    for (Index j = 0; j < size_of(parts); ++j) copy(j, 0);
+    for (Index column = 0; column < out.cols(); ++column) fill(column, 0);
   }
-  return bound;
+  encoded.attr("dimnames") = Rcpp::List::create(R_NilValue, names);
+  return encoded;
 }

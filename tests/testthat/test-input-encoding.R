@@ -24,6 +24,27 @@ test_that("the model matrix is the one lm() uses", {
   }
 })
 
+test_that("any set of terms has the columns, names and order of model.matrix()", {
+  data <- mixed_table()
+  data$`a b` <- factor(rep(1:2, 15))
+  data$pair <- cbind(runif(30), runif(30))
+  data$one <- cbind(u = runif(30))
+  contrasts(data$`a b`) <- contr.sum(2)
+  data$grade <- droplevels(data$grade)
+  variables <- c(
+    "dose", "count", "site", "wet", "grade", "day", "`a b`", "pair", "one", "poly(dose, 2)"
+  )
+  for (trial in 1:150) {
+    terms <- replicate(sample(4, 1), paste(sample(variables, sample(3, 1)), collapse = ":"))
+    model <- reformulate(terms, intercept = trial %% 2 == 0)
+    expected <- model.matrix(model, data)
+    built <- model_matrix(data, model)
+    expect_equal(built$matrix, expected, ignore_attr = TRUE)
+    expect_identical(built$encoding$assign, attr(expected, "assign"))
+    if (!is.null(built$encoding$terms)) expect_identical(colnames(built$matrix), colnames(expected))
+  }
+})
+
 test_that("missing values are named, or omitted with their positions kept", {
   data <- mixed_table()
   data$dose[c(3, 9)] <- c(NA, Inf)
