@@ -16,7 +16,7 @@ free_names <- function(code, own = character()) {
   mentioned <- all.names(code)
   values <- all.vars(code, unique = FALSE)
   simple <- mentioned %in% arithmetic_functions
-  if (length(own) == 0 && identical(mentioned[!simple], values)) {
+  if (length(own) == 0 && identical(mentioned[!simple], values[!values %in% mentioned[simple]])) {
     return(list(values = unique(values), functions = unique(mentioned[simple])))
   }
   walk_names(code, own)

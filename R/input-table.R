@@ -136,7 +136,8 @@ incomplete_rows <- function(x, na_action, arg = "x", positions = NULL) {
     }
     rows
   })
-  sort(unique(as.integer(unlist(found))))
+  found <- as.integer(unlist(found))
+  if (length(found) > 1) sort(unique(found)) else found
 }
 
 #' Rows of one column that are missing or infinite

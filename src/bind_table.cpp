@@ -1,10 +1,5 @@
 // Passes over the columns of a data frame.
 
-#ifdef __linux__
-#include <sys/mman.h>
-#endif
-
-#include <cstdint>
 #include <utility>
 
 #include "bind.h"
@@ -12,18 +7,6 @@
 
 namespace detpick {
 namespace {
-
-// Filling a large new matrix is bound by page faults, which huge pages make 512 times as rare.
-void prefer_huge_pages([[maybe_unused]] double* data, [[maybe_unused]] Index size) {
-#ifdef MADV_HUGEPAGE
-  constexpr std::size_t kPage = std::size_t{1} << 21U;
-  const std::size_t bytes = sizeof(double) * size;
-  const std::size_t skipped = kPage - reinterpret_cast<std::uintptr_t>(data) % kPage;
-  if (bytes < 4 * kPage) return;
-  madvise(reinterpret_cast<char*>(data) + skipped, (bytes - skipped) / kPage * kPage,
-          MADV_HUGEPAGE);
-#endif
-}
 
 struct Variable {
   MatrixMap table;
@@ -102,7 +85,6 @@ Rcpp::NumericMatrix core_model_matrix(const Rcpp::List& tables, const Rcpp::List
   require_size(size_of(columns), names.size(), "a row of the model matrix");
   Rcpp::NumericMatrix encoded(Rcpp::no_init(rows, static_cast<int>(names.size())));
   Eigen::Map<Matrix> out(encoded.begin(), rows, names.size());
-  prefer_huge_pages(out.data(), out.size());
   const auto fill = [&](Index column, int /*worker*/) {
     context.check();
     auto [term, at] = columns[column];
