@@ -102,7 +102,9 @@ has_lower_powers <- function(encoding, name) {
     own[full] <- lapply(own[full], c, list(character()))
     span <- c(span, Reduce(multiply_monomials, own[factors[, j] > 0]))
   }
-  span <- lapply(span, function(monomial) sort(unname(monomial), na.last = TRUE, method = "radix"))
+  span <- lapply(span, function(monomial) {
+    sort(enc2utf8(unname(monomial)), na.last = TRUE, method = "radix")
+  })
   lower <- lapply(Filter(function(m) name %in% m, span), function(m) m[-match(name, m)])
   !anyNA(unlist(span)) && all(vctrs::vec_in(lower, span))
 }

@@ -18,6 +18,8 @@ Context make_context(const Rcpp::List& settings);
 // vector is one column.
 MatrixMap map_matrix(SEXP x);
 VectorMap map_vector(SEXP x);
+// The columns of a matrix, or of a list of vectors of one length.
+std::vector<VectorMap> map_columns(SEXP x);
 
 // Refuses input whose size is not the one that the core will read. `what` names the input.
 void require_size(Index size, Index expected, const char* what);

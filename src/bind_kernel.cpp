@@ -62,19 +62,6 @@ MatrixMap map_square(SEXP x) {
   return map_matrix(x);
 }
 
-// The columns of a matrix, or of a list of vectors.
-std::vector<VectorMap> map_columns(SEXP x) {
-  std::vector<VectorMap> columns;
-  if (Rf_isNewList(x)) {
-    for (Index j = 0; j < Rf_xlength(x); ++j) columns.push_back(map_vector(VECTOR_ELT(x, j)));
-    return columns;
-  }
-  const MatrixMap matrix = map_matrix(x);
-  for (Index j = 0; j < matrix.cols(); ++j)
-    columns.emplace_back(matrix.col(j).data(), matrix.rows());
-  return columns;
-}
-
 }  // namespace
 
 // [[Rcpp::export(rng = false)]]
@@ -132,7 +119,6 @@ Rcpp::NumericMatrix core_standardize(SEXP x, SEXP columns, SEXP centres, SEXP sc
   Rcpp::NumericMatrix out(Rcpp::no_init(n, size_of(used)));
   Eigen::Map<Matrix> result(out.begin(), n, size_of(used));
   for (Index j = 0; j < result.cols(); ++j) {
-    require_size(data[used[j]].size(), n, "column");
     result.col(j) = (data[used[j]].array() - centre[j]) / scale[j];
   }
   return out;

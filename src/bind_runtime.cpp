@@ -40,6 +40,22 @@ VectorMap map_vector(SEXP x) {
   return {REAL_RO(x), Rf_xlength(x)};
 }
 
+std::vector<VectorMap> map_columns(SEXP x) {
+  std::vector<VectorMap> columns;
+  if (TYPEOF(x) == VECSXP) {
+    for (Index j = 0; j < Rf_xlength(x); ++j) {
+      columns.push_back(map_vector(VECTOR_ELT(x, j)));
+      require_size(columns.back().size(), columns.front().size(), "a column");
+    }
+    return columns;
+  }
+  const MatrixMap matrix = map_matrix(x);
+  for (Index j = 0; j < matrix.cols(); ++j) {
+    columns.emplace_back(matrix.col(j).data(), matrix.rows());
+  }
+  return columns;
+}
+
 void require_size(Index size, Index expected, const char* what) {
   if (size == expected) return;
   throw Failure("The size of " + std::string(what) + " is " + std::to_string(size) +

@@ -176,3 +176,11 @@ test_that("a polynomial's powers are read from its structure", {
   )
   expect_null(powers(~ log(a) + b))
 })
+
+test_that("a distant origin is moved beside a column with an accent in its name", {
+  skip_if_not(l10n_info()$`UTF-8`)
+  near <- expand.grid(p = 0:10, site = c("a", "b"))
+  names(near)[[2]] <- rawToChar(as.raw(c(0xc3, 0xa9)))
+  far <- replace(near, "p", near$p + 1e6)
+  expect_equal(pick_design(far, 6, ~ . + I(p^2))$value, pick_design(near, 6, ~ . + I(p^2))$value)
+})
