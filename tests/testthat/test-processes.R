@@ -9,7 +9,16 @@ test_that("an interrupt ends a search that would never finish", {
   searches <- list(
     function(x, control) detpick::pick_design(x, 30, control = control),
     function(x, control) detpick::pick_diverse(x, 15, control = control),
-    function(x, control) detpick::pick_variables(t(x), x[1, ] + sin(1:20), control = control)
+    function(x, control) detpick::pick_variables(t(x), x[1, ] + sin(1:20), control = control),
+    function(x, control) detpick::pick_variables(x[, -1], x[, 1] > x[, 2], control = control),
+    function(x, control) detpick::pick_sample(x, 50, control = control),
+    function(x, control) {
+      detpick::pick_design(x, cost = 2 + sin(1:2000), budget = 70, control = control)
+    },
+    function(x, control) {
+      region <- detpick::design_region(a = 0:1, b = 0:1, c = 0:1, d = 0:1, e = 0:1)
+      detpick::pick_design(region, 23, ~ poly(a, b, c, d, e, degree = 2), control = control)
+    }
   )
   for (search in searches) {
     environment(search) <- globalenv()
@@ -42,7 +51,8 @@ test_that("forked children use threads after their parent has, and agree with it
     set.seed(seed)
     list(
       pick_design(x, 20)$rows, pick_diverse(x, 8)$rows, dpp_sample(dpp(x), 5), coreset(x, 12)$rows,
-      pick_variables(t(x[1:100, ]), x[1, ])$pip
+      pick_variables(t(x[1:100, ]), x[1, ])$pip, pick_sample(x, 30)$rows,
+      pick_design(design_region(a = 0:1, b = 0:1), 7, ~ a * b + I(a^2))$data
     )
   }
   in_parent <- lapply(1:2, run)
@@ -54,7 +64,8 @@ test_that("a job beyond the size limit is refused before it allocates", {
   data <- data.frame(level = gl(40, 50), x = seq_len(2000))
   verbs <- list(
     function() pick_design(data, 50), function() pick_diverse(data, 5), function() dpp(data),
-    function() coreset(data, 50), function() pick_variables(x ~ level, data)
+    function() coreset(data, 50), function() pick_variables(x ~ level, data),
+    function() pick_sample(data, 50)
   )
   for (verb in verbs) expect_refusal(verb(), "detpick.max_bytes")
 })
