@@ -3,7 +3,6 @@
 
 #include <Rcpp/Lightest>
 
-#include "core/constraints/quotas.h"
 #include "core/linalg/types.h"
 #include "core/runtime/context.h"
 
@@ -29,9 +28,6 @@ Indices from_positions(SEXP positions);
 // Refuses positions outside 1..count.
 Indices from_positions(SEXP positions, Index count, const char* what);
 Rcpp::IntegerVector to_positions(const Indices& indices);
-
-// `tree` is the list from R's resolve_quotas(), or NULL for no constraint but the number of picks.
-Quotas from_quota_tree(SEXP tree, Index picks);
 
 Rcpp::NumericMatrix to_matrix(const MatrixView& x);
 Rcpp::NumericVector to_vector(const VectorView& x);

@@ -5,6 +5,7 @@
 
 #include "bind_design.h"
 #include "bind_kernel.h"
+#include "bind_quotas.h"
 #include "core/coreset/certificate.h"
 #include "core/coreset/layers.h"
 #include "core/coreset/screening.h"

@@ -60,6 +60,21 @@ std::shared_ptr<LinearLimits> linear_limits(LinearLimits::Terms terms, Index pic
 
 }  // namespace
 
+Quotas from_quota_tree(SEXP tree, Index picks) {
+  if (Rf_isNull(tree)) return Quotas(picks);
+  const Rcpp::List fields(tree);
+  const Rcpp::IntegerVector parent = fields["parent"];
+  const Rcpp::IntegerVector lower = fields["lower"];
+  const Rcpp::IntegerVector upper = fields["upper"];
+  require_size(lower.size(), parent.size(), "the quotas' lower bounds");
+  require_size(upper.size(), parent.size(), "the quotas' upper bounds");
+  std::vector<Quotas::Group> groups(parent.size());
+  for (Index g = 0; g < parent.size(); ++g) groups[g] = {parent[g] - 1, lower[g], upper[g]};
+  auto leaves = Rcpp::as<std::vector<int>>(fields["leaf"]);
+  for (int& leaf : leaves) --leaf;
+  return {std::move(groups), std::move(leaves)};
+}
+
 std::shared_ptr<FeasibleSet> from_limits(SEXP limits, Index picks, Index rows, bool replace) {
   const Rcpp::List fields = Rf_isNull(limits) ? Rcpp::List() : Rcpp::List(limits);
   const bool linear = fields.containsElementNamed("member");

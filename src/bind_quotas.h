@@ -2,8 +2,12 @@
 #define DETPICK_BIND_QUOTAS_H
 
 #include "bind.h"
+#include "core/constraints/quotas.h"
 
 namespace detpick {
+
+// `tree` is the list from R's resolve_quotas(), or NULL for no constraint but the number of picks.
+Quotas from_quota_tree(SEXP tree, Index picks);
 
 // The feasible set on `rows` candidates for any list from R's resolve_quotas(), or for NULL.
 // `replace` lets a row be picked any number of times. Where a budget leaves the number of runs

@@ -86,21 +86,6 @@ Rcpp::IntegerVector to_positions(const Indices& indices) {
   return positions;
 }
 
-Quotas from_quota_tree(SEXP tree, Index picks) {
-  if (Rf_isNull(tree)) return Quotas(picks);
-  const Rcpp::List fields(tree);
-  const Rcpp::IntegerVector parent = fields["parent"];
-  const Rcpp::IntegerVector lower = fields["lower"];
-  const Rcpp::IntegerVector upper = fields["upper"];
-  require_size(lower.size(), parent.size(), "the quotas' lower bounds");
-  require_size(upper.size(), parent.size(), "the quotas' upper bounds");
-  std::vector<Quotas::Group> groups(parent.size());
-  for (Index g = 0; g < parent.size(); ++g) groups[g] = {parent[g] - 1, lower[g], upper[g]};
-  auto leaves = Rcpp::as<std::vector<int>>(fields["leaf"]);
-  for (int& leaf : leaves) --leaf;
-  return {std::move(groups), std::move(leaves)};
-}
-
 Rcpp::NumericMatrix to_matrix(const MatrixView& x) {
   Rcpp::NumericMatrix out(static_cast<int>(x.rows()), static_cast<int>(x.cols()));
   Eigen::Map<Matrix>(out.begin(), x.rows(), x.cols()) = x;

@@ -21,8 +21,18 @@ std::shared_ptr<FeasibleSet> FeasibleSet::subset(const Indices& candidates) cons
 }
 
 void FeasibleSet::sort_by_cell(Indices& candidates) const {
+  if (!constrained()) return;
   std::stable_sort(candidates.begin(), candidates.end(),
                    [&](Index a, Index b) { return cell_of(a) < cell_of(b); });
+}
+
+bool FeasibleSet::allows(const Indices& picks) const {
+  Tally tally(*this);
+  for (const Index candidate : picks) {
+    if (!tally.can_add(cell_of(candidate))) return false;
+    tally.add(cell_of(candidate));
+  }
+  return size_of(picks) == picks_;
 }
 
 Indices FeasibleSet::top_of_each_cell(const VectorView& scores, const Indices& counts) const {

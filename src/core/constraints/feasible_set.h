@@ -37,9 +37,38 @@ struct Vertex {
   Vector prices;
 };
 
-// lower <= coefficients' * weights <= upper, with one column for each sum.
+// lower <= sums of weights times coefficients <= upper. Sum 0 is the total, and a weight is a term
+// of only a few sums.
 struct Sums {
-  Matrix coefficients;
+  struct Term {
+    int sum;
+    double coefficient;
+  };
+
+  Index sums() const { return lower.size(); }
+  // The multipliers of a weight's sums, times its coefficients in them.
+  double price(Index weight, const double* multipliers) const {
+    double total = 0;
+    for (Index t = starts[weight]; t < starts[weight + 1]; ++t) {
+      total += terms[t].coefficient * multipliers[terms[t].sum];
+    }
+    return total;
+  }
+  void add_to_sums(Index weight, double amount, VectorSpan totals) const {
+    for (Index t = starts[weight]; t < starts[weight + 1]; ++t) {
+      totals[terms[t].sum] += amount * terms[t].coefficient;
+    }
+  }
+  Vector sums_at(const Vector& weights) const {
+    Vector totals = Vector::Zero(sums());
+    for (Index j = 0; j < weights.size(); ++j) {
+      if (weights[j] != 0) add_to_sums(j, weights[j], totals);
+    }
+    return totals;
+  }
+
+  std::vector<Term> terms;
+  Indices starts = {0};  // of each weight's terms
   Vector lower, upper;
 };
 
@@ -59,6 +88,13 @@ class FeasibleSet {
   // The best `counts[cell]` candidates of each cell, best first over all cells.
   Indices top_of_each_cell(const VectorView& scores, const Indices& counts) const;
 
+  // Whether these picks are a whole selection. It does not watch the limits.
+  bool allows(const Indices& picks) const;
+
+  // If so, greedy picks can always be completed, and swaps lead from any selection to any other.
+  virtual bool is_matroid() const = 0;
+  // What a pick uses up of a budget. Only an idle run is free: see candidates/idle_run.h.
+  virtual double cost(int /*cell*/) const { return 1; }
   // No series of swaps takes a pick of this cell out of this range.
   virtual Cells reach(int /*cell*/) const { return {0, cells_}; }
   // Candidates that score minus infinity are never taken.
@@ -69,7 +105,7 @@ class FeasibleSet {
   virtual Vector centre(Index candidates) const = 0;
   // The feasible weights with the least sum of (weight - point)^2 / scale.
   virtual Vector project(const Vector& point, const Vector& scales) const = 0;
-  // Every constraint but the limits. The total is one of them.
+  // Every constraint but the limits. A side that cannot bind may be infinite.
   virtual Sums sums(Index candidates) const = 0;
 
   UseLimits limits;
@@ -122,8 +158,6 @@ class Tally {
   Vector prices(const Indices& picks, const VectorView& score_of_pick) const {
     return set_->prices(counts_, picks, score_of_pick);
   }
-  int leaving_scope(int leaf) const { return replacements(leaf).begin; }
-  int entering_scope(int leaf) const { return replaceable(leaf).begin; }
 
  private:
   const FeasibleSet* set_;

@@ -107,9 +107,9 @@ void LinearLimits::count(Counts& counts, int cell, int by) const {
   }
 }
 
-double LinearLimits::most_cost() const { return shared_->budget * (1 + kCostRoundOff); }
-
-double LinearLimits::money_left(const Counts& counts) const { return most_cost() - counts[kSpent]; }
+double LinearLimits::money_left(const Counts& counts) const {
+  return shared_->budget * (1 + kCostRoundOff) - counts[kSpent];
+}
 
 // Each quota alone must still be able to fill its groups with the picks and the money left.
 bool LinearLimits::can_add(const Counts& counts, int cell) const {

@@ -43,8 +43,6 @@ class LinearLimits final : public FeasibleSet {
 
   const Terms& terms() const { return *shared_; }
   bool has_budget() const { return shared_->budget < kInfinity; }
-  // The budget, and an allowance for round-off.
-  double most_cost() const;
   // One weight for each of these cells, between the given bounds.
   Program program(const std::vector<int>& cells, Vector least, Vector most) const;
   Solution solve(const VectorView& scores) const;
@@ -52,6 +50,8 @@ class LinearLimits final : public FeasibleSet {
   std::shared_ptr<FeasibleSet> clone() const override {
     return std::make_shared<LinearLimits>(*this);
   }
+  bool is_matroid() const override { return false; }
+  double cost(int cell) const override { return has_budget() ? shared_->cost[cell] : 1; }
   Cells reach(int cell) const override { return shared_->reach[shared_->combination[cell]]; }
   Vertex maximize(const VectorView& scores) const override;
   Vector centre(Index candidates) const override;

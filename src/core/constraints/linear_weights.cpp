@@ -182,14 +182,8 @@ Vector LinearLimits::project(const Vector& point, const Vector& scales) const {
 }
 
 Sums LinearLimits::sums(Index candidates) const {
-  const Program p = program_on(all_indices(candidates));
-  Sums sums{Matrix::Zero(candidates, p.sums()), (p.lower.array() < 0).select(-kInfinity, p.lower),
-            p.upper};
-  for (Index j = 0; j < candidates; ++j) {
-    for (Index t = p.starts[j]; t < p.starts[j + 1]; ++t) {
-      sums.coefficients(j, p.terms[t].sum) = p.terms[t].coefficient;
-    }
-  }
+  Sums sums = program_on(all_indices(candidates));
+  sums.lower = (sums.lower.array() < 0).select(-kInfinity, sums.lower);
   return sums;
 }
 

@@ -120,16 +120,21 @@ Vector Quotas::project(const Vector& point, const Vector& scales) const {
 
 Sums Quotas::sums(Index candidates) const {
   const Polytope p(*this, candidates);
-  std::vector<int> used;
+  Sums sums;
+  std::vector<int> sum_of(cells());
+  std::vector<double> lower, upper;
   for (int g = 0; g < cells(); ++g) {
-    if (p.count(g) > 0) used.push_back(g);
+    sum_of[g] = static_cast<int>(lower.size());
+    if (p.count(g) == 0) continue;
+    const Group& group = groups_[g];
+    lower.push_back(group.lower > 0 || g == 0 ? static_cast<double>(group.lower) : -kInfinity);
+    upper.push_back(group.upper < picks() ? static_cast<double>(group.upper) : kInfinity);
   }
-  Sums sums{Matrix::Zero(candidates, size_of(used)), Vector(used.size()), Vector(used.size())};
-  for (Index s = 0; s < size_of(used); ++s) {
-    const Group& group = groups_[used[s]];
-    sums.coefficients.col(s).segment(p.starts[used[s]], p.count(used[s])).setOnes();
-    sums.lower[s] = group.lower > 0 || s == 0 ? static_cast<double>(group.lower) : -kInfinity;
-    sums.upper[s] = group.upper < picks() ? static_cast<double>(group.upper) : kInfinity;
+  sums.lower = VectorMap(lower.data(), size_of(lower));
+  sums.upper = VectorMap(upper.data(), size_of(upper));
+  for (Index c = 0; c < candidates; ++c) {
+    for (int g = cell_of(c); g >= 0; g = groups_[g].parent) sums.terms.push_back({sum_of[g], 1});
+    sums.starts.push_back(size_of(sums.terms));
   }
   return sums;
 }

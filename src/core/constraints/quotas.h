@@ -27,12 +27,9 @@ class Quotas final : public FeasibleSet {
   const Group& group(int g) const { return groups_[g]; }
   int end(int g) const { return end_[g]; }
   bool is_leaf(int g) const { return end_[g] == g + 1; }
-  int size() const { return cells(); }
-  int leaf_of(Index row) const { return cell_of(row); }
-  bool contains(int outer, int inner) const { return outer <= inner && inner < end_[outer]; }
-  Quotas on_rows(const Indices& rows) const { return static_cast<Quotas&>(*subset(rows)); }
 
   std::shared_ptr<FeasibleSet> clone() const override { return std::make_shared<Quotas>(*this); }
+  bool is_matroid() const override { return true; }
   Cells reach(int cell) const override;
   Vertex maximize(const VectorView& scores) const override;
   Vector centre(Index candidates) const override;
@@ -55,10 +52,6 @@ class Quotas final : public FeasibleSet {
   std::vector<Group> groups_;
   std::vector<int> end_;
 };
-
-inline Indices top_of_each_leaf(const Quotas& q, const VectorView& s, const Indices& c) {
-  return q.top_of_each_cell(s, c);
-}
 
 }  // namespace detpick
 

@@ -98,20 +98,16 @@ class CountSearch {
   // The best candidates of each cell.
   WholePicks picks_with(Vector counts) const {
     Indices picks;
-    Tally tally(feasible_);
-    bool allowed = true;
     for (const bool required : {true, false}) {
       for (const Index c : ranked_) {
         const Index least = feasible_.limits.at_least(c);
         Index times = required ? least : feasible_.limits.at_most(c) - least;
         for (double& left = counts[column_of(c)]; times > 0 && left > 0; --times, --left) {
-          allowed = allowed && tally.can_add(feasible_.cell_of(c));
-          tally.add(feasible_.cell_of(c));
           picks.push_back(c);
         }
       }
     }
-    if (!allowed || size_of(picks) != feasible_.picks()) return {};
+    if (!feasible_.allows(picks)) return {};
     return {std::move(picks), true};
   }
 
@@ -126,16 +122,11 @@ class CountSearch {
 // Usually the linear program's vertex is whole already.
 WholePicks whole_vertex(const LinearLimits& feasible, const LinearLimits::Solution& relaxed) {
   WholePicks picks;
-  Tally tally(feasible);
   for (Index i = 0; i < relaxed.weights.size(); ++i) {
-    const int cell = feasible.cell_of(relaxed.support[i]);
-    for (auto n = static_cast<Index>(relaxed.weights[i] + kWhole); n > 0; --n) {
-      if (!tally.can_add(cell)) return {};
-      tally.add(cell);
-      picks.candidates.push_back(relaxed.support[i]);
-    }
+    const auto times = static_cast<Index>(relaxed.weights[i] + kWhole);
+    picks.candidates.insert(picks.candidates.end(), times, relaxed.support[i]);
   }
-  picks.found = size_of(picks.candidates) == feasible.picks();
+  picks.found = feasible.allows(picks.candidates);
   return picks;
 }
 

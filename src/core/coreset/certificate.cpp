@@ -37,8 +37,8 @@ Dual relaxed_dual(const PosedProblem& problem, double gap, Context& context) {
 }
 
 Slope design_slope(const PosedProblem& problem, const MatrixView& points) {
-  return slope_of(problem.transform, problem.objective->sensitivity(points, tuning::kRelaxedRidge,
-                                                                    tuning::kSharpness));
+  return slope_of(problem.transform,
+                  problem.objective->sensitivity(points, tuning::kRelaxedRidge, kSharpness));
 }
 
 }  // namespace detpick

@@ -120,7 +120,7 @@ double value_of(const Problem& problem, const Matrix& points, Context& context) 
 
 DesignResult score_runs(const Problem& problem, const Matrix& points, Context& context) {
   Accuracy accuracy = accuracy_for_rounding(problem);
-  accuracy.concessions.front().gap = problem.objective->is_maximum ? 1e-3 : 1e-5;
+  accuracy.concessions.front().gap = problem.objective->has_kinks ? 1e-3 : 1e-5;
   const double bound = exact_bound(problem, relax(problem, accuracy, context), context);
   return {{},
           {},

@@ -140,8 +140,8 @@ Problem sparse_if_cheaper(const DesignRequest& request, const PosedProblem& prob
   const ColumnBasis& basis = request.basis;
   const Index d = dense.parameters;
   if (d < kFewestSparseColumns || problem.picks() < d || problem.blocks.count() > 0 ||
-      problem.size() > request.x.rows() || dense.is_maximum || dense.is_linear ||
-      dense.may_be_singular || basis.noise > kMostSparseNoise) {
+      problem.size() > request.x.rows() || !dense.has_exact_gains() || dense.may_be_singular ||
+      basis.noise > kMostSparseNoise) {
     return problem;
   }
   const auto rows = SparseTable::from(request.x, basis.kept, basis.scale, d / kSparsity);

@@ -290,7 +290,8 @@ Matrix cross_product(const MatrixView& a, const MatrixView& b) {
 
 Matrix gram(const MatrixView& a) {
   Matrix out = Matrix::Zero(a.cols(), a.cols());
-  run_vectorized<CrossProduct>(strided(a), strided(a), true, out.data());
+  // Wide registers pay only where the columns are long enough to outweigh adding up their lanes.
+  run_wide<CrossProduct>(a.rows() / 4, strided(a), strided(a), true, out.data());
   for (Index j = 0; j < out.cols(); ++j) {
     for (Index i = 0; i < j; ++i) out(j, i) = out(i, j);
   }

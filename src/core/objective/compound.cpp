@@ -22,7 +22,7 @@ Compound::Compound(std::vector<CriterionPtr> criteria, Index rows)
     : criteria_(std::move(criteria)), rows_(rows) {
   const Criterion& first = *criteria_.front();
   parameters = first.parameters;
-  is_maximum = first.is_maximum;
+  has_kinks = first.has_kinks;
   if (first.is_linear) throw Failure("Criterion T is not offered for groups or draws.");
   for (const CriterionPtr& own : criteria_) {
     offset += own->offset / static_cast<double>(draws());
@@ -101,7 +101,7 @@ Matrix Compound::hessian(const MatrixView& points, const Sensitivity& at) const 
 
 Matrix Compound::exchange_gains(const MatrixView& entering, const MatrixView& leaving,
                                 const Sensitivity& at) const {
-  if (rows_ > 1 || is_maximum) return Objective::exchange_gains(entering, leaving, at);
+  if (rows_ > 1 || has_kinks) return Objective::exchange_gains(entering, leaving, at);
   // A criterion's gain is the relative rise of det M over d, or the relative fall of a trace.
   const double slope = criterion(0).targets().size() > 0 ? -1 : static_cast<double>(parameters);
   Eigen::ArrayXXd logs = Eigen::ArrayXXd::Zero(entering.rows(), leaving.rows());
@@ -132,7 +132,7 @@ Matrix Compound::directions(const MatrixView& points) const {
 
 ObjectivePtr Compound::refined(const MatrixView& runs, const Indices& /*support*/,
                                Context& context) const {
-  if (!is_maximum) return nullptr;
+  if (!has_kinks) return nullptr;
   std::vector<CriterionPtr> finer = criteria_;
   for (Index s = 0; s < draws(); ++s) {
     const ObjectivePtr own = criteria_[s]->refined(stacked(runs, s), {}, context);

@@ -10,7 +10,6 @@
 #include "core/linalg/tall.h"
 #include "core/objective/compound.h"
 #include "core/objective/exchange_formulas.h"
-#include "core/solvers/tuning.h"
 
 namespace detpick {
 namespace {
@@ -103,7 +102,7 @@ class CompoundAdditions final : public Additions {
                      at.root);
     const bool singular = at.root.diagonal().cwiseAbs2().maxCoeff() * kSpanningRidge > 1e-3;
     // One run seldom lowers a maximum, and a trace hardly tells new directions apart.
-    const bool by_volume = criterion.targets().size() == 0 || criterion.is_maximum ||
+    const bool by_volume = criterion.targets().size() == 0 || criterion.has_kinks ||
                            (singular && !criterion.may_be_singular);
     if (objective_.rows() > 1) {
       LowRankUpdate update(objective_, draw, points_, at.root, by_volume);
@@ -127,7 +126,7 @@ class CompoundExchanges final : public Moves {
   explicit CompoundExchanges(const Compound& objective) : objective_(objective) {}
 
   bool open(Window& window, const Matrix& runs) override {
-    const Sensitivity at = objective_.sensitivity(runs, kSearchRidge, tuning::kSharpness);
+    const Sensitivity at = objective_.sensitivity(runs, kSearchRidge, kSharpness);
     if (!std::isfinite(at.loss)) return false;
     window_ = &window;
     const Matrix held = gather_rows(window.points, window.held());
@@ -170,7 +169,7 @@ class CompoundExchanges final : public Moves {
   }
 
  private:
-  bool gains_are_exact() const { return objective_.rows() == 1 && !objective_.is_maximum; }
+  bool gains_are_exact() const { return objective_.rows() == 1 && !objective_.has_kinks; }
 
   double full_gain(Index entering, Index leaving) {
     double total = 0;

@@ -203,7 +203,7 @@ class PlainInterchanges final : public Moves {
 }  // namespace
 
 std::unique_ptr<Moves> Criterion::interchanges() const {
-  if (is_maximum || is_linear) return std::make_unique<PlainInterchanges>(*this);
+  if (!has_exact_gains()) return std::make_unique<PlainInterchanges>(*this);
   return std::make_unique<Interchanges>(*this);
 }
 

@@ -20,7 +20,7 @@ class Maximum : public Criterion {
   Maximum(const ModelPtr& model, Matrix rows, const Targets& all)
       : Criterion(model, std::move(rows), all.rank < model->fixed.cols() - model->blocks) {
     offset = all.offset;
-    is_maximum = true;
+    has_kinks = true;
     hessian_rank = kInfinity;
   }
 

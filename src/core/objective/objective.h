@@ -15,6 +15,8 @@
 
 namespace detpick {
 
+constexpr double kSharpness = 30;  // the p of a maximum's p-norm, where a rough one will do
+
 // The loss at one design, and its first-order behaviour.
 struct Sensitivity {
   double loss = kInfinity;
@@ -111,13 +113,15 @@ class Objective {
 
   // The log of the criterion in the user's units.
   double log_value(double loss) const { return power * loss + offset; }
+  // Whether exchange_gains() are the true falls in the loss. They are then cheap too.
+  bool has_exact_gains() const { return !has_kinks && !is_linear; }
 
   Index parameters = 0;  // the blocks' effects included
   double power = 1, offset = 0;
   double exchange_cost = 1;  // the work of scoring an exchange, against a determinant's
   Index window_scale = 1;    // how many times the usual points, and moves, a window is good for
   double hessian_rank = kInfinity;  // finite if there is a hessian_root()
-  bool is_maximum = false;          // of several smooth terms, so it has kinks
+  bool has_kinks = false;           // it is the maximum of several smooth terms
   bool is_linear = false;           // its weights need no Newton steps, and may be singular
   bool may_be_singular = false;     // a design need not estimate every parameter
 };

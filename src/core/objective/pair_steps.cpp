@@ -340,7 +340,7 @@ bool PairSteps::solve(Box& box, double cutoff) const {
 }
 
 std::shared_ptr<const PairSteps> Criterion::pair_steps(const MatrixView& points) const {
-  if (is_maximum || is_linear || may_be_singular) return nullptr;
+  if (!has_exact_gains() || may_be_singular) return nullptr;
   return std::make_shared<PairSteps>(*this, points);
 }
 

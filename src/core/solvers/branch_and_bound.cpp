@@ -96,16 +96,17 @@ class BoxSolver {
   bool only_limits() {
     const FeasibleSet& feasible = shortlist_.feasible();
     if (!feasible.constrained()) return true;
-    if (static_cast<double>(shortlist_.size()) * feasible.cells() > 1e7) return false;
     const Sums sums = feasible.sums(shortlist_.size());
     std::vector<Box::Member> members = root.members;
-    for (Index s = 0; s < sums.lower.size(); ++s) {
-      const auto column = sums.coefficients.col(s).array();
-      Index point = 0;
-      if ((column == 1).all() || (std::isinf(sums.lower[s]) && std::isinf(sums.upper[s]))) continue;
-      if ((column != 0).count() != 1 || column.maxCoeff(&point) != 1) return false;
-      members[point].lower = std::max(members[point].lower, std::ceil(sums.lower[s]));
-      members[point].upper = std::min(members[point].upper, std::floor(sums.upper[s]));
+    const Vector totals = sums.sums_at(Vector::Ones(shortlist_.size()));
+    for (Box::Member& member : members) {
+      for (Index t = sums.starts[member.point]; t < sums.starts[member.point + 1]; ++t) {
+        const auto [s, coefficient] = sums.terms[t];
+        if (s == 0 || (std::isinf(sums.lower[s]) && std::isinf(sums.upper[s]))) continue;
+        if (coefficient != 1 || totals[s] != 1) return false;
+        member.lower = std::max(member.lower, std::ceil(sums.lower[s]));
+        member.upper = std::min(member.upper, std::floor(sums.upper[s]));
+      }
     }
     root.members = members;
     return true;
@@ -208,13 +209,7 @@ struct Dive {
   }
 
   void try_design(const Runs& runs) {
-    const FeasibleSet& feasible = shortlist.feasible();
-    Tally tally(feasible);
-    for (const Index point : runs) {
-      if (!tally.can_add(feasible.cell_of(point))) return;
-      tally.add(feasible.cell_of(point));
-    }
-    if (size_of(runs) != feasible.picks()) return;
+    if (!shortlist.feasible().allows(runs)) return;
     const double loss = objective.loss(shortlist.matrix(runs));
     if (loss < best.loss) best = {shortlist.to_candidates(runs), loss};
   }

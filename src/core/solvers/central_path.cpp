@@ -37,16 +37,18 @@ struct Barrier {
       movable[i] = bound_term(i, centre[i], feasible.limits.at_least(i), upper) ? 1 : 0;
     }
     const Sums all = feasible.sums(centre.size());
+    Matrix dense = Matrix::Zero(all.sums(), centre.size());
+    for (Index i = 0; i < centre.size(); ++i) all.add_to_sums(i, 1, dense.col(i));
     Indices kept;
     for (Index s = 0; s < all.lower.size(); ++s) {
-      const auto coefficients = all.coefficients.col(s);
+      const Vector coefficients = dense.row(s);
       if (coefficients.cwiseAbs().dot(movable) == 0) continue;
       if (std::isinf(all.lower[s]) && std::isinf(all.upper[s])) continue;
       bound_term(centre.size() + size_of(kept), coefficients.dot(centre), all.lower[s],
                  all.upper[s]);
       kept.push_back(s);
     }
-    sums = gather_rows(all.coefficients.transpose(), kept).transpose();
+    sums = gather_rows(dense, kept).transpose();
     sign = VectorMap(signs.data(), size_of(signs));
     limit = VectorMap(limits.data(), size_of(limits));
   }
@@ -127,7 +129,7 @@ struct Barrier {
 }  // namespace
 
 void WorkingSet::follow_central_path(Weights& weights, double tolerance) {
-  const bool maximum = objective_->is_maximum;
+  const bool maximum = objective_->has_kinks;
   const Vector centre = feasible_->centre(points_.rows());
   Barrier barrier(*feasible_, centre);
   const auto count = static_cast<double>(barrier.terms.size());

@@ -58,7 +58,7 @@ double standard_work(const Problem& problem) {
   // In blocks, every pair of runs can trade places too.
   const double trading = std::min(problem.picks(), tuning::kMostWindowRuns);
   if (problem.blocks.count() > 1) work = std::max(work, 600 * trading * trading);
-  const bool slow_moves = problem.objective->is_maximum || problem.blocks.split();
+  const bool slow_moves = problem.objective->has_kinks || problem.blocks.split();
   return work * problem.objective->exchange_cost * (slow_moves ? 1.25 : 1);
 }
 
@@ -67,7 +67,7 @@ Accuracy accuracy_for_rounding(const Problem& problem) {
   const double share =
       static_cast<double>(problem.parameters()) / static_cast<double>(problem.picks());
   const double work = standard_work(problem);
-  if (problem.objective->is_maximum) {
+  if (problem.objective->has_kinks) {
     return {tuning::kOptimalGap / 2,
             {{0.05 * work, std::clamp(0.03 * share, 1e-3, 1e-2)}, {10 * work, kInfinity}}};
   }

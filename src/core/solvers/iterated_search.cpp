@@ -113,7 +113,7 @@ class Episode {
                              : blocks_.count() > 1 ? tuning::kBlockedPatience
                                                    : tuning::kPatience);
     if (among_leaders_) plan.pool = guide_.leaders;
-    if (objective_.is_maximum || objective_.is_linear) {
+    if (!objective_.has_exact_gains()) {
       if (const ObjectivePtr smooth = objective_.stand_in(shortlist_.matrix(runs), random_)) {
         TabuPlan rough = plan;
         rough.goal = -kInfinity;
@@ -145,14 +145,14 @@ class Episode {
   // Exchanges, and then interchanges between blocks.
   void search(const Objective& objective, TabuPlan plan, Runs& runs) {
     const bool oscillating = guide_.prices.size() > 0 && blocks_.count() == 0 &&
-                             plan.patience > 0 && !objective.is_maximum && !objective.is_linear;
+                             plan.patience > 0 && objective.has_exact_gains();
     if (oscillating) plan.patience = 0;
     work += tabu_search(shortlist_, objective, plan, runs, random_, context_);
     if (oscillating)
       work += oscillate(shortlist_, objective, guide_.prices, plan.work, runs, random_, context_);
     // Where an exchange can reach any point, only a quick interchange is worth its time.
     const bool scarce = !blocks_.limits_per_block && shortlist_.feasible().limits.uses == 1;
-    const bool quick = !blocks_.split() && !objective.is_maximum && !objective.is_linear;
+    const bool quick = !blocks_.split() && objective.has_exact_gains();
     if (blocks_.count() < 2 || !(scarce || quick)) return;
     plan.interchanging = true;
     plan.window_runs = tuning::kMostWindowRuns;

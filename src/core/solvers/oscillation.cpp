@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/constraints/linear_limits.h"
 #include "core/linalg/tall.h"
 
 namespace detpick {
@@ -15,25 +14,24 @@ constexpr Index kWalkWindowLife = 5;  // moves
 constexpr Index kWalkPoints = 30;     // in the window, besides four per parameter
 constexpr Index kWalkBar = 8;         // moves for which a point that left may stay out
 constexpr double kWalkNoise = 0.1;    // on gradients, so that a design's window varies
-constexpr double kFirstFine = 0.3;    // for one pick beyond a quota, of the mean run's gradient
+constexpr double kFirstFine = 0.3;    // for one pick beyond a limit, of the mean run's gradient
 constexpr double kFineStep = 1.7;     // the factor by which a move changes a fine
 
 class Oscillation {
  public:
   Oscillation(const Shortlist& shortlist, const Objective& objective, Runs runs, Random& random)
       : shortlist_(shortlist),
-        feasible_(dynamic_cast<const LinearLimits&>(shortlist.feasible())),
-        terms_(feasible_.terms()),
+        feasible_(shortlist.feasible()),
+        sums_(feasible_.sums(shortlist.size())),
         objective_(objective),
         random_(random),
         runs_(std::move(runs)),
         design_(shortlist.matrix(runs_)),
         used_(shortlist.size(), 0),
         barred_until_(used_),
-        picked_(terms_.groups.size(), 0) {
-    // Over a design the gradients add up to one, which sets the scale of a pick and of the money.
-    fines_.setConstant(size_of(picked_), kFirstFine / static_cast<double>(runs_.size()));
-    money_fine_ = feasible_.has_budget() && terms_.budget > 0 ? 1 / terms_.budget : 1;
+        totals_(Vector::Zero(sums_.sums())),
+        // Over a design the gradients add up to one, which sets the scale of a pick.
+        fines_(Vector::Constant(sums_.sums(), kFirstFine / static_cast<double>(runs_.size()))) {
     for (const Index point : runs_) count(point, 1);
   }
 
@@ -52,37 +50,36 @@ class Oscillation {
   }
 
  private:
-  double cost_of(Index point) const { return terms_.cost[feasible_.cell_of(point)]; }
-  const std::vector<int>& groups_of(Index point) const {
-    return terms_.groups_of[terms_.combination[feasible_.cell_of(point)]];
+  // One of the window's points in one sum, and the fine for adding it there.
+  struct Member {
+    Index position;
+    double coefficient, fine;
+  };
+
+  // Calls visit(sum, coefficient) for a point's sums, but not for the total.
+  template <class Visit>
+  void for_terms(Index point, const Visit& visit) const {
+    for (Index t = sums_.starts[point]; t < sums_.starts[point + 1]; ++t) {
+      if (sums_.terms[t].sum > 0) visit(sums_.terms[t].sum, sums_.terms[t].coefficient);
+    }
   }
   void count(Index point, int by) {
     used_[point] += by;
-    spent_ += by * cost_of(point);
-    for (const int g : groups_of(point)) picked_[g] += by;
+    sums_.add_to_sums(point, by, totals_);
   }
-  double breach(Index g, double picked) const {
-    return std::max({terms_.groups[g].lower - picked, picked - terms_.groups[g].upper, 0.0});
-  }
-  // How much the fine rises if the group's count changes.
-  double fine_for(int g, int by) const {
-    return fines_[g] * (breach(g, picked_[g] + by) - breach(g, picked_[g]));
+  // The fine on a sum, if it changed by this much.
+  double fine_on(Index s, double by) const {
+    const double total = totals_[s] + by;
+    return fines_[s] * std::max(std::max(sums_.lower[s] - total, total - sums_.upper[s]), 0.0);
   }
 
   // Returns whether all limits hold.
   bool adjust_fines() {
-    spent_ = 0;  // added afresh, so that round-off cannot build up
-    for (const Index point : runs_) spent_ += cost_of(point);
-    const bool affordable = spent_ <= feasible_.most_cost();
-    money_fine_ *= affordable ? 1 / kFineStep : kFineStep;
-    bool met = true;
-    for (Index g = 0; g < fines_.size(); ++g) {
-      if (breach(g, picked_[g]) == 0) continue;
-      fines_[g] *= kFineStep;
-      met = false;
+    const bool met = feasible_.allows(runs_);
+    for (Index s = 0; s < fines_.size(); ++s) {
+      fines_[s] *= met ? 1 / kFineStep : fine_on(s, 0) > 0 ? kFineStep : 1;
     }
-    if (met) fines_ /= kFineStep;
-    return met && affordable;
+    return met;
   }
 
   // The points of highest gradient for their price, and the runs of lowest.
@@ -98,11 +95,11 @@ class Oscillation {
     }
     pool_ = sorted_union(top_indices(worth, std::min(worth.size(), kWalkPoints + 4 * d)), weak);
     points_ = gather_rows(shortlist_.points(), pool_);
-    costs_.resize(size_of(pool_));
-    members_.assign(terms_.groups.size(), {});
+    members_.assign(sums_.sums(), {});
     for (Index j = 0; j < size_of(pool_); ++j) {
-      costs_[j] = cost_of(pool_[j]);
-      for (const int g : groups_of(pool_[j])) members_[g].push_back(j);
+      for_terms(pool_[j], [&](int s, double coefficient) {
+        members_[s].push_back({j, coefficient, 0});
+      });
     }
     work_ += objective_.work(worth.size()) + 10 * static_cast<double>(worth.size());
   }
@@ -111,6 +108,23 @@ class Oscillation {
   double fall(double gain) const {
     const auto d = static_cast<double>(objective_.parameters);
     return std::log(std::max(1 + d * gain, 1e-9)) / d + std::min(gain + 1 / d, 0.0);
+  }
+
+  // How much the fines rise if each of the window's points is added. Infinite if it may not be.
+  Eigen::ArrayXd entry_fines() {
+    Eigen::ArrayXd fines(pool_.size());
+    for (Index j = 0; j < fines.size(); ++j) {
+      const Index point = pool_[j];
+      const bool open =
+          barred_until_[point] <= step_ && used_[point] < feasible_.limits.at_most(point);
+      fines[j] = open ? 0 : kInfinity;
+    }
+    for (Index s = 0; s < sums_.sums(); ++s) {
+      for (Member& member : members_[s]) {
+        fines[member.position] += member.fine = fine_on(s, member.coefficient) - fine_on(s, 0);
+      }
+    }
+    return fines;
   }
 
   // Makes the exchange that lowers the loss plus the fines most.
@@ -125,27 +139,21 @@ class Oscillation {
     entered_ = kNone;
     if (leaving.empty()) return;
     const Matrix gains = objective_.exchange_gains(points_, gather_rows(points_, leaving), at);
-    Eigen::ArrayXd entry(size), fine(size);
-    for (Index j = 0; j < size; ++j) {
-      const Index point = pool_[j];
-      const bool open =
-          barred_until_[point] <= step_ && used_[point] < feasible_.limits.at_most(point);
-      entry[j] = open ? 0 : kInfinity;
-      for (const int g : groups_of(point)) entry[j] += fine_for(g, 1);
-    }
+    const Eigen::ArrayXd entry = entry_fines();
     double highest = -kInfinity;
     Index in = kNone, out = kNone;
     for (Index i = 0; i < size_of(leaving); ++i) {
       const Index point = pool_[leaving[i]];
-      const double room = feasible_.most_cost() - spent_ + cost_of(point);
-      double exit = 0;
-      for (const int g : groups_of(point)) exit += fine_for(g, -1);
-      fine = entry + exit + money_fine_ * (costs_ - room).max(0);
+      Eigen::ArrayXd fine = entry;
       fine[leaving[i]] = kInfinity;
-      for (const int g : groups_of(point)) {
-        const double unchanged = fine_for(g, 1) + fine_for(g, -1);
-        for (const Index j : members_[g]) fine[j] -= unchanged;
-      }
+      for_terms(point, [&](int s, double own) {
+        const double exit = fine_on(s, -own);
+        fine += exit - fine_on(s, 0);
+        // Within one sum, the entry and the exit partly cancel.
+        for (const Member& member : members_[s]) {
+          fine[member.position] += fine_on(s, member.coefficient - own) - exit - member.fine;
+        }
+      });
       for (Index j = 0; j < size; ++j) {
         if (!(gains(j, i) - fine[j] > highest)) continue;
         const double score = fall(gains(j, i)) - fine[j];
@@ -162,21 +170,18 @@ class Oscillation {
   }
 
   const Shortlist& shortlist_;
-  const LinearLimits& feasible_;
-  const LinearLimits::Terms& terms_;
+  const FeasibleSet& feasible_;
+  const Sums sums_;
   const Objective& objective_;
   Random& random_;
   Runs runs_;
   Matrix design_;
   Indices used_, barred_until_;  // per point
   Index entered_ = kNone;        // it may not leave at the next move
-  std::vector<double> picked_;   // per group, as are the fines
-  Vector fines_;
-  double spent_ = 0, money_fine_ = 0;
-  Indices pool_;  // the window's points, then their rows and costs
+  Vector totals_, fines_;        // per sum
+  Indices pool_;                 // the window's points, then their rows
   Matrix points_;
-  Eigen::ArrayXd costs_;
-  std::vector<Indices> members_;  // per group, in the window
+  std::vector<std::vector<Member>> members_;  // per sum
   Index step_ = 0;
   double work_ = 0;
 };

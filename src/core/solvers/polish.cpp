@@ -18,7 +18,8 @@ Index most_runs(const Problem& problem) {
 
 }  // namespace
 
-// For each entering candidate, the gain of its best allowed exchange.
+// For each entering candidate, the gain of its best allowed exchange. They are sorted by cell, so
+// that a batch need only be tried against the runs that its cells could replace.
 Vector Polisher::best_gains(const Indices& entering, const Indices& leaving, const Tally& tally,
                             const Sensitivity& at) const {
   const FeasibleSet& feasible = *problem_.feasible;
@@ -26,15 +27,19 @@ Vector Polisher::best_gains(const Indices& entering, const Indices& leaving, con
   Vector best = Vector::Constant(size_of(entering), -kInfinity);
   for_row_blocks(best.size(), 4 * runs.rows(), context_, [&](Index first, Index count, int) {
     const Indices batch(entering.begin() + first, entering.begin() + first + count);
-    const Matrix gains =
-        problem_.objective->exchange_gains(problem_.candidates->points(batch), runs, at);
+    const Indices rivals = positions_where(runs.rows(), [&](Index j) {
+      const Cells cells = tally.replacements(feasible.cell_of(leaving[j]));
+      return cells.begin <= feasible.cell_of(batch.back()) &&
+             feasible.cell_of(batch[0]) < cells.end;
+    });
+    const Matrix gains = problem_.objective->exchange_gains(problem_.candidates->points(batch),
+                                                            gather_rows(runs, rivals), at);
     for (Index j = 0; j < gains.cols(); ++j) {
-      const int out = feasible.cell_of(leaving[j]);
-      const Cells replacements = tally.replacements(out);
+      const int out = feasible.cell_of(leaving[rivals[j]]);
       for (Index i = 0; i < count; ++i) {
         if (!(gains(i, j) > best[first + i])) continue;
         const int in = feasible.cell_of(batch[i]);
-        if (in == out || (replacements.contains(in) && tally.can_swap(out, in))) {
+        if (in == out || tally.can_swap(out, in)) {
           best[first + i] = gains(i, j);
         }
       }
@@ -48,7 +53,7 @@ bool Polisher::find_contenders(const Indices& design, bool screen) {
   const Objective& objective = *problem_.objective;
   const FeasibleSet& feasible = *problem_.feasible;
   const Matrix runs = problem_.candidates->points(design);
-  const Sensitivity at = objective.sensitivity(runs, kSearchRidge, tuning::kSharpness);
+  const Sensitivity at = objective.sensitivity(runs, kSearchRidge, kSharpness);
   if (!std::isfinite(at.loss)) return false;
   const Vector own = objective.gradient(runs, at);
   const Tally tally(feasible, design);
@@ -64,19 +69,20 @@ bool Polisher::find_contenders(const Indices& design, bool screen) {
   for (const Index c : used) {
     if (feasible.limits.at_most(c) == 1) gradients[c] = -kInfinity;
   }
-  const double margin = 1 + (objective.is_maximum || objective.is_linear ? -1 : 1) * tuning::kTie;
-  const Indices entering = positions_where(gradients.size(), [&](Index c) {
+  const double margin = 1 + (objective.has_exact_gains() ? 1 : -1) * tuning::kTie;
+  Indices entering = positions_where(gradients.size(), [&](Index c) {
     return gradients[c] > margin * prices[feasible.cell_of(c)] && problem_.usable(c);
   });
   if (entering.empty()) return false;
   const double steepest = gather(gradients, entering).maxCoeff();
   const Index weak = std::min((-margin * weakness.array() < steepest).count(), most_runs(problem_));
   const Indices leaving = entries_at(used, top_indices(weakness, weak));
+  feasible.sort_by_cell(entering);
   const Vector gains = best_gains(entering, leaving, tally, at);
   pass_work_ =
       objective.exchange_cost * 0.05 * size_of(entering) * weak * (objective.parameters + 8);
   contenders = entries_at(entering, top_indices(gains, std::clamp<Index>(4 * weak, 200, 2000)));
-  return gains.maxCoeff() > tuning::kTie || objective.is_maximum || objective.is_linear;
+  return gains.maxCoeff() > tuning::kTie || !objective.has_exact_gains();
 }
 
 Design Polisher::polish(const Indices& start, double goal, const Shortlist* everything) {

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "core/constraints/intersection.h"
-#include "core/constraints/linear_limits.h"
 #include "core/constraints/selection.h"
 #include "core/linalg/column_basis.h"
 #include "core/linalg/products.h"
@@ -16,8 +15,8 @@ namespace {
 constexpr double kLowestPrice = 1e-3;  // of the mean: a cell that a quota forces can be free
 constexpr int kSpanningAttempts = 20;
 
-Design completed_span(Problem& problem, const LinearLimits& feasible, const Relaxation& relaxation,
-                      Context& context) {
+Design completed_span(Problem& problem, const Relaxation& relaxation, Context& context) {
+  const FeasibleSet& feasible = *problem.feasible;
   const Indices all = all_indices(problem.size());
   const Matrix directions = problem.objective->directions(problem.candidates->points(all));
   Vector weights = Vector::Zero(problem.size());
@@ -29,7 +28,7 @@ Design completed_span(Problem& problem, const LinearLimits& feasible, const Rela
     // The relaxed design comes first. Then the cheapest, and ever less strictly so.
     Vector preference(problem.size());
     for (const Index c : all) {
-      const double cost = feasible.has_budget() ? feasible.terms().cost[feasible.cell_of(c)] : 1;
+      const double cost = feasible.cost(feasible.cell_of(c));
       const double liking =
           attempt == 0 ? weights[c] : -cost * (1 + 0.1 * (attempt - 1) * random.uniform());
       preference[c] = problem.usable(c) ? liking : -kInfinity;
@@ -55,21 +54,16 @@ Design completed_span(Problem& problem, const LinearLimits& feasible, const Rela
 
 }  // namespace
 
-bool has_linear_limits(const FeasibleSet& feasible) {
-  return dynamic_cast<const LinearLimits*>(&feasible) != nullptr;
-}
-
-// It has the last cell, and no other run is free.
+// It has the last cell.
 Index idle_point(const Shortlist& shortlist) {
-  const auto* feasible = dynamic_cast<const LinearLimits*>(&shortlist.feasible());
+  const FeasibleSet& feasible = shortlist.feasible();
   const Index last = shortlist.size() - 1;
-  if (feasible == nullptr || !feasible->has_budget() || last < 0) return kNone;
-  return feasible->terms().cost[feasible->cell_of(last)] == 0 ? last : kNone;
+  return last >= 0 && feasible.cost(feasible.cell_of(last)) == 0 ? last : kNone;
 }
 
 Vector point_prices(const Shortlist& shortlist, const Relaxation& relaxation) {
   const FeasibleSet& feasible = shortlist.feasible();
-  if (!has_linear_limits(feasible)) return {};
+  if (feasible.is_matroid()) return {};
   Vector prices = Vector::Ones(shortlist.size());
   // The relaxation of a blocked design has other points.
   if (shortlist.blocks().count() > 0) return prices;
@@ -83,22 +77,25 @@ Vector point_prices(const Shortlist& shortlist, const Relaxation& relaxation) {
 }
 
 Design priced_greedy_search(Problem problem, const Relaxation& relaxation, Context& context) {
-  const auto* feasible = dynamic_cast<const LinearLimits*>(problem.feasible.get());
-  if (feasible == nullptr) return greedy_search(problem, context);
+  if (problem.feasible->is_matroid()) return greedy_search(problem, context);
   const Indices usable =
       positions_where(problem.size(), [&](Index c) { return problem.usable(c); });
   const Shortlist shortlist(problem, {}, usable, size_of(usable));
   Vector bias = Vector::Zero(stride_for(shortlist.size()));
   bias.head(shortlist.size()) = point_prices(shortlist, relaxation).cwiseInverse();
-  const GreedyPlan plan{all_indices(shortlist.size()), bias.replicate(shortlist.block_count(), 1)};
-  Runs runs(problem.picks(), kNone);
-  if (fill_greedily(shortlist, *problem.objective, plan, runs, context)) {
+  GreedyPlan plan{all_indices(shortlist.size()), bias.replicate(shortlist.block_count(), 1)};
+  plan.alone = true;
+  Design best;
+  // Gain for the price can leave money unspent, and gain alone can spend it too soon.
+  for (int turn = 0; turn < 2; ++turn, plan.bias.resize(0)) {
+    Runs runs(problem.picks(), kNone);
+    if (!fill_greedily(shortlist, *problem.objective, plan, runs, context)) continue;
     Design design = problem.measure(shortlist.to_candidates(runs), context);
-    if (std::isfinite(design.loss)) return design;
+    if (design.loss < best.loss) best = std::move(design);
   }
+  if (std::isfinite(best.loss)) return best;
   // A selection knows nothing of whole plots.
-  return problem.blocks.split() ? Design()
-                                : completed_span(problem, *feasible, relaxation, context);
+  return problem.blocks.split() ? Design() : completed_span(problem, relaxation, context);
 }
 
 Indices beyond_span(const Problem& problem, const Matrix& runs, Context& context) {

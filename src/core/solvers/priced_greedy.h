@@ -9,7 +9,6 @@
 
 namespace detpick {
 
-bool has_linear_limits(const FeasibleSet& feasible);
 // The idle run's point, or kNone.
 Index idle_point(const Shortlist& shortlist);
 

@@ -80,7 +80,7 @@ class ColumnGeneration {
     const auto d = static_cast<double>(problem_.parameters());
     if (!second_order_) {
       // Solving closely only pays when it saves scans that cost more than the steps do.
-      const double share = problem_.objective->is_maximum ? 0.3
+      const double share = problem_.objective->has_kinks  ? 0.3
                            : problem_.size() > 100 * size ? 0.03
                                                           : 0.12;
       const double tolerance = std::max(0.7 * target, share * std::min(gap, 0.33));
@@ -114,7 +114,7 @@ class ColumnGeneration {
     Vertex vertex = feasible.maximize(scores);
     const double bound = problem_.objective->bound(weights_.at, vertex.value);
     // Outside a matroid, the working set's prices say little of the cells that it lacks.
-    if (has_linear_limits(feasible)) {
+    if (!feasible.is_matroid()) {
       prices = std::move(vertex.prices);
       steepest_ = std::move(vertex.candidates);
     }
@@ -130,7 +130,7 @@ class ColumnGeneration {
   void renew(Vector& relative) {
     const Index d = problem_.parameters();
     // Where the loss has kinks, members without weight are what holds the dual solution in place.
-    const bool kinked = problem_.objective->may_be_singular || problem_.objective->is_maximum;
+    const bool kinked = problem_.objective->may_be_singular || problem_.objective->has_kinks;
     const Index reserve = kinked ? 10 * d + 50 : second_order_ ? 2 * d : 0;
     Indices kept =
         sorted_union(sorted_union(set_->feasible().maximize(set_->gradient(weights_)).candidates,
@@ -180,7 +180,7 @@ class ColumnGeneration {
     Vector point(members_.size());
     for (Index i = 0; i < point.size(); ++i) point[i] = weight_of[members_[i]];
     point = set_->feasible().project(point, Vector::Ones(point.size()));
-    WorkingSet::Weights carried = set_->evaluate(point, tuning::kSharpness);
+    WorkingSet::Weights carried = set_->evaluate(point, kSharpness);
     if (!std::isfinite(carried.at.loss)) return false;
     weights_ = std::move(carried);
     return true;

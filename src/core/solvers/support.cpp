@@ -106,8 +106,7 @@ void drop_negligible(const Problem& problem, double worst_loss, Relaxation& rela
 // A loss within the gap leaves the weights uncertain by its square root, and people read weights.
 // On few candidates the remaining digits are cheap.
 void sharpen(const Problem& problem, Relaxation& relaxation, Context& context) {
-  if (size_of(relaxation.support) > 100 || problem.objective->is_maximum ||
-      problem.objective->is_linear) {
+  if (size_of(relaxation.support) > 100 || !problem.objective->has_exact_gains()) {
     return;
   }
   WorkingSet set(problem, relaxation.support, context);

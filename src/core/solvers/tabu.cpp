@@ -82,7 +82,7 @@ class TabuSearch {
       random_.shuffle(open);
       open.resize(std::min(size_of(open), plan_.window_runs));
     } else if (pool_.empty() || plan_.window_runs < size_of(runs_)) {
-      const Sensitivity at = objective_.sensitivity(design, kSearchRidge, tuning::kSharpness);
+      const Sensitivity at = objective_.sensitivity(design, kSearchRidge, kSharpness);
       if (!std::isfinite(at.loss)) return false;
       const Vector own = objective_.gradient(design, at);
       const Vector prices = usage_.tally.prices(runs_, own);

@@ -17,7 +17,6 @@ constexpr double kSmallGap = 1e-2;    // below this there is little to find, and
 constexpr double kRelaxedRidge = 1e-11;  // per pick, under weights that may be singular
 constexpr Index kMostInterior = 3000;    // candidates: a Newton step costs their cube
 constexpr int kIdleRounds = 8;           // without gain, before round-off is blamed for the gap
-constexpr double kSharpness = 30;        // the p of a maximum's p-norm, where a rough one will do
 
 // The exchange search, at effort 1.
 constexpr double kLeastWork = 6e6, kSmallProblemWork = 2e7;  // nobody minds waiting this long

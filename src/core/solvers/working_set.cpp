@@ -52,7 +52,7 @@ Vector WorkingSet::gradient(const Weights& weights) {
 
 bool WorkingSet::descend(Weights& weights, double tolerance, Index steps) {
   const double sharpness = 2 / tolerance;
-  if (objective_->is_maximum) weights = evaluate(weights.values, sharpness);
+  if (objective_->has_kinks) weights = evaluate(weights.values, sharpness);
   Vector slope = gradient(weights);
   std::array<double, 10> recent{};
   recent.fill(weights.at.smooth_loss);
