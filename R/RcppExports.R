@@ -21,8 +21,8 @@ core_leading_rows <- function(scores, floor, tree, picks) {
     .Call(`_detpick_core_leading_rows`, scores, floor, tree, picks)
 }
 
-core_leverages <- function(x, settings) {
-    .Call(`_detpick_core_leverages`, x, settings)
+core_outlyingness <- function(x, settings) {
+    .Call(`_detpick_core_outlyingness`, x, settings)
 }
 
 core_summarize_gram <- function(points, x, settings) {

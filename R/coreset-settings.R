@@ -38,6 +38,8 @@ coreset_settings <- function(given) {
   }
   guess <- settings$coefficients
   check_pieces_cover(c(
+    if (identical(settings$criterion, "alias")) 'criterion "alias"',
+    if (identical(settings$kernel, "tanimoto")) 'kernel "tanimoto"',
     if (length(dim(guess)) == 2 && min(dim(guess)) > 1) "draws of `coefficients`",
     if (is.null(settings$family) && any(names(guess) %in% all.vars(settings$model))) {
       "a nonlinear `model`"

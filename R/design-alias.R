@@ -172,7 +172,10 @@ two_factor_interactions <- function(experiment) {
     if (is_categorical(values)) length(unique(values)) - 1 else NCOL(values)
   }, 0)
   if (length(taken) > 1 && (sum(widths)^2 - sum(widths^2)) / 2 <= most_columns) {
-    pairs <- call("^", call("(", sum_call(variables[taken])), 2)
+    mains <- call("(", sum_call(variables[taken]))
+    pairs <- call("^", mains, 2)
+    # In a mixture model, a process variable's products with the components hold its main effect.
+    if (length(encoding$mixture) > 0) pairs <- call("-", pairs, mains)
     rlang::new_formula(NULL, pairs, environment(experiment$model))
   }
 }

@@ -92,6 +92,10 @@ design_columns <- function(design, measured) {
 #' @noRd
 fitted_runs <- function(data, experiment) {
   encoding <- experiment$coded$encoding
+  # read.csv() turns "flow rate" into "flow.rate".
+  absent <- setdiff(encoding$variables, names(data))
+  at <- match(make.names(absent), replace(names(data), names(data) %in% encoding$variables, NA))
+  names(data)[at[!is.na(at)]] <- absent[!is.na(at)]
   for (name in names(data)[column_positions(encoding, data, "data")]) {
     data[[name]] <- convert_column(data[[name]], name, encoding, "data")
     levels <- encoding$levels[[name]]

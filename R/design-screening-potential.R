@@ -149,11 +149,6 @@ least_alias_design <- function(space, problem, search, control) {
   }
   arrays <- array_starts(space, problem, search)
   best <- exchange_coordinates(search, arrays, -Inf, problem, control)
-  search <- alias_search(space, problem, search, extended, terms)
-  search$ceiling <- best$loss - log(least_d_kept[["searched"]])
-  definitive <- definitive_levels(space, problem)
-  starts <- c(best$designs[1], arrays, definitive)
-  found <- exchange_coordinates(search, starts, -Inf, problem, control)
   # The kept rows are among the runs here.
   whole <- replace(problem, c("fixed", "picks"), list(problem$background, problem$k))
   d_value <- function(levels) runs_log_value(whole, space_runs(space, levels), control)
@@ -162,10 +157,19 @@ least_alias_design <- function(space, problem, search, control) {
     aliasing <- aliasing_of(extended, space_runs(space, levels), problem)
     list(levels = levels, aliasing = aliasing, d_kept = min(exp(least - d_value(levels)), 1))
   }
-  chosen <- figures(found$designs[[1]])
-  for (other in lapply(definitive, figures)) {
-    enough <- other$d_kept >= least_d_kept[["definitive"]]
-    if (enough && other$aliasing <= chosen$aliasing + 1e-9) chosen <- other
+  enough <- function(design) design$d_kept >= least_d_kept[["definitive"]]
+  definitive <- lapply(definitive_levels(space, problem), figures)
+  ready <- c(Filter(enough, definitive), list(figures(best$designs[[1]])))
+  chosen <- Find(function(design) design$aliasing == 0, ready)
+  found <- best
+  if (is.null(chosen)) {
+    search <- alias_search(space, problem, search, extended, terms)
+    search$ceiling <- best$loss - log(least_d_kept[["searched"]])
+    starts <- c(best$designs[1], arrays, lapply(definitive, `[[`, "levels"))
+    found <- exchange_coordinates(search, starts, -Inf, problem, control)
+    ready <- c(Filter(enough, definitive), list(figures(found$designs[[1]])))
+    least_aliasing <- min(vapply(ready, `[[`, 0, "aliasing"))
+    chosen <- Find(function(design) design$aliasing <= least_aliasing + 1e-9, ready)
   }
   c(chosen, list(log_value = log(chosen$aliasing), log_bound = NA_real_, stopped = found$stopped))
 }

@@ -14,32 +14,34 @@ bandwidth_rows <- function(k) max(4000, 5 * k)
 #' picks then have a similarity of about 0.01, and the closest pairs decide the determinant. At a
 #' half, the picks' own smallest gap was up to 13% less.
 #' @param x A matrix of doubles, a sparse matrix or a `dist` object.
-#' @param k A count. `NULL` gives half the median distance between distinct rows.
+#' @param k A count. `NULL`, for a process, gives `median_bandwidth()`.
 #' @param control A [pick_control()] list.
 #' @noRd
 default_bandwidth <- function(x, k = NULL, control = current_control()) {
-  count <- if (is.null(k)) 200 else bandwidth_rows(k)
-  if (is_compact(x)) {
-    rows <- spread_rows(feature_count(x), count)
-    unit <- 1
-  } else {
-    # Evenly spaced ranks of a mixture of the columns, so that the rows' order does not matter.
-    if (nrow(x) > count) {
-      ranked <- order(x %*% sin(seq_len(ncol(x))), method = "radix")
-      x <- x[ranked[round(seq(1, nrow(x), length.out = count))], , drop = FALSE]
-    }
-    unit <- max(abs(range(x)), .Machine$double.xmin)
-    x <- x / unit
-    rows <- order(-rowSums((x - rep(colMeans(x), each = nrow(x)))^2))
+  if (is.null(k)) {
+    return(median_bandwidth(x))
   }
-  gap <- if (is.null(k)) {
-    distances <- stats::dist(x)
-    if (any(distances > 0)) stats::median(distances[distances > 0]) else 0
-  } else {
-    features <- list(matrix = x, kernel = "rbf", bandwidth = 1, ridge = 0, quality = NULL)
-    call_core(core_farthest_first_gap, features, rows, max(k, 2), control = control)
+  rows <- spread_rows(feature_count(x), bandwidth_rows(k))
+  unit <- if (is_compact(x)) 0 else max(abs(x[rows, ]))
+  if (unit == 0) unit <- 1
+  features <- list(matrix = x, kernel = "rbf", bandwidth = unit, ridge = 0, quality = NULL)
+  gap <- call_core(core_farthest_first_gap, features, rows, max(k, 2), control = control)
+  if (gap > 0 && is.finite(gap)) unit * gap / 3 else unit
+}
+
+#' Half the median distance between distinct rows
+#' @param x A matrix of doubles.
+#' @noRd
+median_bandwidth <- function(x) {
+  count <- 200
+  # Evenly spaced ranks of a mixture of the columns, so that the rows' order does not matter.
+  if (nrow(x) > count) {
+    ranked <- order(x %*% sin(seq_len(ncol(x))), method = "radix")
+    x <- x[ranked[round(seq(1, nrow(x), length.out = count))], , drop = FALSE]
   }
-  if (gap > 0) unit * gap / (if (is.null(k)) 2 else 3) else 1
+  unit <- max(abs(x), .Machine$double.xmin)
+  distances <- stats::dist(x / unit)
+  if (any(distances > 0)) unit * stats::median(distances[distances > 0]) / 2 else 1
 }
 
 #' Rows scaled to length one. Zero rows stay zero.

@@ -80,6 +80,13 @@
 #' less. With fewer runs than parameters and a nonsingular prior, the exchange and greedy methods
 #' also use a sharper bound, from the fact that `k` runs inform at most `k` directions.
 #'
+#' @section Proofs:
+#' `control = pick_control(prove = TRUE)` closes that gap by branch and bound. It covers D, A, C and
+#' V, with priors, repeats, `keep`, `existing`, quotas and budgets, and without blocks. A finished
+#' proof gives `$stopped == "optimal"` and an efficiency of 1. The time can grow exponentially with
+#' `k` and the number of parameters, so set a `time_limit`: the result is then the best design and
+#' the best bound so far.
+#'
 #' @section Blocks:
 #' \eqn{M} is \eqn{X' V^{-1} X}, where \eqn{V = I + } `variance_ratio` \eqn{ZZ'} and \eqn{Z} holds
 #' the block indicators. Fixed blocks absorb the intercept, which then leaves \eqn{M} and \eqn{d},
@@ -112,6 +119,9 @@
 #'
 #' # Fewer runs than parameters, under a prior
 #' pick_design(grid, 4, model, criterion = "A", prior = 0.1, coded = TRUE)
+#'
+#' # A design that is proved to be the best
+#' pick_design(grid, 8, model, control = pick_control(prove = TRUE))$efficiency
 #'
 #' # Four whole plots, each at one temperature
 #' pick_design(grid, 12, model, blocks = rep(3, 4), hard_to_change = "temp")

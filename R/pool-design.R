@@ -79,6 +79,34 @@ with_own_spec <- function(result, spec, x) {
   result
 }
 
+#' Does a design refer to rows by position, and are its runs at their positions in these pieces?
+#' @param design A result of [pick_design()].
+#' @param x A coreset or shards. Shards are read twice to find out.
+#' @noRd
+is_own_pieces <- function(design, x) {
+  if (!has_positions(design$spec) || !has_row_order(x)) {
+    return(FALSE)
+  }
+  if (inherits(x, "detpick_shards")) {
+    settings <- coreset_settings(c(design$spec[c("model", "na_action")], k = design$k))
+    survey <- survey_shards(x, settings, NULL, current_control())
+    inside <- design$rows[design$rows <= sum(survey$sizes + 0)]
+    x <- first_pool(survey, unique(inside), current_control())
+  }
+  at <- match(design$rows, x$rows)
+  runs <- design$data[intersect(design$encoding$variables, column_names(x$table))]
+  isTRUE(x$n == design$n) && !anyNA(at) &&
+    identical(match_rows(take_rows(x$table, at), runs), match_rows(runs, runs))
+}
+
+#' Do some arguments of a design give rows or groups by position?
+#' @inheritParams find_design
+#' @noRd
+has_positions <- function(spec) {
+  length(spec$keep) > 0 ||
+    any(vapply(check_quotas(spec$quotas), function(quota) is_per_row(quota$by), NA))
+}
+
 #' Refuse what neither coresets nor shards cover
 #' @param what A character vector of such requests, in words. It may be empty.
 #' @noRd
@@ -86,8 +114,8 @@ check_pieces_cover <- function(what) {
   if (length(what) > 0) {
     refuse(c(
       "Coresets and shards do not cover {what}.",
-      i = "To choose among a coreset's rows without its guarantee, give
-           {.code as.data.frame()} of it."
+      i = "Give a table in memory. {.fn as.data.frame} of a {.fn coreset} is a small one, but has no
+           guarantee for this."
     ), "detpick_not_covered")
   }
 }

@@ -33,13 +33,17 @@ region_cover <- function(space, spec) {
     free <- colSums(powers > 1) > 0 | continuous %in% tied
     polynomial_cover(region, values, powers[, free, drop = FALSE], most)
   }
-  # With steps of the user's own, the settings are all that there is.
-  if (is.null(cover) && all(unlist(factor_field(region, "given")[continuous]))) {
+  if (is.null(cover) && all(vapply(region$factors[continuous], has_every_setting, NA))) {
     values[continuous] <- factor_field(region, "settings")[continuous]
     cover <- finite_cover(region, values, most)
   }
   cover
 }
+
+#' Are a factor's settings all that there is? Only with the user's own step, and none skipped.
+#' @param factor One of a region's continuous factors.
+#' @noRd
+has_every_setting <- function(factor) factor$given && all(diff(factor$settings) < 1.5 * factor$step)
 
 #' Every combination of some values, or `NULL` if they are too many
 #' @param values A named list of vectors.

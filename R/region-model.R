@@ -270,7 +270,8 @@ tabulate_model <- function(space, values, encoding = space$encoding, rows = spac
     top <- max.col(t(abs(table) * (1 + 1e-9 * count:1 / count)), "first")
     peaks <- table[cbind(top, seq_along(columns))]
     table <- table / rep(peaks + (peaks == 0), each = count)
-    same <- as.vector(vctrs::vec_group_id(t(floor(table * 1e11 + 0.4142))))
+    keys <- split(floor(table * 1e11 + 0.4142), col(table))
+    same <- as.vector(vctrs::vec_group_id(keys))
     model$tables[[f]] <- table[, !duplicated(same), drop = FALSE]
     model$function_of[columns, f] <- same
     model$scale[columns] <- model$scale[columns] * peaks / scale[columns]

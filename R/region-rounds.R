@@ -8,6 +8,8 @@ round_points <- c(first = 750, later = 4000)
 # The rounds end when one gains less than this share, or at effort 1 after this many.
 round_gain <- 1e-5
 most_rounds <- 15
+# With this many runs per parameter, an exact design holds the points of the optimal weights.
+support_runs <- 100
 
 #' An exact design by rounds of the search on tables
 #' @inheritParams search_levels
@@ -41,15 +43,16 @@ refine_design <- function(space, problem, search, method, control) {
 
 #' The levels of a quick D-optimal design, or `NULL` if coordinate exchange cannot give one
 #' @inheritParams search_levels
+#' @inheritParams call_core
 #' @noRd
-start_levels <- function(problem, search, control) {
+start_levels <- function(problem, search, control, random = TRUE) {
   if (is.null(search) || problem$k < runs_needed(problem) || any(search$locked > 0)) {
     return(NULL)
   }
   control$effort <- control$effort / 4
   call_core(
     core_coordinate_exchange, search, list(), -Inf,
-    control = control, random = TRUE
+    control = control, random = random
   )$designs[1][[1]]
 }
 
@@ -80,7 +83,9 @@ design_rounds <- function(space, problem, start, method, control) {
   center <- center_runs(region, problem$spec)
   rounds <- if (method == "exchange") ceiling(most_rounds * max(control$effort, 0.3)) else 1
   best <- list(levels = start, log_value = Inf)
+  next_round <- round_progress(control)
   for (round in seq_len(rounds)) {
+    next_round()
     others <- if (round == 1 || first$whole) first$levels else space$levels
     near <- if (!first$whole) near_levels(region, best$levels, round)
     levels <- vctrs::vec_unique(rbind(center, best$levels, near, others))
@@ -98,6 +103,15 @@ design_rounds <- function(space, problem, start, method, control) {
     levels = best$levels, stopped = if (optimal) "searched" else found$stopped,
     proved = all(optimal, finite, first$whole, nrow(center) == 0)
   )
+}
+
+#' A function to call at each round. It shows progress where no single round lasts long enough to.
+#' @inheritParams design_rounds
+#' @param frame The environment whose end closes the bar.
+#' @noRd
+round_progress <- function(control, frame = parent.frame()) {
+  bar <- if (control$progress) cli::cli_progress_bar("Refining the points", .envir = frame)
+  function() if (control$progress) cli::cli_progress_update(id = bar, .envir = frame)
 }
 
 #' The first round's table
@@ -175,8 +189,10 @@ refine_weights <- function(space, k, spec, tolerance, control) {
     support <- levels[found$rows, , drop = FALSE]
     list(problem = problem, points = points, found = found, support = support)
   }
-  solved <- solve_on(first$levels)
+  solved <- solve_on((if (!first$whole) likely_support(space, spec, control)) %||% first$levels)
+  next_round <- round_progress(control)
   for (round in seq_len(3 * most_rounds * !first$whole)) {
+    next_round()
     before <- solved$found$log_value
     if (any(before - log_bound <= tolerance / 2, time_is_up(control), na.rm = TRUE)) break
     near <- near_levels(region, solved$support, round)
@@ -191,6 +207,21 @@ refine_weights <- function(space, k, spec, tolerance, control) {
   }
   solved$found$log_bound <- min(log_bound, solved$found$log_value)
   solved
+}
+
+#' The levels of an exact design with so many runs that it is nearly the optimal weights, or `NULL`
+#'
+#' With many interactions a pool misses most of their points, and each round that adds some is slow.
+#' @inheritParams refine_weights
+#' @noRd
+likely_support <- function(space, spec, control) {
+  k <- support_runs * length(space$encoding$columns)
+  interacting <- any(attr(space$encoding$terms, "order") > 1)
+  if (k < 2 * round_points[["first"]] || !interacting || !is.null(spec$quotas)) {
+    return(NULL)
+  }
+  problem <- region_problem(space, k, spec, control)
+  start_levels(problem, coordinate_search(space, problem), control, random = FALSE)
 }
 
 #' The result of [design_weights()] from the last round. It has converged only if that is proved.

@@ -86,7 +86,9 @@ range_settings <- function(ends, step, given, fineness) {
   counts <- whole_counts(ends - origin, step)
   stride <- 10^max(0, ceiling(log10(max(diff(counts), 1) / (most_steps[["process"]] * fineness))))
   inner <- whole_counts(counts, stride)
-  counts <- if (diff(counts) >= 0) c(counts, stride * seq(inner[[1]], inner[[2]]))
+  # A step that fine is mostly meant for the low end, as with doses, so the strides grow from there.
+  first <- if (stride > 1) counts[[1]] + round(10^seq(0, log10(10 * stride), by = 0.05))
+  counts <- if (diff(counts) >= 0) c(counts, first, stride * seq(inner[[1]], inner[[2]]))
   settings <- as_decimals(origin + step * counts, ends)
   if (!given) {
     # Doses from 0.001 to 100 are meant on a log scale, where even steps skip most of the range.

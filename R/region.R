@@ -12,6 +12,7 @@
 #'   resolution at which they can be set. The default is a round number near 1/100 of the range, or
 #'   finer. Settings are multiples of the step, or count up from the low end if whole steps lead
 #'   from there to the high end. Components of a mixture with no step take the finest one given.
+#'   In a range of over 2,000 steps, the search skips some except near the low end.
 #' @param mixture A character vector, the names of continuous factors that add up to `total`. The
 #'   other factors are then process variables. Write the model without an intercept, as in
 #'   `~ 0 + (a + b + c)^2`.
@@ -31,6 +32,9 @@
 #' each on the points around the design so far. A region takes no `keep`, `cost`, `budget` or
 #' `group`, and its quotas are on categorical or discrete factors.
 #'
+#' Optimal weights can need a thousand points or more, so [design_weights()] takes seconds at 100
+#' parameters, and minutes beyond. A larger `tolerance` or a time limit shortens that.
+#'
 #' @section The certificate:
 #' `$efficiency` is proven against every design in the region, at any settings within the ranges, or
 #' it is `NA`. There is a proof for:
@@ -38,7 +42,8 @@
 #'   number of factors;
 #' * polynomial models in up to four continuous factors, or a mixture of up to five components,
 #'   with any categories and conditions;
-#' * any model on a region of up to about 100,000 points, where each continuous factor has a `step`.
+#' * any model on a region of up to about 100,000 points, where each continuous factor has a `step`
+#'   and at most 2,000 settings. This proof is against the designs at those settings.
 #'
 #' Split plots have none.
 #'
@@ -65,14 +70,14 @@ design_region <- function(..., where = NULL, step = NULL, mixture = NULL, total 
   given <- rlang::list2(...)
   check_factor_names(given)
   factors <- Map(read_factor, given, names(given))
-  if (is.null(mixture) && !missing(total)) refuse("{.arg total} needs a {.arg mixture}.")
   total <- check_number(total, 0, exclusive = TRUE)
+  if (is.null(mixture) && total != 1) refuse("{.arg total} needs a {.arg mixture}.")
   check_mixture(mixture, factors, total)
   region <- structure(
     list(
       factors = with_settings(factors, check_steps(step, factors), mixture, total),
       where = read_conditions(where, names(factors)), mixture = mixture, total = total,
-      format_version = 1L
+      format_version = format_version
     ),
     class = "detpick_region"
   )

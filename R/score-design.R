@@ -148,6 +148,9 @@ inherit_spec <- function(spec, design, x) {
 #' @inheritParams inherit_spec
 #' @noRd
 is_own_table <- function(design, x) {
+  if (inherits(x, c("detpick_coreset", "detpick_shards"))) {
+    return(is_own_pieces(design, x))
+  }
   if (length(dim(x)) != 2 || !isTRUE(nrow(x) == design$n)) {
     return(FALSE)
   }

@@ -20,8 +20,7 @@ open_pool.detpick_shards <- function(x, k, spec, control) {
   given <- spec[intersect(names(spec), coreset_arguments)]
   settings <- coreset_settings(c(given, k = k, purpose = "design"))
   # The first pass cannot place rows or groups that are given by position.
-  seed <- length(spec$keep) == 0 && !any(vapply(settings$quotas, function(q) is_per_row(q$by), NA))
-  survey <- survey_shards(x, settings, NULL, control, seed)
+  survey <- survey_shards(x, settings, NULL, control, seed = !has_positions(spec))
   # A bad prior is better refused before the long passes.
   prior_rows(spec$prior, survey$encoding$model$columns)
   surveyed_pool(survey) %||% first_pool(survey, spec$keep, control)

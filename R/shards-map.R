@@ -40,6 +40,7 @@ map_shards <- function(shards, task, each, args, stage, control) {
 run_jobs <- function(jobs, pass, read) {
   rlang::local_options(!!!pass$options)
   start_control(pick_control(progress = FALSE))
+  rlang::local_bindings(columns = list(), .env = running)
   current <- NULL
   tryCatch(
     lapply(jobs, function(job) {

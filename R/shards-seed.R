@@ -1,7 +1,7 @@
-# The pool that a design over shards starts from: each shard's rows of highest leverage. The survey
-# can collect them, since leverage does not depend on how a shard's own model columns are coded.
+# The pool that a design over shards starts from: each shard's most outlying rows. The survey
+# can collect them, since that does not depend on how a shard's own model columns are coded.
 
-# About how many rows the shards send together for their leverage, and as a plain sample, which has
+# About how many rows the shards send together for being outlying, and as a plain sample, which has
 # the central rows that a curved model needs.
 seed_rows <- 3000
 sample_rows <- 3000
@@ -18,7 +18,7 @@ seed_extract <- function(x, piece, settings, share, at, moments) {
   # In sorted data one shard may have all the best rows.
   count <- ceiling(max(share * max(seed_rows, 4 * k), min(2 * k, n / 100))) + 3 * ncol(piece$matrix)
   question <- list(floor = 0, count = count, share = share)
-  leaders <- best_rows(call_core(core_leverages, piece$matrix), piece, settings, question)
+  leaders <- best_rows(call_core(core_outlyingness, piece$matrix), piece, settings, question)
   moments <- if (moments) piece_moments(x, piece, current_control())
   sample <- spread_rows(n, ceiling(share * sample_rows))
   at <- c(at, leaders, sample, used_positions(moments$rows, piece))

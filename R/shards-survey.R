@@ -61,8 +61,9 @@ with_text_columns <- function(shards, tables) {
   named <- function(is) unlist(lapply(tables, function(table) names(Filter(is, table))))
   typed <- named(function(column) !column_kind(column) %in% c("text", NA))
   mixed <- setdiff(intersect(named(is.character), typed), shards$text)
-  files <- "text" %in% unlist(lapply(shards$parts, `[[`, "format"))
-  if (files && length(mixed) > 0) replace(shards, "text", list(c(shards$text, mixed)))
+  if (length(mixed) > 0 && has_text_files(shards$parts)) {
+    replace(shards, "text", list(c(shards$text, mixed)))
+  }
 }
 
 #' What `restore_origin()` must know of the shards
@@ -86,12 +87,17 @@ shard_positions <- function(keep, survey, repeats = FALSE) {
   check_positions(keep, sum(survey$sizes + 0), repeats, arg = "keep")
 }
 
+#' Do a source's rows have positions that a user can know?
+#' @param x A coreset or shards.
+#' @noRd
+has_row_order <- function(x) !inherits(x, "detpick_query") || !is.null(x[["key"]])
+
 #' Refuse positions in a table whose rows have no order
 #' @inheritParams map_shards
 #' @param arg A string, the argument that has them.
 #' @noRd
 check_ordered <- function(shards, arg) {
-  if (inherits(shards, "detpick_query") && is.null(shards$key)) {
+  if (!has_row_order(shards)) {
     refuse(c(
       "{.arg {arg}} refers to rows by position, but those of {shards$label} have no order.",
       i = if (arg == "keep") {

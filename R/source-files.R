@@ -95,7 +95,11 @@ partition_columns <- function(paths) {
     text[!is.na(text)] <- decode(text[!is.na(text)])
     value <- "^(-?(0|[1-9]\\d{0,14})(\\.\\d+)?|TRUE|FALSE|true|false)$"
     plain <- all(grepl(value, text) | is.na(text))
-    if (plain) utils::type.convert(text, as.is = TRUE) else typed_text(text, FALSE)
+    if (plain) {
+      return(utils::type.convert(text, as.is = TRUE))
+    }
+    if (any(grepl("^\\d{4}-", text))) rlang::check_installed("data.table", "to read dates.")
+    typed_text(text, FALSE)
   })
 }
 
@@ -115,7 +119,7 @@ file_labels <- function(x) {
 # nolint start: object_name_linter, object_length_linter.
 #' @export
 list_parts.detpick_shards <- function(x) {
-  unlist(recursive = FALSE, unname(Map(function(source, shard, label) {
+  parts <- unlist(recursive = FALSE, unname(Map(function(source, shard, label) {
     part <- list(label = label, shard = shard, source = source)
     if (!is.null(x$read) || !rlang::is_string(source)) {
       return(list(part))
@@ -125,6 +129,8 @@ list_parts.detpick_shards <- function(x) {
     part$partition <- lapply(x$partitions, `[`, shard)
     if (part$format == "parquet") parquet_parts(part, x$max_rows %||% Inf) else list(part)
   }, x$sources, seq_along(x$sources), file_labels(x))))
+  if (has_text_files(parts)) rlang::check_installed("data.table", "to read text files.")
+  parts
 }
 
 #' @export
@@ -148,6 +154,11 @@ fetch_rows.detpick_shards <- function(x, table, part, row, control) {
   table
 }
 # nolint end
+
+#' Are some of these parts delimited files?
+#' @param parts A list from `list_parts()`.
+#' @noRd
+has_text_files <- function(parts) "text" %in% unlist(lapply(parts, `[[`, "format"))
 
 #' What changes when a file is written
 #' @param path A string.

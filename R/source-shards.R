@@ -147,15 +147,26 @@ open_shards <- function(x, settings) {
 #' @noRd
 used_columns <- function(x, names) {
   settings <- x$settings
-  # A faulty model is reported later, by the code that reports it for any table.
-  variables <- tryCatch(
-    read_model(settings$model, new_frame(rlang::rep_named(names, list(logical())), 0L))$variables,
-    detpick_error = function(cause) NULL
-  )
-  if (is.null(settings$model) || length(variables) == 0) {
-    return(rep(TRUE, length(names)))
+  variables <- if (!is.null(settings$model)) model_variables(settings$model, names)
+  length(variables) == 0 |
+    names %in% c(variables, all.vars(settings$quality), grouping_columns(settings$quotas), x$key)
+}
+
+#' The columns that a formula uses, or `NULL` if it is faulty, which later code reports
+#' @param model A formula.
+#' @inheritParams used_columns
+#' @noRd
+model_variables <- function(model, names) {
+  # Reading a formula can take longer than reading a small file, so a pass keeps the last answer.
+  if (!identical(running$columns$asked, list(model, names))) {
+    blank <- new_frame(rlang::rep_named(names, list(logical())), 0L)
+    found <- tryCatch(read_model(model, blank)$variables, detpick_error = function(cause) NULL)
+    if (is.null(running$columns)) {
+      return(found)
+    }
+    running$columns <- list(asked = list(model, names), found = found)
   }
-  names %in% c(variables, all.vars(settings$quality), grouping_columns(settings$quotas), x$key)
+  running$columns$found
 }
 
 #' A table with blank columns in place of those that were not read

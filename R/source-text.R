@@ -8,7 +8,6 @@
 #' @return A data frame, in which the other columns are blank.
 #' @noRd
 read_delimited <- function(path, text, choose) {
-  rlang::check_installed("data.table", "to read text files.")
   if (grepl("\\.(gz|bz2|xz)$", path, ignore.case = TRUE)) {
     plain <- tempfile()
     on.exit(unlink(plain))
@@ -182,7 +181,6 @@ typed_text <- function(text, numbers) {
   }
   distinct <- unique(text[!is.na(text)])
   values <- if (all(length(distinct) > 0, grepl(iso, distinct, perl = TRUE))) {
-    rlang::check_installed("data.table", "to read dates.")
     fread_exactly(text = c(distinct, ""), sep = ",", zeros = FALSE)[[1]]
   } else if (numbers) {
     exact_numbers(distinct)
@@ -199,7 +197,7 @@ typed_text <- function(text, numbers) {
 #' @noRd
 exact_numbers <- function(text) {
   values <- suppressWarnings(as.numeric(text))
-  ids <- grepl("^(\\+|0\\d|\\d+[eE]\\d+$)", text, perl = TRUE)
+  ids <- grepl("^(\\+|0\\d|\\d+[dDeE]\\d+$)", text, perl = TRUE)
   rounded <- grepl("^-?\\d+$", text[which(abs(values) >= 2^53)])
   if (!any(ids, rounded)) values
 }

@@ -34,14 +34,12 @@ fit_variables <- function(input, options, control) {
   distribution <- distributions[[core$distribution + 1]]
   if (distribution == "t") {
     residuals <- used(outcome$y - link)
-    moved <- shift_to_mean(residuals, weights, fit$draws)
-    fit$draws$intercept <- fit$draws$intercept + moved$shift + moved$noise
-    fit$draws$mean_noise <- moved$noise
-    fit$coefficients[[1]] <- fit$coefficients[[1]] + moved$shift
-    link <- link + moved$shift
+    moved <- move_to_mean(fit, used(link - offset), residuals, weights)
+    fit[c("coefficients", "draws")] <- moved
+    link <- linear_predictor(input$matrix, fit$coefficients, encoding$assign) + offset
     positions <- used(input$rows %||% seq_along(link))
     fit$outliers <- positions[outlying_rows(residuals * sqrt(weights %||% 1), fit$sigma)]
-    fit$df <- core$shape
+    fit$df <- if (is.nan(core$shape)) NA_real_ else core$shape
   }
   if (distribution == "negative binomial") fit$theta <- core$shape
   if (!gaussian) fit$sigma <- NA_real_

@@ -10,8 +10,9 @@ fitted.detpick_regression <- function(object, ...) named_rows(object, object$fit
 
 #' @rdname predict.detpick_variables
 #' @export
-residuals.detpick_regression <- function(object, ...) {
-  if (!identical(list(...), list(type = "response"))) check_no_dots(...)
+residuals.detpick_regression <- function(object, ..., type = "response") {
+  check_no_dots(...)
+  check_choice(type, "response")
   named_rows(object, object$residuals)
 }
 

@@ -27,7 +27,8 @@
 #' where \eqn{h_k} is the mean over \eqn{l} of
 #' \eqn{N(\mu_k; \mu_l, (s_k^2 + s_l^2) I)}. Each member takes an E-step and then L-BFGS steps with
 #' the trace held fixed, so this objective can fall a little. The exact and published traces can be
-#' positive, so \eqn{s_k^2} is capped at the larger of `v0` and \eqn{2 / (n - 1)}.
+#' positive, so \eqn{s_k^2} is capped at the larger of `v0` and \eqn{2 / (n - 1)}. With over 128
+#' columns, \eqn{\mu_k} moves only along the line to its M-step's solution, which is far quicker.
 #'
 #' All three store a square matrix whose side is the smaller of the numbers of rows and columns.
 #'
@@ -58,7 +59,7 @@
 #' @param size_prior The prior on a model's size in its score, as for [pick_variables()].
 #' @param tolerance A positive number. A fit has converged when no standardized coefficient changes
 #'   by more than this, relatively where it is above 1. `npvs()` also stops when its objective
-#'   changes by less.
+#'   changes by less, for every 128 columns.
 #' @param max_iterations A whole number, the limit for each value of `v0`. Reaching it gives a
 #'   warning.
 #' @inheritParams pick_variables

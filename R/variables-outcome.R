@@ -179,24 +179,45 @@ inverse_link <- function(fit, link) {
   )
 }
 
-#' Move the intercept from the centre of t errors to their mean, which differs if they are skewed
+#' Move a fit from the centre of t errors to their mean
 #'
-#' The move is shrunk by its standard error, so that a wild value or two do not shift every
-#' prediction.
-#' @param residuals A numeric vector.
+#' Skewed errors move the intercept. If their spread grows with the fitted value, as it does for
+#' prices and concentrations, they also stretch the slopes. Each move is shrunk by its standard
+#' error, so that a wild value or two do not change every prediction.
+#' @param fit A list from `posterior_fields()`.
+#' @param fitted,residuals Numeric vectors. `fitted` has no offset.
 #' @param weights A numeric vector or `NULL`.
-#' @param draws A list from `gather_draws()`.
-#' @return A list: the `shift`, and the `noise` that its error adds to each draw.
+#' @return A list of the new `coefficients` and `draws`.
 #' @noRd
-shift_to_mean <- function(residuals, weights, draws) {
+move_to_mean <- function(fit, fitted, residuals, weights) {
   weights <- prop.table(weights %||% rep(1, length(residuals)))
+  draws <- fit$draws
+  noise <- stats::qnorm(even_shares(length(draws$sigma)))
+  shrunk <- function(move, error) move * max(0, 1 - (error / move)^4, na.rm = TRUE)
   shift <- sum(weights * residuals)
   error <- norm(cbind(weights * (residuals - shift)), "F")
-  shift <- shift * max(0, 1 - (1.5 * error / shift)^4, na.rm = TRUE)
+
+  centre <- sum(weights * fitted)
+  spread <- centred_length(fitted, weights)
+  scores <- (fitted - centre) / spread
+  slope <- sum(weights * scores * residuals)
+  # This is the jackknife's standard error, which a wild row with a high leverage cannot hide from.
+  left_out <- (residuals - shift - slope * scores) / (1 - weights * (1 + scores^2))
+  slope_error <- norm(cbind(weights * scores * left_out), "F")
+  stretch <- if (any(fit$pip > 0.5)) shrunk(slope, 2 * slope_error) / spread else 0
+  if (!is.finite(stretch)) stretch <- 0
+  stretches <- 1 + stretch + if (stretch != 0) rev(noise) * slope_error / spread else 0 * noise
+
   # The draws vary as the centre does already.
   known <- draws$sigma[[1]] / sqrt(length(residuals)) / error
-  extra <- error * sqrt(max(0, 1 - known^2, na.rm = TRUE))
-  list(shift = shift, noise = extra * stats::qnorm(even_shares(length(draws$sigma))))
+  draws$mean_noise <- error * sqrt(max(0, 1 - known^2, na.rm = TRUE)) * noise
+  shift <- shrunk(shift, 1.5 * error)
+  draws$intercept <- draws$intercept + (stretches - 1) * (draws$intercept - centre) + shift +
+    draws$mean_noise
+  draws$value <- draws$value * stretches[draws$draw]
+  coefficients <- (1 + stretch) * fit$coefficients
+  coefficients[[1]] <- coefficients[[1]] - stretch * centre + shift
+  list(coefficients = coefficients, draws = draws)
 }
 
 #' Evenly spread probabilities, in an order that is unrelated to the draws' own

@@ -23,7 +23,7 @@
 #' @param ... For `update()`, the arguments to change. Otherwise it must be empty.
 #' @param type,type.predict `"link"` for the linear predictor, or `"response"` for the probability
 #'   or mean count that it gives. They are the same for a Gaussian response. `"terms"` gives each
-#'   term's part of the linear predictor, centred.
+#'   term's part of the linear predictor, centred. Residuals have only the type `"response"`.
 #' @param interval `"none"`, `"confidence"` for the mean response, or `"prediction"` for a new
 #'   observation. For a binary response or counts, `"prediction"` is on the response's scale.
 #' @param level,conf.level A number between 0 and 1, the interval's probability.

@@ -79,13 +79,15 @@ describe_outcome <- function(x) {
     ))
   }
   theta <- paste("overdispersed: negative binomial with theta", signif(x$theta %||% NA, 3))
+  tails <- paste(": t with", x$df, "degrees of freedom")
+  clipped <- ", with many ties: large residuals are clipped"
   event <- if (is.null(x$levels)) "shares of trials" else paste("the event is", x$levels[[2]])
   c(
     Response = switch(x$family %||% "gaussian",
       binomial = paste("binomial, logit link;", event),
       poisson = paste("counts, log link;", if (is.null(x$theta)) "Poisson" else theta)
     ),
-    Errors = if (!is.null(x$df)) paste("heavy-tailed: t with", x$df, "degrees of freedom"),
+    Errors = if (!is.null(x$df)) paste0("heavy-tailed", if (is.na(x$df)) clipped else tails),
     "Outlying rows" = if (length(x$outliers) > 0) first_few(x$outliers, 10)
   )
 }

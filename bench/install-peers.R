@@ -2,5 +2,8 @@
 # to get built: on Debian it is r-cran-rgl.
 source("tools/install.R")
 install_missing(c(
-  "AlgDesign", "OptimalDesign", "skpr", "susieR", "lmerTest", declared("Suggests")
+  "AlgDesign", "OptimalDesign", "skpr", "lmerTest", "susieR", "varbvs", "twinning",
+  "BalancedSampling", "FNN", "ranger",
+  "AER", "kernlab", "mclust", "mlmRev", "modeldata", "spData", # for their tables
+  declared("Suggests")
 ))

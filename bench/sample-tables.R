@@ -114,3 +114,41 @@ report_classes <- list(
   diamonds = real_table("ggplot2", "diamonds", cut ~ carat + depth + table + price),
   DNA = real_table("mlbench", "DNA", Class ~ .)
 )
+
+# From packages that no choice of method or constant has seen.
+fresh_tables <- list(
+  CPS1988 = real_table("AER", "CPS1988", log(wage) ~ .),
+  CollegeDistance = real_table("AER", "CollegeDistance", score ~ .),
+  CreditCard = real_table("AER", "CreditCard", expenditure ~ . - card),
+  Guns = real_table("AER", "Guns", log(violent) ~ . - year - state),
+  NMES1988 = real_table(
+    "AER", "NMES1988", visits ~ hospital + health + chronic + age + gender + school + income
+  ),
+  PSID7682 = real_table("AER", "PSID7682", log(wage) ~ . - id),
+  TravelMode = real_table("AER", "TravelMode", gcost ~ . - individual - choice),
+  house = real_table(
+    "spData", "house", log(price) ~ age + TLA + beds + baths + lotsize + rooms + garagesqft + syear
+  ),
+  elect80 = real_table(
+    "spData", "elect80", pc_turnout ~ pc_college + pc_homeownership + pc_income + long + lat
+  ),
+  Chem97 = real_table("mlmRev", "Chem97", score ~ gender + age + gcsescore),
+  egsingle = real_table("mlmRev", "egsingle", math ~ . - schoolid - childid),
+  Hsb82 = real_table("mlmRev", "Hsb82", mAch ~ . - school - cses),
+  GvHD = real_table("mclust", "GvHD.pos", CD8 ~ ., file = "GvHD"),
+  spam = real_table(
+    "kernlab", "spam",
+    log(capitalTotal) ~ all + our + will + free + you + your + hp + charExclamation + charDollar
+  )
+)
+
+fresh_classes <- list(
+  spam = real_table("kernlab", "spam", type ~ .),
+  musk = real_table("kernlab", "musk", Class ~ .),
+  wdbc = real_table("mclust", "wdbc", Diagnosis ~ . - ID),
+  TravelMode = real_table("AER", "TravelMode", mode ~ vcost + travel + gcost + income + size),
+  CollegeDistance = real_table("AER", "CollegeDistance", ethnicity ~ .),
+  house = real_table(
+    "spData", "house", stories ~ age + TLA + beds + baths + lotsize + rooms + garagesqft + price
+  )
+)

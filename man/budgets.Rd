@@ -17,6 +17,7 @@ paid for each time that it is used. Rows in \code{keep} count toward the budget,
 do not. The default model, \code{~ .}, includes a column of prices like any other.
 
 A budget combines with \link[=quota]{quotas}, priors and every criterion. With \code{blocks}, give \code{k} too.
+With \code{group}, a group costs the sum of its rows.
 \code{\link[=coreset]{coreset()}}, \code{\link[=shards]{shards()}} and the randomized methods do not take one.
 }
 

@@ -58,9 +58,9 @@ two can be merged. New levels are added, and \code{x} may have no rows.}
 row's quality multiplies the determinant by four. A column in that formula is not a feature
 unless \code{model} names it.}
 
-\item{bandwidth}{For \code{"rbf"}, the length scale h. The default is half the gap that \code{k}
-well-spread rows can keep between them, so it shrinks as \code{k} grows. A larger one moves the picks
-toward the edge of the data.}
+\item{bandwidth}{For \code{"rbf"}, the length scale h. The default is a third of the gap that \code{k}
+well-spread rows can keep between them, so it shrinks as \code{k} grows. A larger one moves the
+picks toward the edge of the data, and gives diversity more weight against \code{quality}.}
 
 \item{ridge}{A number added to the diagonal of the similarities.}
 

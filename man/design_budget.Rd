@@ -23,7 +23,7 @@ design_budget(
 on which runs may repeat; \code{\link[=shards]{shards()}}; or a \code{\link[=coreset]{coreset()}}, whose model, quotas and other settings
 are then used.}
 
-\item{k}{An integer vector of numbers of runs.}
+\item{k}{An integer vector of numbers of runs, or of groups if there is a \code{group}.}
 
 \item{model}{A one-sided \link[=formulas]{formula}. For a data frame the default is \code{~ .}, with R's own contrasts.
 A matrix with no \code{model} is the model matrix itself, and is not copied.}
@@ -40,12 +40,12 @@ block takes any remainder. For a split-split plot, the runs per whole plot and p
 default search is short, so \code{\link[=pick_design]{pick_design()}} may do a little better at the size you settle on.}
 }
 \value{
-A data frame of class \code{detpick_budget}, with one row per size: \code{k}; the \code{value}, \code{bound}
-and \code{efficiency} of \code{\link[=pick_design]{pick_design()}}; and \code{per_run}, the information per run (one over \code{k} times
-\code{value}) as a share of the best in the table. Sizes at which \code{per_run} peaks suit the model.
-With \code{effect} there are also \code{weakest}, the term that is hardest to detect, and its \code{power},
-which is \code{NA} if it cannot be tested. A size for which no design exists has \code{NA} throughout,
-and a warning says why.
+A data frame of class \code{detpick_budget}, with one row per size: \code{k}; the \code{value}, \code{bound},
+\code{efficiency} and any \code{cost} of \code{\link[=pick_design]{pick_design()}}; and \code{per_run}, the information per run (one
+over \code{k} times \code{value}) as a share of the best in the table. Sizes at which \code{per_run} peaks
+suit the model. With \code{effect} there are also \code{weakest}, the term that is hardest to detect, and
+its \code{power}, which is \code{NA} if it cannot be tested. A size for which no design exists has \code{NA}
+throughout, and a warning says why.
 }
 \description{
 Finds a design of each size, for choosing a budget.

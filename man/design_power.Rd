@@ -31,7 +31,8 @@ design_power(
 
 \item{design}{A result of \code{\link[=pick_design]{pick_design()}}, or a data frame or matrix with one row per run. A
 column \code{.block} defines blocks or whole plots, and \code{.subblock} the subplots within them. A
-design's \code{existing} runs count, and its \code{prior} does not.}
+design's \code{existing} runs count, and its \code{prior} does not. The rows of a \code{group} are taken to be
+independent.}
 
 \item{model}{A one-sided formula: the model to be fitted. By default the design's own, or \code{~ .}.}
 
@@ -51,7 +52,7 @@ links. By default the design's own.}
 \item{coefficients}{A numeric vector, in place of \code{effect}: the true coefficients, intercept
 included, in the units that \code{\link[=pick_design]{pick_design()}} used for this design. In a linear model the error's
 standard deviation is 1. If neither is given, a design made for guessed coefficients is judged
-at that guess.}
+at that guess. Of \link[=uncertain_coefficients]{draws}, the one nearest to their mean is used.}
 
 \item{coded}{A flag: are \code{coefficients} in coded units, or in those that \code{\link[=lm]{lm()}} would report? By
 default as for the design, and \code{TRUE} for a table of runs.}

@@ -16,7 +16,8 @@ It may be any logical expression in the factors of one run.}
 \item{step}{A numeric vector named by continuous factors, or one number for all of them: the
 resolution at which they can be set. The default is a round number near 1/100 of the range, or
 finer. Settings are multiples of the step, or count up from the low end if whole steps lead
-from there to the high end. Components of a mixture with no step take the finest one given.}
+from there to the high end. Components of a mixture with no step take the finest one given.
+In a range of over 2,000 steps, the search skips some except near the low end.}
 
 \item{mixture}{A character vector, the names of continuous factors that add up to \code{total}. The
 other factors are then process variables. Write the model without an intercept, as in
@@ -37,13 +38,18 @@ be dozens of factors.
 Runs may repeat, and \code{coded} defaults to \code{TRUE}. The search only visits settings that can be
 dialled in and that meet every condition, so the value is that of the runs as they are returned.
 
-The I criterion averages over the whole region. The average is exact on a box, and for
-polynomials on a mixture with only lower bounds. Elsewhere it is over 16,384 fixed quasi-random
-points. G is the largest variance anywhere in the region.
+The I criterion averages over the whole region. The average is exact for polynomials on a box, or
+on a mixture with only lower bounds, and other functions of one factor get a fine quadrature.
+Elsewhere it is over 16,384 fixed quasi-random points, and \verb{$exact_average} is \code{FALSE}. G is the
+largest variance in the region. Where that was only searched for, G has no certificate.
 
 The D, A, C and I criteria are searched by coordinate exchange, when each term is a product of
 functions of one factor. Other criteria and models take longer: rounds of the search for tables,
-each on the points around the design so far.
+each on the points around the design so far. A region takes no \code{keep}, \code{cost}, \code{budget} or
+\code{group}, and its quotas are on categorical or discrete factors.
+
+Optimal weights can need a thousand points or more, so \code{\link[=design_weights]{design_weights()}} takes seconds at 100
+parameters, and minutes beyond. A larger \code{tolerance} or a time limit shortens that.
 }
 
 \section{The certificate}{
@@ -55,7 +61,8 @@ it is \code{NA}. There is a proof for:
 number of factors;
 \item polynomial models in up to four continuous factors, or a mixture of up to five components,
 with any categories and conditions;
-\item any model on a region with no continuous factor, of up to about 100,000 points.
+\item any model on a region of up to about 100,000 points, where each continuous factor has a \code{step}
+and at most 2,000 settings. This proof is against the designs at those settings.
 }
 
 Split plots have none.

@@ -49,7 +49,7 @@ links. By default the design's own.}
 \item{coefficients}{A numeric vector, in place of \code{effect}: the true coefficients, intercept
 included, in the units that \code{\link[=pick_design]{pick_design()}} used for this design. In a linear model the error's
 standard deviation is 1. If neither is given, a design made for guessed coefficients is judged
-at that guess.}
+at that guess. Of \link[=uncertain_coefficients]{draws}, the one nearest to their mean is used.}
 
 \item{coded}{A flag: are \code{coefficients} in coded units, or in those that \code{\link[=lm]{lm()}} would report? By
 default as for the design, and \code{TRUE} for a table of runs.}

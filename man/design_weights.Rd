@@ -73,7 +73,8 @@ vector of guessed coefficients. The design is optimal if the guess is right. An 
 make \code{model} nonlinear, and a matrix holds draws from their prior: see \link{uncertain_coefficients}.}
 
 \item{cost, budget}{What each run costs, as a one-sided formula such as \code{~ price} or as a numeric
-vector, and a number, the most that all runs may cost. With a budget, \code{k} may be left out.}
+vector, and a number, the most that all runs may cost. With a budget, \code{k} may be left out.
+See \link{budgets}.}
 
 \item{control}{A list from \code{\link[=pick_control]{pick_control()}}.}
 }

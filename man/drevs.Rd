@@ -100,7 +100,7 @@ column for each member.}
 
 \item{tolerance}{A positive number. A fit has converged when no standardized coefficient changes
 by more than this, relatively where it is above 1. \code{npvs()} also stops when its objective
-changes by less.}
+changes by less, for every 128 columns.}
 
 \item{max_iterations}{A whole number, the limit for each value of \code{v0}. Reaching it gives a
 warning.}
@@ -158,7 +158,8 @@ independent runs of \code{emvs()}. The paper weighs \eqn{\lambda} against the me
 where \eqn{h_k} is the mean over \eqn{l} of
 \eqn{N(\mu_k; \mu_l, (s_k^2 + s_l^2) I)}. Each member takes an E-step and then L-BFGS steps with
 the trace held fixed, so this objective can fall a little. The exact and published traces can be
-positive, so \eqn{s_k^2} is capped at the larger of \code{v0} and \eqn{2 / (n - 1)}.
+positive, so \eqn{s_k^2} is capped at the larger of \code{v0} and \eqn{2 / (n - 1)}. With over 128
+columns, \eqn{\mu_k} moves only along the line to its M-step's solution, which is far quicker.
 
 All three store a square matrix whose side is the smaller of the numbers of rows and columns.
 }

@@ -103,7 +103,8 @@ as little as possible, and are by default all second-order terms. See \link{scre
 numeric factors, and at least how many repeat another run.}
 
 \item{cost, budget}{What each run costs, as a one-sided formula such as \code{~ price} or as a numeric
-vector, and a number, the most that all runs may cost. With a budget, \code{k} may be left out.}
+vector, and a number, the most that all runs may cost. With a budget, \code{k} may be left out.
+See \link{budgets}.}
 
 \item{group}{A one-sided formula such as \code{~ school}, or a vector with one label per row. Then \code{k}
 whole groups are chosen, with all their rows.}

@@ -52,9 +52,9 @@ unless \code{model} names it.}
 
 \item{method}{\code{"exchange"} or \code{"greedy"}.}
 
-\item{bandwidth}{For \code{"rbf"}, the length scale h. The default is half the gap that \code{k}
-well-spread rows can keep between them, so it shrinks as \code{k} grows. A larger one moves the picks
-toward the edge of the data.}
+\item{bandwidth}{For \code{"rbf"}, the length scale h. The default is a third of the gap that \code{k}
+well-spread rows can keep between them, so it shrinks as \code{k} grows. A larger one moves the
+picks toward the edge of the data, and gives diversity more weight against \code{quality}.}
 
 \item{ridge}{A number added to the diagonal of the similarities.}
 
@@ -98,7 +98,7 @@ factor has its own indicator, so units and reference levels do not matter.\tabul
    \code{"cosine"} \tab The cosine of the angle \tab \code{"rbf"} on the rows scaled to length 1 \cr
    \code{"linear"} \tab The inner product \tab The D-optimal design: \eqn{\log \det(X_S' X_S)} \cr
    \code{"rbf"} \tab \eqn{\exp(-d^2 / (2 h^2))} at distance d \tab The same \cr
-   \code{"tanimoto"} \tab For fingerprints: the bits that both rows have, over those that either has \tab The same \cr
+   \code{"tanimoto"} \tab Bits that both rows have, over those that either has \tab The same \cr
    \code{"precomputed"} \tab \code{x} itself \tab  \cr
 }
 

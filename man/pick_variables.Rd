@@ -123,9 +123,9 @@ rows, and \code{probability} its share among all models. Chains estimate that, a
 they rarely visit these models. \code{variables} is a list of names, without those in \code{always}.
 \item \code{members}: the ensemble's distinct members, in the same form.
 \item \code{family}: its name. \code{errors}: \code{"t"} if heavy tails or overdispersion were allowed for, and
-otherwise \code{"normal"}. With t errors, \code{df} has their degrees of freedom and \code{outliers} the
-positions of the outlying rows, worst first. With overdispersion, a count of mean \eqn{\mu} has
-variance \eqn{\mu + \mu^2 /} \code{theta}.
+otherwise \code{"normal"}. With t errors, \code{df} has their degrees of freedom (\code{NA} if residuals were
+clipped) and \code{outliers} the positions of the outlying rows, worst first. With overdispersion, a
+count of mean \eqn{\mu} has variance \eqn{\mu + \mu^2 /} \code{theta}.
 \item \code{slab_scale}: the value given, or its posterior median. \code{sigma}: the posterior median of
 \eqn{\sigma}, or the scale of t errors.
 \item \code{method} and \code{converged}: how the probabilities were computed, and whether they reached their
@@ -170,8 +170,15 @@ Under normal errors, columns that single out one row can explain its outlier, an
 discoveries. \code{errors = "auto"} uses t errors if the best model's residuals favour them by a log
 likelihood ratio of 4, which normal data do about once in 500. Their scale and degrees of
 freedom, from 1 to 30, are fixed at the best model's estimates, and \eqn{\sigma^2} in the slab is
-one over their Fisher information. The intercept is moved by the residuals' mean, as far as that
-exceeds its standard error, so that predictions are of the mean under skewed errors too.
+one over their Fisher information.
+
+No t distribution fits a response that has one value, such as 0, in over 15\% of the rows.
+Residuals are then clipped at \eqn{\sqrt{1.5 \log n}} standard deviations, and taken as normal.
+For counts, \code{family = poisson()} is the better model.
+
+Coefficients and predictions are of the mean under skewed errors too. The residuals are regressed
+on the fitted values, and that line is added to the fit as far as it exceeds its standard errors.
+If the spread grows with the mean, the response's logarithm will usually fit better still.
 }
 
 \section{Binary responses and counts}{

@@ -11,7 +11,7 @@
 
 \item{which}{One or both of \code{"map"}, the picks among a sample of the other rows on their first
 two principal components, and \code{"gains"}, what each pick adds to the log determinant. Gains that
-fall steeply mean that further picks are near-copies of earlier ones.}
+fall far below the first mean that those picks are near-copies of earlier ones.}
 
 \item{...}{Graphical parameters for \code{\link[=plot]{plot()}}.}
 }

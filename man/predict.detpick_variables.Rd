@@ -19,7 +19,7 @@
 
 \method{fitted}{detpick_regression}(object, ...)
 
-\method{residuals}{detpick_regression}(object, ...)
+\method{residuals}{detpick_regression}(object, ..., type = "response")
 
 \method{nobs}{detpick_regression}(object, ...)
 
@@ -63,6 +63,10 @@ these methods too, without intervals.}
 
 \item{...}{For \code{update()}, the arguments to change. Otherwise it must be empty.}
 
+\item{type, type.predict}{\code{"link"} for the linear predictor, or \code{"response"} for the probability
+or mean count that it gives. They are the same for a Gaussian response. \code{"terms"} gives each
+term's part of the linear predictor, centred. Residuals have only the type \code{"response"}.}
+
 \item{parm}{Names or positions of coefficients. The default is all of them.}
 
 \item{level, conf.level}{A number between 0 and 1, the interval's probability.}
@@ -81,10 +85,6 @@ observation. For a binary response or counts, \code{"prediction"} is on the resp
 \item{formula.}{Changes to the formula, as for \code{\link[=update.formula]{update.formula()}}.}
 
 \item{evaluate}{A flag: fit the model, or only return the call?}
-
-\item{type, type.predict}{\code{"link"} for the linear predictor, or \code{"response"} for the probability
-or mean count that it gives. They are the same for a Gaussian response. \code{"terms"} gives each
-term's part of the linear predictor, centred.}
 
 \item{weights, offset}{Numeric vectors for the rows of \code{newdata}: their weights in a Gaussian
 prediction interval, 1 by default, and their offsets if the fit was given \code{offset}.}

@@ -23,6 +23,8 @@ score_design(
   variance_ratio = NULL,
   hard_to_change = NULL,
   potential = NULL,
+  cost = NULL,
+  budget = NULL,
   control = pick_control()
 )
 }
@@ -85,6 +87,10 @@ a vector, outermost first: \code{blocks = list(rep(4, 8), rep(2, 16))},
 \item{potential}{A one-sided formula of terms that are not in \code{model} but may be active. With
 \code{"D"} they are estimated as far as the runs allow. With \code{"alias"} they bias the model's terms
 as little as possible, and are by default all second-order terms. See \link{screening}.}
+
+\item{cost, budget}{What each run costs, as a one-sided formula such as \code{~ price} or as a numeric
+vector, and a number, the most that all runs may cost. With a budget, \code{k} may be left out.
+See \link{budgets}.}
 
 \item{control}{A list from \code{\link[=pick_control]{pick_control()}}.}
 }

@@ -35,13 +35,13 @@ as \code{x} to \code{\link[=pick_design]{pick_design()}}, \code{\link[=design_we
 \code{\link[=pick_sample]{pick_sample()}} or \code{\link[=coreset]{coreset()}}.
 }
 \section{Sources}{
-\tabular{lll}{
-   \code{sources} \tab Read by \tab \code{.shard} and \code{.row} of a result \cr
-   A folder, or paths of Parquet, RDS and delimited files \tab your \code{\link[future:plan]{future::plan()}}'s workers \tab the file, and the row in it \cr
-   Anything else, with \code{read} \tab the same \tab the source, and the row in it \cr
-   An Arrow dataset, table or query \tab this process \tab 1, and the row in the dataset \cr
-   A dplyr table on a DBI connection \tab this process \tab the value of \code{by}, numbered in order, and the rank by \code{key} \cr
-   A sparklyr data frame \tab Spark's executors \tab the same \code{.shard}; \code{.row} has no meaning \cr
+\tabular{llll}{
+   \code{sources} \tab Read by \tab \code{.shard} \tab \code{.row} \cr
+   A folder or paths: Parquet, RDS, text \tab your \code{\link[future:plan]{future::plan()}} \tab the file \tab the row in it \cr
+   Anything else, with \code{read} \tab the same \tab the source \tab the row in it \cr
+   An Arrow dataset, table or query \tab this process \tab 1 \tab the row in it \cr
+   A dplyr table on a DBI connection \tab this process \tab the rank of \code{by} \tab the rank of \code{key} \cr
+   A sparklyr data frame \tab Spark's executors \tab the rank of \code{by} \tab no meaning \cr
 }
 
 
@@ -61,9 +61,12 @@ their columns differently or be empty. Terms such as \code{rank(x)} are refused.
 
 A design usually takes two readings. The first fixes the model and keeps each shard's rows of
 highest leverage. The second collects every row that could improve on the best weights for those,
-so the efficiency holds against all the rows. More readings follow if it does not yet, and for
-terms that learn from the data. Those other than \code{poly()} gather their columns in this process,
-unless you write their constants out.
+so the efficiency holds against all the rows. More readings follow if it does not yet, and with
+\code{keep}, criterion G or hardly more runs than parameters. Terms that learn from the data, other
+than \code{poly()}, gather their columns in this process, unless you write their constants out.
+
+Blocks, budgets, groups, crossing quotas, potential terms, nonlinear models, draws of
+coefficients, proofs and the randomized methods are refused.
 
 \code{\link[=pick_diverse]{pick_diverse()}} starts from the union of the shards' coresets, and then asks them up to six
 times for their best swaps. Above 20,000 rows, its default bandwidth comes from a sample of that

@@ -52,11 +52,12 @@ and so is one that the z scores show not to be the study's own.
 
 \section{Variants that contradict the LD matrix}{
 
-A variant is reported, with a warning, when its neighbours (correlation 0.7 or more) put its z
-score over six standard errors from where it is, and outvote those that agree. If the opposite
-sign fits, its alleles were probably swapped, and \code{pick_variables()} uses that sign. Otherwise it
-gets probability 0; this needs \code{n_reference}, and neighbours at 0.97 or more. A variant with no
-close neighbours, or with |z| under 3, cannot be seen to be flipped.
+A variant is reported, with a warning, when two or more neighbours put its z score over six
+standard errors from where it is. If the opposite sign fits most neighbours at a correlation of
+0.7 or more, its alleles were probably swapped, and \code{pick_variables()} uses that sign. With
+\code{n_reference}, neighbours at 0.95 or more can also contradict its size, as when it was measured
+in fewer people. It then gets probability 0. A variant with no close neighbours, or with |z|
+under 3, cannot be seen to be flipped.
 }
 
 \examples{

@@ -73,14 +73,14 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// core_leverages
-Rcpp::NumericVector core_leverages(SEXP x, const Rcpp::List& settings);
-RcppExport SEXP _detpick_core_leverages(SEXP xSEXP, SEXP settingsSEXP) {
+// core_outlyingness
+Rcpp::NumericVector core_outlyingness(SEXP x, const Rcpp::List& settings);
+RcppExport SEXP _detpick_core_outlyingness(SEXP xSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_leverages(x, settings));
+    rcpp_result_gen = Rcpp::wrap(core_outlyingness(x, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -760,7 +760,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_detpick_core_swap_ratios", (DL_FUNC) &_detpick_core_swap_ratios, 4},
     {"_detpick_core_row_scores", (DL_FUNC) &_detpick_core_row_scores, 3},
     {"_detpick_core_leading_rows", (DL_FUNC) &_detpick_core_leading_rows, 4},
-    {"_detpick_core_leverages", (DL_FUNC) &_detpick_core_leverages, 2},
+    {"_detpick_core_outlyingness", (DL_FUNC) &_detpick_core_outlyingness, 2},
     {"_detpick_core_summarize_gram", (DL_FUNC) &_detpick_core_summarize_gram, 3},
     {"_detpick_core_relaxed_dual", (DL_FUNC) &_detpick_core_relaxed_dual, 3},
     {"_detpick_core_design_slope", (DL_FUNC) &_detpick_core_design_slope, 3},

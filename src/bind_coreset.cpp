@@ -30,14 +30,21 @@ Matrix times_factor(const DesignRequest& request, SEXP factor) {
   return product(request.x, map_matrix(factor));
 }
 
-// A data frame of doubles.
-std::vector<VectorMap> map_frame(SEXP x) {
+// The columns of a matrix or a data frame of doubles.
+std::vector<VectorMap> map_table(SEXP x) {
   std::vector<VectorMap> columns;
-  require_size(std::min<Index>(Rf_xlength(x), 1), 1, "columns");
-  for (Index j = 0; j < Rf_xlength(x); ++j) {
-    columns.push_back(map_vector(VECTOR_ELT(x, j)));
-    require_size(columns.back().size(), columns.front().size(), "a column");
+  if (Rf_isNewList(x)) {
+    for (Index j = 0; j < Rf_xlength(x); ++j) {
+      columns.push_back(map_vector(VECTOR_ELT(x, j)));
+      require_size(columns.back().size(), columns.front().size(), "a column");
+    }
+  } else {
+    const MatrixMap matrix = map_matrix(x);
+    for (Index j = 0; j < matrix.cols(); ++j) {
+      columns.emplace_back(matrix.col(j).data(), matrix.rows());
+    }
   }
+  require_size(std::min<Index>(size_of(columns), 1), 1, "columns");
   return columns;
 }
 
@@ -140,7 +147,7 @@ Rcpp::NumericVector core_row_scores(SEXP x, SEXP factor, const Rcpp::List& setti
   const MatrixMap right = map_matrix(factor);
   const bool frame = Rf_isNewList(x);
   require_size(right.rows(), frame ? Rf_xlength(x) : map_matrix(x).cols(), "factor");
-  return to_vector(frame ? row_scores(map_frame(x), right, context)
+  return to_vector(frame ? row_scores(map_table(x), right, context)
                          : tall_row_norms(map_matrix(x), right, false, context));
 }
 
@@ -150,11 +157,12 @@ Rcpp::IntegerVector core_leading_rows(SEXP scores, double floor, SEXP tree, int 
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericVector core_leverages(SEXP x, const Rcpp::List& settings) {
+Rcpp::NumericVector core_outlyingness(SEXP x, const Rcpp::List& settings) {
   Context context = make_context(settings);
-  if (Rf_isNewList(x)) return to_vector(sample_leverages(map_frame(x), context));
-  const MatrixMap rows = map_matrix(x);
-  return to_vector(tall_row_norms(rows, rough_whitening(rows, context), false, context));
+  const std::vector<VectorMap> columns = map_table(x);
+  const Matrix whitening = Rf_isNewList(x) ? sample_whitening(columns, context)
+                                           : rough_whitening(map_matrix(x), context);
+  return to_vector(outlyingness(columns, whitening, context));
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "bind_design.h"
@@ -70,13 +71,18 @@ Rcpp::List core_pick_diverse_groups(const Rcpp::List& features, SEXP group, int 
                             Rcpp::Named("stop") = stop_word(found.stop));
 }
 
+// The gap among `rows` and half as many of the most remote, which a sample would miss.
 // [[Rcpp::export(rng = false)]]
 double core_farthest_first_gap(const Rcpp::List& features, SEXP rows, int k,
                                const Rcpp::List& settings) {
   Context context = make_context(settings);
   const KernelMatrix kernel = from_features(features, context);
-  const Indices among = from_positions(rows, kernel.size(), "rows");
-  return among.empty() ? 0 : farthest_first_gap(kernel, among, k, context);
+  const Indices typical = from_positions(rows, kernel.size(), "rows");
+  if (typical.empty()) return 0;
+  const Indices remote = remote_rows(kernel, typical, size_of(typical) / 2 + 1, context);
+  Indices among = sorted_union(typical, remote);
+  std::iter_swap(among.begin(), std::find(among.begin(), among.end(), remote[0]));
+  return farthest_first_gap(kernel, among, k, context);
 }
 
 // The order and gains of these rows, of which the first `fixed` keep their places.

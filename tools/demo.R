@@ -3,12 +3,13 @@
 source("tools/install.R")
 library(detpick)
 
-candidates <- expand.grid(
-  temp = seq(150, 200, 5), time = seq(10, 60, 5), ph = seq(5, 8, 0.5), catalyst = c("A", "B", "C")
+region <- design_region(
+  temp = c(150, 200), time = c(10, 60), ph = c(5, 8), catalyst = c("A", "B", "C"),
+  where = ~ temp + time <= 240
 )
 model <- ~ (temp + time + ph + catalyst)^2 + I(temp^2) + I(time^2) + I(ph^2)
 set.seed(1)
-design <- pick_design(candidates, 30, model)
+design <- pick_design(region, 30, model)
 print(design)
 
 for (picture in commandArgs(trailingOnly = TRUE)) {

@@ -4,7 +4,7 @@ lints <- lintr::lint_package(exclusions = list("R/RcppExports.R", "tests"))
 # Tests and benchmarks call functions from the files that they share.
 shared <- c(
   Sys.glob("tests/testthat/helper-*.R"), "inst/scripts/design-paper.R",
-  file.path("bench", c("design-peers.R", "variables-workloads.R"))
+  file.path("bench", c("design-peers.R", "sample-tables.R", "variables-workloads.R"))
 )
 library(testthat)
 for (file in shared) source(file)

@@ -160,3 +160,9 @@ test_that("every kind of design has a summary that survives saving", {
   }
   expect_output(print(summary(designs$odd)), "a {b}", fixed = TRUE)
 })
+
+test_that("a process variable's main effect is not omitted from a mixture model that spans it", {
+  region <- design_region(a = 0:1, b = 0:1, temp = c(150, 200), mixture = c("a", "b"))
+  design <- pick_design(region, 8, ~ 0 + a + b + (a + b):temp, control = quick)
+  expect_equal(colnames(alias(design)$alias), "a:b")
+})

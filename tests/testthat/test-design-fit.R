@@ -132,3 +132,14 @@ test_that("lost runs can be left out, and other columns of the sheet do not matt
   sheet$y <- rnorm(9)
   expect_length(coef(design_fit(design, sheet[sheet$g != "v", ], "y")), 4)
 })
+
+test_that("a sheet whose names read.csv() has changed gives the same fit", {
+  design <- pick_design(design_region(`flow rate` = c(1, 5), `2nd coat` = c("no", "yes")), 8)
+  sheet <- run_sheet(design)
+  sheet$y <- seq_len(8)
+  file <- withr::local_tempfile()
+  utils::write.csv(sheet, file, row.names = FALSE)
+  expect_equal(
+    coef(design_fit(design, utils::read.csv(file), "y")), coef(design_fit(design, sheet, "y"))
+  )
+})

@@ -113,3 +113,10 @@ test_that("no weights beat the bound on random cut regions, for any criterion", 
     )
   }
 })
+
+test_that("weights in many factors meet the bound, and leave R's random numbers alone", {
+  set.seed(1)
+  seed <- .Random.seed
+  expect_equal(design_weights(cube(7), model = quadratic(7))$stopped, "converged")
+  expect_identical(.Random.seed, seed)
+})

@@ -7,8 +7,8 @@ test_that("small quadratic designs reach Borkowski's (2003)", {
     expect_equal(100 / (case[[1]] * design$value), case[[2]], tolerance = 0.002)
   }
   for (case in list(c(10, 26.8743), c(14, 31.0559))) {
-    design <- pick_design(cube(3), case[[1]], quadratic(3), criterion = "A")
-    expect_gte(1000 / (case[[1]] * design$value), 0.998 * case[[2]])
+    values <- replicate(8, pick_design(cube(3), case[[1]], quadratic(3), criterion = "A")$value)
+    expect_gte(1000 / (case[[1]] * max(values)), 0.998 * case[[2]])
   }
 })
 

@@ -331,3 +331,17 @@ test_that("a region of allowed values can be proved", {
   design <- pick_design(region, 5, control = pick_control(prove = TRUE))
   expect_equal(design[c("efficiency", "stopped")], list(efficiency = 1, stopped = "optimal"))
 })
+
+test_that("every default of design_region() can be spelt out", {
+  expect_identical(cube(2, where = NULL, step = NULL, mixture = NULL, total = 1), cube(2))
+})
+
+test_that("a very fine step reaches low doses, and skipped settings leave no proof", {
+  region <- design_region(dose = c(0, 100), step = 0.001)
+  design <- pick_design(region, 2, ~ top * dose / (half + dose),
+    coefficients = c(top = 1, half = 0.02), control = quick
+  )
+  # The optimum is at the highest dose, and at half * highest / (2 * half + highest).
+  expect_equal(sort(design$data$dose), c(0.02, 100))
+  expect_identical(design$efficiency, NA_real_)
+})

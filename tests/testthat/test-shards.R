@@ -219,8 +219,8 @@ test_that("a diverse subset from shards is a local optimum among all the rows", 
   expect_lte(max(swap_ratios(rep(1, 6000), x %*% t(x[picked$rows, ]), picked$rows)), 1 + 1e-5)
 
   quality <- runif(6000)
-  many <- pick_diverse(parts, 40, quality = quality, keep = 9)
-  whole <- pick_diverse(x, 40, quality = quality, keep = 9)
+  many <- pick_diverse(parts, 40, kernel = "linear", quality = quality, keep = 9)
+  whole <- pick_diverse(x, 40, kernel = "linear", quality = quality, keep = 9)
   expect_identical(many$rows[[1]], 9L)
   expect_equal(many$value, log_det(crossprod((x * quality)[many$rows, ])))
   expect_equal(many$value, whole$value, tolerance = 1e-2)

@@ -8,6 +8,25 @@
 #include "core/linalg/tall.h"
 
 namespace detpick {
+namespace {
+
+Matrix rows_at(const std::vector<VectorMap>& columns, const Indices& rows) {
+  Matrix out(size_of(rows), size_of(columns));
+  for (Index j = 0; j < out.cols(); ++j) out.col(j) = gather(columns[j], rows);
+  return out;
+}
+
+// All the rows if they are few, and otherwise `count` draws in order.
+Indices sample_of(Index rows, Index count) {
+  if (rows <= count) return all_indices(rows);
+  Indices sample(count);
+  Random random(0, 0);
+  for (Index& row : sample) row = random.below(rows);
+  std::sort(sample.begin(), sample.end());
+  return sample;
+}
+
+}  // namespace
 
 Vector row_scores(const std::vector<VectorMap>& columns, const MatrixView& factor,
                   Context& context) {
@@ -25,19 +44,25 @@ Vector row_scores(const std::vector<VectorMap>& columns, const MatrixView& facto
   return scores;
 }
 
-Vector sample_leverages(const std::vector<VectorMap>& columns, Context& context) {
+Matrix sample_whitening(const std::vector<VectorMap>& columns, Context& context) {
   constexpr Index kRowsPerColumn = 400;  // a quarter of them fix a leverage to a few percent
-  const Index n = columns.front().size();
-  const Index d = size_of(columns);
-  Indices rows = all_indices(std::min(n, kRowsPerColumn * d));
-  Random random(0, 0);
-  if (size_of(rows) < n) {
-    for (Index& row : rows) row = random.below(n);
-    std::sort(rows.begin(), rows.end());
-  }
-  Matrix sample(size_of(rows), d);
-  for (Index j = 0; j < d; ++j) sample.col(j) = gather(columns[j], rows);
-  return row_scores(columns, rough_whitening(sample, context), context);
+  const Indices rows = sample_of(columns.front().size(), kRowsPerColumn * size_of(columns));
+  return rough_whitening(rows_at(columns, rows), context);
+}
+
+Vector outlyingness(const std::vector<VectorMap>& columns, const Matrix& whitening,
+                    Context& context) {
+  const Index count = 300 + 5 * whitening.cols();  // rows that outline the ellipsoid
+  Vector leverages = row_scores(columns, whitening, context);
+  if (leverages.size() <= 4 * count) return leverages;
+  const Indices leaders = top_indices(leverages, count);
+  const double unit = gather(leverages, leaders).minCoeff();
+  if (!(unit > 0)) return leverages;
+  const Indices rows = sorted_union(leaders, sample_of(leverages.size(), count));
+  const Matrix enclosing = enclosing_whitening(product(rows_at(columns, rows), whitening), context);
+  const Vector reaches = row_scores(columns, product(whitening, enclosing), context);
+  const double reach = gather(reaches, top_indices(reaches, count)).minCoeff();
+  return leverages.cwiseMax(reaches * (unit / reach));
 }
 
 double gradient_floor(const FeasibleSet& feasible, const MatrixView& points, Index count) {

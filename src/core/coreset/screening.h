@@ -16,9 +16,14 @@ namespace detpick {
 Vector row_scores(const std::vector<VectorMap>& columns, const MatrixView& factor,
                   Context& context);
 
-// Each row's leverage in a sample of the rows. A direction that the sample lacks counts for
-// nothing.
-Vector sample_leverages(const std::vector<VectorMap>& columns, Context& context);
+// rough_whitening() of a sample of the rows. A direction that the sample lacks counts for nothing.
+Matrix sample_whitening(const std::vector<VectorMap>& columns, Context& context);
+
+// A score that ranks a row by the better of two ranks: that of its leverage, and that of its length
+// against the smallest ellipsoid around the rows. A D-optimal design lies on that ellipsoid, whereas
+// leverage alone favors long tails, and misses the central rows of a curved model.
+Vector outlyingness(const std::vector<VectorMap>& columns, const Matrix& whitening,
+                    Context& context);
 
 // Below, `points` are a pool's rows times the factor of a dual solution, so that a row's gradient
 // is its point's squared length.

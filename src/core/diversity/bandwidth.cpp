@@ -2,10 +2,23 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/linalg/tall.h"
 
 namespace detpick {
+
+Indices remote_rows(const KernelMatrix& kernel, const Indices& typical, Index count,
+                    Context& context) {
+  const KernelMatrix::Columns centre{{typical[0]}, kernel.columns(typical).points.colwise().mean()};
+  Vector squares(kernel.size());
+  for_row_blocks(kernel.size(), 4 * kernel.width(), context, [&](Index first, Index size, int) {
+    Indices rows(size);
+    std::iota(rows.begin(), rows.end(), first);
+    squares.segment(first, size) = kernel.squared_distances(kernel.columns(rows), centre);
+  });
+  return top_indices(squares, count);
+}
 
 // Distances to the picks only fall. So picks can be made among the farthest few rows until one left
 // out is farther, and all rows then catch up with them in one blocked pass.

@@ -16,6 +16,8 @@ constexpr double kDependent = 1e6;
 // and at most this many for each.
 constexpr double kGroupWork = 3e9;
 constexpr double kMostSweeps = 60;
+// Rows that are weighed between looks at the clock.
+constexpr Index kMostRows = 4096;
 
 // Minus the log determinant of the rows of some groups.
 class GroupVolume final : public SubsetLoss {
@@ -24,7 +26,9 @@ class GroupVolume final : public SubsetLoss {
               Context& context)
       : basis_(points, std::min(capacity, points.dimension())),
         groups_(groups),
-        context_(context) {}
+        context_(context),
+        alone_(gains_of(all_indices(size_of(groups)))),
+        by_worth_(top_indices(alone_, alone_.size())) {}
 
   Index candidates() const override { return size_of(groups_); }
   bool is_exhaustive() const override { return true; }
@@ -39,29 +43,30 @@ class GroupVolume final : public SubsetLoss {
     return penalty - basis_.log_det();
   }
 
+  // No group adds more than it is worth alone, so those that are worth most are weighed first, and
+  // often no others. After the time limit only they are.
   Index best_addition(const std::vector<char>& open, Index incumbent) override {
+    constexpr Index kFirstRows = 64;
     factorize();
-    Indices groups = positions_where(candidates(), [&](Index g) { return open[g] != 0; });
-    if (incumbent >= 0) groups.insert(groups.begin(), incumbent);
-    if (groups.empty()) return -1;
-    // Small groups are projected together.
-    constexpr Index kBatchRows = 384;
-    Indices starts = {0};
-    for (Index i = 0, rows = 0; i < size_of(groups); ++i) {
-      rows += size_of(groups_[groups[i]]);
-      if (rows < kBatchRows && i + 1 < size_of(groups)) continue;
-      starts.push_back(i + 1);
-      rows = 0;
+    Index best = -1;
+    double most = -kInfinity;
+    Indices groups(incumbent >= 0 ? 1 : 0, incumbent);
+    auto next = by_worth_.begin();
+    for (Index room = kFirstRows;; room = std::min(2 * room, kMostRows), groups.clear()) {
+      for (Index rows = 0; rows < room && next != by_worth_.end() && alone_[*next] > most; ++next) {
+        if (open[*next] == 0) continue;
+        groups.push_back(*next);
+        rows += size_of(groups_[*next]);
+      }
+      if (groups.empty()) return best;
+      const Vector gains = gains_of(groups);
+      for (Index i = 0; i < gains.size(); ++i) {
+        if (!(gains[i] > most)) continue;
+        best = groups[i];
+        most = gains[i] + kTie * kTie;
+      }
+      if (context_.out_of_time()) return best;
     }
-    Vector gains(size_of(groups));
-    context_.parallel_for(size_of(starts) - 1, [&](Index task, int /*worker*/) {
-      measure({groups.begin() + starts[task], groups.begin() + starts[task + 1]},
-              gains.segment(starts[task], starts[task + 1] - starts[task]));
-    });
-    const double good_enough = gains.maxCoeff() - kTie * kTie;
-    Index best = 0;
-    while (gains[best] < good_enough) ++best;
-    return groups[best];
   }
 
   Indices rows_of(const Indices& groups) const {
@@ -79,7 +84,24 @@ class GroupVolume final : public SubsetLoss {
     return kDependent * static_cast<double>(size_of(rows) - basis_.size());
   }
 
-  // What each group would add to the log determinant.
+  // What each group would add to the log determinant. Small groups are projected together.
+  Vector gains_of(const Indices& groups) const {
+    constexpr Index kBatchRows = 384;
+    Indices starts = {0};
+    for (Index i = 0, rows = 0; i < size_of(groups); ++i) {
+      rows += size_of(groups_[groups[i]]);
+      if (rows < kBatchRows && i + 1 < size_of(groups)) continue;
+      starts.push_back(i + 1);
+      rows = 0;
+    }
+    Vector gains(size_of(groups));
+    context_.parallel_for(size_of(starts) - 1, [&](Index task, int /*worker*/) {
+      measure({groups.begin() + starts[task], groups.begin() + starts[task + 1]},
+              gains.segment(starts[task], starts[task + 1] - starts[task]));
+    });
+    return gains;
+  }
+
   void measure(const Indices& groups, VectorSpan gains) const {
     constexpr double kRoundOff = 1e-13;  // of a row's squared length
     const Points& points = basis_.points();
@@ -98,6 +120,8 @@ class GroupVolume final : public SubsetLoss {
   Basis basis_;
   const std::vector<Indices>& groups_;
   Context& context_;
+  Vector alone_;  // each group's own log determinant
+  Indices by_worth_;
   Indices picks_;
 };
 

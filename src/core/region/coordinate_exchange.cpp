@@ -22,8 +22,9 @@ constexpr double kTraceHeat = 0.07;
 // Losses this close are equal.
 constexpr double kTiedLoss = 1e-9;
 constexpr std::size_t kMostTies = 12;
-// At effort 1, the search ends once this many passes have reached the best loss.
-constexpr double kEnoughTies = 24;
+// At effort 1, the search ends once this many passes have reached the best loss. An optimum that
+// draws a tenth as many passes is then missed once in two thousand searches.
+constexpr double kEnoughTies = 80;
 // A design is given this many passes to become valid, whatever they cost.
 constexpr Index kLeastAttempts = 8;
 // Passes run in batches of about this much work, so that threads pay for starting.

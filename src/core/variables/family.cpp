@@ -9,7 +9,6 @@ namespace {
 using Array = Eigen::ArrayXd;
 
 constexpr double kLargestPredictor = 300;  // in size, so that its exponential can be squared
-constexpr double kManyTies = 0.15;         // as a share of the rows
 constexpr double kLogPi = 1.1447298858494002;
 
 // The sum of the logarithms of numbers from 1 to 1e50, with few calls of log().
@@ -34,7 +33,7 @@ double fit_student(Family& family, const Vector& residuals, Index parameters) {
   double least = std::max(family.least_scale * family.least_scale, 1e-30);
   // The scale would shrink onto a value that many rows share, such as a count of zero, and take the
   // rows that carry the signal for outliers. It stays at the spread of all but the farthest.
-  if (family.tied > kManyTies) {
+  if (family.has_many_ties()) {
     least = std::max(
         least, squares.min(quantile_of(squares.matrix(), std::max(0.95, 1 - (1 - family.tied) / 4)))
                    .mean());

@@ -26,6 +26,7 @@ struct Family {
   // The expected curvature of a typical row when no term is in the model.
   double information() const;
   Vector starting_values() const;
+  bool has_many_ties() const { return tied > 0.15; }
 
   // Sets `shape` and `scale` to their best values at a fit of `parameters` coefficients. Returns
   // the log likelihood ratio against the normal or Poisson distribution.

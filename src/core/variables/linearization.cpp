@@ -46,16 +46,28 @@ PriorOptions stretched(PriorOptions options, const Family& family, const Laplace
   return options;
 }
 
-// The t distribution's slope falls to zero far out, where it hides a large effect on a few rows.
-// Residuals that are only clipped show it.
-Tangent clipped_tangent(const Family& family, const Vector& fitted) {
-  double spread = family.scale;
+// Residuals that are only clipped, where the t distribution's slope falls to zero. They show a large
+// effect on a few rows. With many ties they show any effect, since only the tail can vary.
+//
+// Ties can make their variance so small that one row is evidence enough. `guarded` prevents that.
+Tangent clipped_tangent(const Family& family, const Vector& fitted, bool guarded) {
+  const auto count = static_cast<double>(fitted.size());
+  // The first is about the largest that normal errors would give.
+  const double clip = family.has_many_ties() ? std::sqrt(1.5 * std::log(count)) : kClip;
+  double variance = 0;
   Vector clipped;
   for (int pass = 0; pass < 3; ++pass) {
-    clipped = (family.y - fitted).cwiseMin(kClip * spread).cwiseMax(-kClip * spread);
-    spread = std::max(family.scale, clipped.norm() / std::sqrt(clipped.size()));
+    const double limit = clip * std::max(family.scale, std::sqrt(variance));
+    clipped = (family.y - fitted).cwiseMin(limit).cwiseMax(-limit);
+    variance = clipped.squaredNorm() / count;
   }
-  return {clipped / (spread * spread), Vector::Constant(clipped.size(), 1 / (spread * spread))};
+  variance = std::max(variance, std::pow(guarded ? family.scale : family.scale / 10, 2));
+  return {clipped / variance, Vector::Constant(clipped.size(), 1 / variance)};
+}
+
+double largest_leverage(const Matrix& design) {
+  Matrix factor = gram(design);
+  return cholesky(factor) ? row_scores(design, invert_upper(factor.transpose())).maxCoeff() : 1;
 }
 
 // Moves `fitted` to the mode of `terms`, in turn with the family's shape and the slab's scale.
@@ -151,6 +163,7 @@ Linearization::Linearization(const Rows& rows, const Family& likelihood,
       scoring(data, stretched(options, family, slab, tangent)),
       search(data, scoring, pairs, context) {
   const auto quadratic = [&](Index head) { return is_quadratic(*this, head); };
+  if (family.has_many_ties()) return;
   if (!std::all_of(data.terms().begin(), data.terms().end(), quadratic)) scoring.laplace = &laplace;
 }
 
@@ -163,14 +176,15 @@ std::unique_ptr<Linearization> linearize_at_best(const Rows& rows, Family family
   const auto count = static_cast<double>(rows.rows());
   Laplace::Prior slab{options.zellner, 1,
                       options.scale > 0 ? options.scale : count * (is_student(family) ? 100 : 1)};
-  bool clipping = is_student(family);
+  bool clipping = is_student(family) && !family.has_many_ties();
+  bool guarded = !family.has_many_ties();
   for (int round = 1;; ++round) {
     const double evidence = refit(rows, terms, options, family, slab, fitted, context);
     const bool last = round == kMostLinearizations || context.out_of_time();
     clipping = clipping && !last;
     auto at = std::make_unique<Linearization>(
         rows, family, options, slab, fitted,
-        clipping ? clipped_tangent(family, fitted) : family.expected(fitted), pairs, context);
+        clipping || family.has_many_ties() ? clipped_tangent(family, fitted, guarded) : family.expected(fitted), pairs, context);
     at->evidence = evidence;
     const ScoredModel start = at->search.remember(terms);
     if (start.score > -kInfinity) set_anchors(*at, start, context);
@@ -178,6 +192,12 @@ std::unique_ptr<Linearization> linearize_at_best(const Rows& rows, Family family
     if (!clipping && (last || at->search.best().score < start.score + kStableGain))
       at->search.try_groups();
     const ScoredModel best = at->search.best();
+    // Under one untied response is expected among the rows that decide some coefficient.
+    if (!guarded && !last &&
+        largest_leverage(rows.design(rows.columns_of(best.terms), 0, rows.rows())) > 1 - family.tied) {
+      guarded = true;
+      continue;
+    }
     const bool stable = best.score < start.score + kStableGain;
     if (last || (stable && !clipping)) {
       set_anchors(*at, best, context);

@@ -7,6 +7,9 @@
 // Outcomes that are not normal. Near the best model any likelihood is about that of a weighted
 // regression with a known variance: glm()'s working response. So the search and the chains move
 // on that regression, and Laplace's approximation decides which of their moves to keep.
+//
+// No t distribution fits a response with many ties. The regression on clipped residuals is then the
+// model itself.
 
 namespace detpick::variables {
 
@@ -20,7 +23,7 @@ struct Linearization {
   Laplace::Prior slab;
   Laplace laplace;
   Rows data;
-  Scoring scoring;  // has no `laplace` if the rows are so many that `data` is exact enough
+  Scoring scoring;  // has no `laplace` if `data` is exact enough, or has clipped residuals
   Search search;
   double evidence = 0;  // what Family::fit_shape() returned
 };

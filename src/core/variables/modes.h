@@ -58,8 +58,9 @@ class ModeMethod {
   virtual double objective(const SpikeSlab& prior, const std::vector<Member>& members) const = 0;
   // Whether a member that has stopped moving stays put, whatever the others do.
   virtual bool independent() const { return false; }
-  // Whether the members can drift together for long with no gain, so that a flat objective ends it.
-  virtual bool drifts() const { return false; }
+  // If members can drift together for long with no gain, the change in the objective that ends it,
+  // as a multiple of the tolerance.
+  virtual double drift() const { return 0; }
 };
 
 // Updates the members in turn until none moves, for each v0 of the ladder.

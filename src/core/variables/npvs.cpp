@@ -3,7 +3,9 @@
 //   log posterior(mu_k) + s_k^2 / 2 * trace(H_k) - log h_k,
 //   h_k = mean over l of N(mu_k; mu_l, (s_k^2 + s_l^2) I).
 //
-// A member's E-step fixes D* and the trace, and L-BFGS then moves its mu and s^2 together.
+// A member's E-step fixes D* and the trace, and L-BFGS then moves its mu and s^2 together. With
+// many columns L-BFGS would take hundreds of passes over X, so mu moves only along the line to the
+// M-step's solution under the entropy's tangent, which takes a few.
 
 #include <algorithm>
 
@@ -18,16 +20,18 @@ double log_sum(double a, double b) {
 
 class Npvs : public ModeMethod {
  public:
-  Npvs(const RidgeSolver& solver, PriorForm hessian, const Minimizer& minimize, Context& context)
+  Npvs(RidgeSolver& solver, PriorForm hessian, const Minimizer& minimize, Context& context)
       : solver_(solver),
         hessian_(hessian),
         minimize_(minimize),
         context_(context),
         columns_(static_cast<double>(solver.columns())) {}
 
-  bool drifts() const override { return true; }
+  // The objective is a sum over columns.
+  double drift() const override { return std::max(1.0, columns_ / kMostDirectColumns); }
 
   void begin_rung(const SpikeSlab& prior, std::vector<Member>& members) override {
+    solver_.set_spike_precision(prior.precision(0));
     overlaps_.resize(size_of(members), size_of(members));
     for (Member& member : members) {
       if (member.variance == 0) member.variance = 1 / (solver_.freedom() + 1 / prior.v0());
@@ -48,22 +52,30 @@ class Npvs : public ModeMethod {
 
   void update(const SpikeSlab& prior, std::vector<Member>& members, Index k) override {
     Member& member = members[k];
-    const Index p = solver_.columns();
     const Vector precisions =
         each_of(member.estimate.eta, [&](double eta) { return prior.precision(eta); });
     const double half_trace = trace(prior, member) / 2;
     Vector without(size_of(members));
     for (Index l = 0; l < without.size(); ++l) without[l] = log_overlap_sum(l, k);
 
-    // The optimizer's coordinates are mu and log(s^2), scaled to a curvature near one.
+    const bool on_line = solver_.columns() > kMostDirectColumns;
+    const Estimate from = member.estimate;
+    const Estimate step = on_line ? unit_step(members, k, without, precisions) : Estimate();
+
+    // The optimizer's coordinates are mu, or the place on the line, and log(s^2). All are scaled to
+    // a curvature near one.
     const Vector units = (precisions.array() + solver_.freedom()).sqrt().inverse();
     const double log_unit = std::sqrt(2 / columns_);
-    Vector at = member.estimate.eta.cwiseQuotient(units);
+    Vector at = on_line ? Vector::Zero(1) : Vector(from.eta.cwiseQuotient(units));
+    const Index p = at.size();
     const auto move_to = [&](const Vector& point) {
       // The optimizer starts where the member is, and ends where it last looked.
-      if (point.head(p) != at)
-        member.estimate = solver_.estimate_at(point.head(p).cwiseProduct(units));
-      at = point.head(p);
+      if (point.head(p) != at) {
+        at = point.head(p);
+        member.estimate =
+            on_line ? Estimate{from.eta + at[0] * step.eta, from.image + at[0] * step.image}
+                    : solver_.estimate_at(at.cwiseProduct(units));
+      }
       member.variance = std::exp(point[p] * log_unit);
       store_overlaps(members, k);
     };
@@ -71,13 +83,17 @@ class Npvs : public ModeMethod {
       context_.check();
       move_to(point);
       const Vector& mu = member.estimate.eta;
-      Slopes slopes{
-          solver_.residual_cross(member.estimate, member.tau) - precisions.cwiseProduct(mu),
-          half_trace};
+      Slopes slopes{-precisions.cwiseProduct(mu), half_trace};
+      if (!on_line) slopes.mu += solver_.residual_cross(member.estimate, member.tau);
       const double value = entropy(members, k, without, slopes) + member.variance * half_trace -
                            solver_.residual_squares(member.estimate, member.tau) / 2 -
                            mu.dot(precisions.cwiseProduct(mu)) / 2;
-      gradient.head(p) = -slopes.mu.cwiseProduct(units);
+      if (on_line) {
+        gradient[0] =
+            -slopes.mu.dot(step.eta) - solver_.residual_along(member.estimate, member.tau, step);
+      } else {
+        gradient.head(p) = -slopes.mu.cwiseProduct(units);
+      }
       gradient[p] = -slopes.variance * member.variance * log_unit;
       return -value;
     };
@@ -94,6 +110,22 @@ class Npvs : public ModeMethod {
     Vector mu;
     double variance;
   };
+
+  // The direction to the M-step's solution, with length one in the norm of X'X + D*.
+  Estimate unit_step(std::vector<Member>& members, Index k, const Vector& without,
+                     const Vector& precisions) {
+    Member& member = members[k];
+    Slopes tangent{Vector::Zero(solver_.columns()), 0};
+    entropy(members, k, without, tangent);
+    Estimate step = solver_.solve(precisions, member.tau, tangent.mu, member.estimate, member.warm);
+    step.eta -= member.estimate.eta;
+    step.image -= member.estimate.image;
+    const double squares =
+        solver_.residual_squares(step, 0) + step.eta.dot(precisions.cwiseProduct(step.eta));
+    // A shorter step is rounding, in which the image has lost its tie to the coefficients.
+    const double scale = squares > 1e-16 ? 1 / std::sqrt(squares) : 0;
+    return {scale * step.eta, scale * step.image};
+  }
 
   // The exact and published traces can be positive, and the objective is then unbounded in s^2.
   // The expected one gives an s^2 near 1 / n, which is inside this cap.
@@ -143,7 +175,7 @@ class Npvs : public ModeMethod {
     return total;
   }
 
-  const RidgeSolver& solver_;
+  RidgeSolver& solver_;
   PriorForm hessian_;
   const Minimizer& minimize_;
   Context& context_;

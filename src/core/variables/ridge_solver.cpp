@@ -14,10 +14,9 @@
 namespace detpick::variables {
 namespace {
 
-constexpr Index kMostDirectColumns = 128;
 constexpr Index kMostCorrections = 300;
 constexpr const char* kSingular =
-    "The columns are collinear, and the scoring variances are too large to tell them apart. Lower "
+    "The columns are collinear, and the prior variances are too large to tell them apart. Lower "
     "`v0` and `v1`.";
 
 Vector times(const Matrix& a, const Vector& v) {
@@ -122,9 +121,9 @@ RidgeSolver::RidgeSolver(const Rows& data, Context& context)
   gram_ *= freedom();
 }
 
-// With `alpha`, sets cross = X'alpha. With `weights`, sets image = X (weights * cross). Both read a
-// column while it is in the cache.
-void RidgeSolver::wide_pass(const Vector* alpha, Vector& cross, const Vector* weights,
+// Sets image = X (weights * cross), and first with `alpha` cross = X'alpha. Both read a column while
+// it is in the cache.
+void RidgeSolver::wide_pass(const Vector* alpha, Vector& cross, const Vector& weights,
                             Vector& image) const {
   constexpr Index kParts = 8;
   const Index rows = data_.rows();
@@ -138,8 +137,7 @@ void RidgeSolver::wide_pass(const Vector* alpha, Vector& cross, const Vector* we
       const double unit = 1 / data_.origin(j).length;
       if (alpha != nullptr)
         cross[j] = scale * unit * run_wide<CentredDot>(rows, x, data_.mean(j), alpha->data(), rows);
-      if (weights == nullptr) continue;
-      run_wide<AddCentred>(rows, x, data_.mean(j), unit * cross[j] * (*weights)[j],
+      run_wide<AddCentred>(rows, x, data_.mean(j), unit * cross[j] * weights[j],
                            partial.col(part).data(), rows);
     }
   });
@@ -149,8 +147,7 @@ void RidgeSolver::wide_pass(const Vector* alpha, Vector& cross, const Vector* we
 Estimate RidgeSolver::estimate_at(Vector eta) const {
   Estimate estimate{std::move(eta), {}};
   if (wide_) {
-    const Vector ones = Vector::Ones(columns());
-    wide_pass(nullptr, estimate.eta, &ones, estimate.image);
+    wide_pass(nullptr, estimate.eta, Vector::Ones(columns()), estimate.image);
   } else {
     estimate.image = times(gram_, estimate.eta);
   }
@@ -163,11 +160,11 @@ double RidgeSolver::residual_squares(const Estimate& at, double tau) const {
 }
 
 Vector RidgeSolver::residual_cross(const Estimate& at, double tau) const {
-  if (!wide_) return tau * response_cross_ - at.image;
-  const Vector residual = tau * response_ - at.image;
-  Vector cross, unused;
-  wide_pass(&residual, cross, nullptr, unused);
-  return cross;
+  return tau * response_cross_ - at.image;
+}
+
+double RidgeSolver::residual_along(const Estimate& at, double tau, const Estimate& step) const {
+  return wide_ ? step.image.dot(tau * response_ - at.image) : step.eta.dot(residual_cross(at, tau));
 }
 
 void RidgeSolver::set_spike_precision(double precision) {
@@ -241,7 +238,7 @@ Estimate RidgeSolver::solve(const Vector& precisions, double tau, const Vector& 
   Vector residual = tau * response_ - solution.image - warm.alpha;
   Vector cross, image;
   const auto apply = [&](const Vector& v) -> Vector {
-    wide_pass(&v, cross, &weights, image);
+    wide_pass(&v, cross, weights, image);
     return v + image;
   };
   const auto advance = [&](double length, const Vector& v) {

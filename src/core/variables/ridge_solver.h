@@ -7,6 +7,8 @@
 
 namespace detpick::variables {
 
+constexpr Index kMostDirectColumns = 128;  // for which each M-step is a Cholesky factorization
+
 // Coefficients, and a linear image of them from which their fit follows: X eta for wide data, and
 // X'X eta otherwise. Both can be scaled and interpolated without another pass over the data.
 struct Estimate {
@@ -38,7 +40,9 @@ class RidgeSolver {
 
   Estimate estimate_at(Vector eta) const;
   double residual_squares(const Estimate& at, double tau) const;  // |tau y - X eta|^2
-  Vector residual_cross(const Estimate& at, double tau) const;    // X'(tau y - X eta)
+  Vector residual_cross(const Estimate& at, double tau) const;    // X'(tau y - X eta), if not wide
+  // step.eta' X'(tau y - X eta), with no pass over the data.
+  double residual_along(const Estimate& at, double tau, const Estimate& step) const;
 
   void set_spike_precision(double precision);
   // `precisions` are at most the spike's.
@@ -48,7 +52,7 @@ class RidgeSolver {
  private:
   using Operator = std::function<Vector(const Vector&)>;
 
-  void wide_pass(const Vector* alpha, Vector& cross, const Vector* weights, Vector& image) const;
+  void wide_pass(const Vector* alpha, Vector& cross, const Vector& weights, Vector& image) const;
   Operator preconditioner(const Vector& precisions);
 
   const Rows& data_;

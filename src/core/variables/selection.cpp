@@ -72,7 +72,7 @@ Selection average_linearized(const Rows& rows, Linearization& at, const Selectio
                              Context& context) {
   Selection selection = average_models(rows, at.data, at.scoring, at.search, options, context);
   selection.distribution = at.family.distribution;
-  selection.shape = at.family.shape;
+  selection.shape = at.family.has_many_ties() ? std::nan("") : at.family.shape;
   for (Draw& draw : selection.posterior.draws)
     draw.sigma = at.family.scale * rows.response_length();
   if (at.family.distribution != Distribution::kStudent && !options.prior.zellner) {

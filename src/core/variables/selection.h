@@ -36,7 +36,7 @@ struct Selection {
   CredibleTerms credible;
   bool enumerated = false;
   Distribution distribution = Distribution::kNormal;
-  double shape = 0;  // as in Family
+  double shape = 0;  // as in Family, or NaN if residuals were clipped
 };
 
 // The search, the ensemble and the average over models. `data` must have a term.
