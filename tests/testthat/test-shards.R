@@ -292,3 +292,14 @@ test_that("two workers give the same design, and a killed one names its shard", 
   })
   expect_error(pick_design(fatal, 2), "lost on shard 4\\.", class = "detpick_shard_error")
 })
+
+test_that("a design from shards is scored under its own kept rows and groups", {
+  set.seed(1)
+  x <- data.frame(a = rnorm(600), b = rnorm(600))
+  parts <- shards(unname(split(x, rep(1:3, each = 200))))
+  central <- order(x$a^2 + x$b^2)[1:3]
+  design <- pick_design(parts, 8, keep = central)
+  on_table <- score_design(design, x, criterion = "D")
+  expect_equal(score_design(design, parts, criterion = "D"), on_table, tolerance = 1e-3)
+  expect_equal(on_table$efficiency, design$efficiency, tolerance = 1e-2)
+})
