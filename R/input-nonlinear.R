@@ -20,7 +20,7 @@ read_nonlinear <- function(model, coefficients, x) {
     return(NULL)
   }
   env <- environment(model) %||% globalenv()
-  check_nonlinear_names(given, used$values, columns, env)
+  check_nonlinear_names(given, setdiff(used$values, mapped_functions(model[[2]])), columns, env)
   parts <- split_inputs(model[[2]], given, columns, env)
   if (length(parts$inputs) == 0) refuse("{.arg model} uses no column of {.arg x}.")
   variables <- lapply(parts$inputs, function(code) {
@@ -182,4 +182,15 @@ check_identified <- function(built) {
       i = "Fix {cli::qty(length(lost))}{?it/them} in {.arg model}, or give a {.arg prior}."
     ), "detpick_aliased")
   }
+}
+
+#' The names that some code gives to `mapply()` as its function
+#' @inheritParams free_names
+#' @noRd
+mapped_functions <- function(code) {
+  if (!is.call(code) || !"mapply" %in% all.names(code)) {
+    return(NULL)
+  }
+  mapped <- if (rlang::is_call(code, "mapply")) match.call(mapply, code)$FUN
+  c(if (is.name(mapped)) as.character(mapped), unlist(lapply(as.list(code)[-1], mapped_functions)))
 }

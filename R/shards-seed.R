@@ -3,7 +3,7 @@
 
 # About how many rows the shards send together for being outlying, and as a plain sample, which has
 # the central rows that a curved model needs.
-seed_rows <- 3000
+seed_rows <- 5000
 sample_rows <- 3000
 
 #' Some rows of a piece for the first pool

@@ -173,3 +173,16 @@ test_that("the search changes the counts of cells under exact margins", {
   margins <- lapply(layout, quota, exactly = 1)
   expect_equal(pick_design(x, 6, criterion = "A", quotas = margins)$value, best)
 })
+
+test_that("a greedy design under a tight budget counts the cheap rows that it has used up", {
+  for (seed in 1:20) {
+    set.seed(seed)
+    x <- cbind(1, rnorm(30), rnorm(30))
+    price <- 1 + rowSums(x^2) + round(runif(30))
+    cheapest <- order(price)[1:10]
+    budget <- 1.15 * sum(price[cheapest])
+    design <- pick_design(x, 10, cost = price, budget = budget, method = "greedy")
+    expect_lte(design$cost, budget)
+    expect_lt(design$value, det(crossprod(x[cheapest, ]))^(-1 / 3))
+  }
+})

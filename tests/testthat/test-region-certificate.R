@@ -50,14 +50,16 @@ test_that("the bound by symmetry agrees with the three-level grid", {
 })
 
 test_that("the bound by symmetry is sharp in many factors", {
-  # Kiefer (1961) gives the optimal means of a square, and of a product of two.
+  # A symmetric design's determinant depends only on the means of a square and of a product of two.
   m <- 20
-  root <- sqrt(4 * m^2 + 12 * m + 17)
-  one <- (m + 3) * (2 * m^2 + 3 * m + 7 + (m - 1) * root) / (4 * (m + 1) * (m + 2)^2)
-  two <- (m + 3) * (4 * m^3 + 8 * m^2 + m - 5 + (2 * m^2 + m + 3) * root) /
-    (8 * (m + 2)^3 * (m + 1))
-  squares <- (m - 1) * log(one - two) + log(one + (m - 1) * two - m * one^2)
-  best <- exp((m * log(one) + choose(m, 2) * log(two) + squares) / 231)
+  log_determinant <- function(means) {
+    one <- means[[1]]
+    two <- means[[2]]
+    factors <- c(one, two, one - two, one + (m - 1) * two - m * one^2)
+    if (all(factors > 0)) sum(c(m, choose(m, 2), m - 1, 1) * log(factors)) else -Inf
+  }
+  found <- optim(c(0.9, 0.81), log_determinant, control = list(fnscale = -1, reltol = 1e-15))
+  best <- exp(found$value / 231)
   design <- pick_design(cube(m), 280, quadratic(m), control = pick_control(time_limit = 0))
   expect_equal(1 / (280 * design$bound), best, tolerance = 1e-6)
 })

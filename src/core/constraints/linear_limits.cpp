@@ -14,11 +14,12 @@ namespace {
 // Of the budget, so that three runs at 0.1 fit into 0.3.
 constexpr double kCostRoundOff = 1e-13;
 
-// The counts hold the picks and their cost. Then for each quota, the picks that its lower bounds
-// still need and the least that those cost. Then each group's picks.
-constexpr int kPicks = 0, kSpent = 1;
-constexpr int needed(int quota) { return 2 + 2 * quota; }
-constexpr int reserved(int quota) { return 3 + 2 * quota; }
+// The counts hold the picks and their cost, and the cost and the end of the bargains that would
+// complete them. Then for each quota, the picks that its lower bounds still need and the least that
+// those cost. Then each group's picks, and last those of each cell that has bargains.
+constexpr int kPicks = 0, kSpent = 1, kCompletion = 2, kBargainsEnd = 3;
+constexpr int needed(int quota) { return 4 + 2 * quota; }
+constexpr int reserved(int quota) { return 5 + 2 * quota; }
 
 // A swap keeps the counts of groups with exact quotas, so it stays among the combinations that
 // have the same ones.
@@ -39,17 +40,15 @@ std::vector<Cells> swap_ranges(const LinearLimits::Terms& terms, const Indices& 
   return ranges;
 }
 
-Vector least_costs(const LinearLimits::Terms& terms, Index picks) {
-  Vector least = Vector::Constant(picks + 1, kInfinity);
-  least[0] = 0;
-  Index taken = 0;
+// The cell of each of the cheapest picks, in order.
+Indices cheapest_picks(const LinearLimits::Terms& terms, Index picks) {
+  Indices cells;
   const Vector saving = (terms.supply.array() > 0).select(-terms.cost, -kInfinity);
   for (const Index cell : top_indices(saving, std::min(picks, saving.size()))) {
-    for (Index n = 0; taken < picks && static_cast<double>(n) < terms.supply[cell]; ++n, ++taken) {
-      least[taken + 1] = least[taken] + terms.cost[cell];
-    }
+    const auto room = static_cast<double>(picks - size_of(cells));
+    cells.insert(cells.end(), static_cast<Index>(std::min(terms.supply[cell], room)), cell);
   }
-  return least;
+  return cells;
 }
 
 }  // namespace
@@ -78,14 +77,27 @@ LinearLimits::LinearLimits(Index picks, Terms terms, std::vector<int> cell_of_ca
     }
   }
   s.reach = swap_ranges(s, s.first_cell);
-  s.least_cost = least_costs(s, picks);
+  const Indices cheapest = cheapest_picks(s, picks);
+  s.least_cost.setConstant(picks + 1, kInfinity);
+  s.least_cost[0] = 0;
+  for (Index i = 0; i < size_of(cheapest); ++i) {
+    s.least_cost[i + 1] = s.least_cost[i] + s.cost[cheapest[i]];
+  }
+  if (s.budget < kInfinity && size_of(cheapest) == picks && picks > 0 &&
+      s.cost[cheapest.front()] < s.cost[cheapest.back()]) {
+    s.bargains = cheapest;
+    s.first_bargain.assign(s.cost.size(), picks);
+    for (Index i = picks - 1; i >= 0; --i) s.first_bargain[cheapest[i]] = i;
+  }
   if (s.budget < kInfinity && s.budget > 0) s.cost_unit = s.budget / std::max<double>(picks, 1);
   shared_ = shared;
 }
 
 LinearLimits::Counts LinearLimits::no_picks() const {
   const Shared& s = *shared_;
-  Counts counts(needed(s.quotas) + s.groups.size(), 0);
+  Counts counts(needed(s.quotas) + s.groups.size() + s.bargains.size(), 0);
+  counts[kBargainsEnd] = static_cast<double>(s.bargains.size());
+  counts[kCompletion] = s.least_cost[size_of(s.bargains)];
   for (Index g = 0; g < size_of(s.groups); ++g) {
     counts[needed(s.groups[g].quota)] += s.groups[g].lower;
     counts[reserved(s.groups[g].quota)] += s.groups[g].lower * s.cheapest[g];
@@ -93,8 +105,35 @@ LinearLimits::Counts LinearLimits::no_picks() const {
   return counts;
 }
 
+// The free bargains before the end are as many as the picks still to make, and the last is free.
+void LinearLimits::count_bargains(Counts& counts, int cell, int by) const {
+  const Shared& s = *shared_;
+  const Index size = size_of(s.bargains);
+  double* used = &counts[counts.size() - size];
+  const auto is_free = [&](Index i) {
+    const Index first = s.first_bargain[s.bargains[i]];
+    return static_cast<double>(i - first) >= used[first];
+  };
+  Index own = s.first_bargain[cell];
+  if (own < size) own += static_cast<Index>(std::min(used[own], used[own] + by));
+  if (s.first_bargain[cell] < size) used[s.first_bargain[cell]] += by;
+  if (counts[kPicks] + std::max(by, 0) > static_cast<double>(size)) return;
+
+  auto end = static_cast<Index>(counts[kBargainsEnd]);
+  if (own >= end || s.bargains[own] != cell) {
+    if (by < 0) {
+      while (!is_free(end)) ++end;
+    }
+    own = by < 0 ? end++ : --end;
+  }
+  counts[kCompletion] -= by * s.cost[s.bargains[own]];
+  while (end > 0 && !is_free(end - 1)) --end;
+  counts[kBargainsEnd] = static_cast<double>(end);
+}
+
 void LinearLimits::count(Counts& counts, int cell, int by) const {
   const Shared& s = *shared_;
+  if (!s.bargains.empty()) count_bargains(counts, cell, by);
   counts[kPicks] += by;
   counts[kSpent] += by * s.cost[cell];
   for (const int g : s.groups_of[s.combination[cell]]) {
@@ -117,6 +156,11 @@ bool LinearLimits::can_add(const Counts& counts, int cell) const {
   const Index left = picks() - static_cast<Index>(counts[kPicks]) - 1;
   const double money = money_left(counts) - s.cost[cell];
   if (left < 0 || s.least_cost[left] > money) return false;
+  if (const auto end = static_cast<Index>(counts[kBargainsEnd]); end > 0) {
+    // The pick stands in for the dearest bargain, or is one of them.
+    const double saved = std::min(s.cost[cell], s.cost[s.bargains[end - 1]]);
+    if (counts[kCompletion] - saved > money) return false;
+  }
   const std::vector<int>& own = s.groups_of[s.combination[cell]];
   auto g = own.begin();
   for (int quota = 0; quota < s.quotas; ++quota) {

@@ -66,6 +66,8 @@ class LinearLimits final : public FeasibleSet {
     std::vector<Cells> reach;  // per combination
     Vector cheapest;           // per group
     Vector least_cost;         // of 0, 1, ... picks
+    Indices bargains;          // the cheapest picks' cells, if taking one can make the rest dearer
+    Indices first_bargain;     // per cell
     double cost_unit = 1;      // brings the budget's sum to the scale of the others
   };
 
@@ -75,6 +77,7 @@ class LinearLimits final : public FeasibleSet {
   Indices best_columns(const Vector& surplus) const;
   bool groups_allow(const Counts& counts, int leaving, int entering) const;
   double money_left(const Counts& counts) const;
+  void count_bargains(Counts& counts, int cell, int by) const;
 
   Counts no_picks() const override;
   void count(Counts& counts, int cell, int by) const override;

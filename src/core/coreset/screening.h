@@ -20,8 +20,8 @@ Vector row_scores(const std::vector<VectorMap>& columns, const MatrixView& facto
 Matrix sample_whitening(const std::vector<VectorMap>& columns, Context& context);
 
 // A score that ranks a row by the better of two ranks: that of its leverage, and that of its length
-// against the smallest ellipsoid around the rows. A D-optimal design lies on that ellipsoid, whereas
-// leverage alone favors long tails, and misses the central rows of a curved model.
+// against the smallest ellipsoid around the rows. A D-optimal design lies on that ellipsoid,
+// whereas leverage alone favors long tails, and misses the central rows of a curved model.
 Vector outlyingness(const std::vector<VectorMap>& columns, const Matrix& whitening,
                     Context& context);
 

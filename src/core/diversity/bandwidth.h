@@ -5,8 +5,8 @@
 
 namespace detpick {
 
-// The `count` rows farthest from the mean of the rows `typical`, farthest first. Distances and sparse
-// rows have no mean to hand, and the first of those rows stands for it.
+// The `count` rows farthest from the mean of the rows `typical`, farthest first. Distances and
+// sparse rows have no mean to hand, and the first of those rows stands for it.
 Indices remote_rows(const KernelMatrix& kernel, const Indices& typical, Index count,
                     Context& context);
 

@@ -46,8 +46,8 @@ PriorOptions stretched(PriorOptions options, const Family& family, const Laplace
   return options;
 }
 
-// Residuals that are only clipped, where the t distribution's slope falls to zero. They show a large
-// effect on a few rows. With many ties they show any effect, since only the tail can vary.
+// Residuals that are only clipped, where the t distribution's slope falls to zero. They show a
+// large effect on a few rows. With many ties they show any effect, since only the tail can vary.
 //
 // Ties can make their variance so small that one row is evidence enough. `guarded` prevents that.
 Tangent clipped_tangent(const Family& family, const Vector& fitted, bool guarded) {
@@ -182,9 +182,11 @@ std::unique_ptr<Linearization> linearize_at_best(const Rows& rows, Family family
     const double evidence = refit(rows, terms, options, family, slab, fitted, context);
     const bool last = round == kMostLinearizations || context.out_of_time();
     clipping = clipping && !last;
-    auto at = std::make_unique<Linearization>(
-        rows, family, options, slab, fitted,
-        clipping || family.has_many_ties() ? clipped_tangent(family, fitted, guarded) : family.expected(fitted), pairs, context);
+    auto at = std::make_unique<Linearization>(rows, family, options, slab, fitted,
+                                              clipping || family.has_many_ties()
+                                                  ? clipped_tangent(family, fitted, guarded)
+                                                  : family.expected(fitted),
+                                              pairs, context);
     at->evidence = evidence;
     const ScoredModel start = at->search.remember(terms);
     if (start.score > -kInfinity) set_anchors(*at, start, context);
@@ -194,7 +196,8 @@ std::unique_ptr<Linearization> linearize_at_best(const Rows& rows, Family family
     const ScoredModel best = at->search.best();
     // Under one untied response is expected among the rows that decide some coefficient.
     if (!guarded && !last &&
-        largest_leverage(rows.design(rows.columns_of(best.terms), 0, rows.rows())) > 1 - family.tied) {
+        largest_leverage(rows.design(rows.columns_of(best.terms), 0, rows.rows())) >
+            1 - family.tied) {
       guarded = true;
       continue;
     }

@@ -73,11 +73,11 @@ Modes find_modes(RidgeSolver& solver, ModeMethod& method, const ModeOptions& opt
         moving[k] = static_cast<char>(!(change_between(before, members[k]) < options.tolerance));
       }
       const double objective = method.objective(prior, members);
-      const bool flat = std::abs(objective - rung.objective.back()) < method.drift() * options.tolerance;
+      const bool flat =
+          std::abs(objective - rung.objective.back()) < method.drift() * options.tolerance;
       rung.objective.push_back(objective);
       if (context.timed_out()) break;
-      rung.converged =
-          std::count(moving.begin(), moving.end(), 1) == 0 || flat;
+      rung.converged = std::count(moving.begin(), moving.end(), 1) == 0 || flat;
     }
     result.rungs.push_back(std::move(rung));
     if (!options.keep_path) result.modes.clear();

@@ -121,8 +121,8 @@ RidgeSolver::RidgeSolver(const Rows& data, Context& context)
   gram_ *= freedom();
 }
 
-// Sets image = X (weights * cross), and first with `alpha` cross = X'alpha. Both read a column while
-// it is in the cache.
+// Sets image = X (weights * cross), and first with `alpha` cross = X'alpha. Both read a column
+// while it is in the cache.
 void RidgeSolver::wide_pass(const Vector* alpha, Vector& cross, const Vector& weights,
                             Vector& image) const {
   constexpr Index kParts = 8;
