@@ -36,7 +36,8 @@
 #' pick_design(doses, 20, curve, cost = ~ 2 + dose, budget = 120, replace = TRUE)
 #'
 #' # Six runs at each of three doses cost 126. What would the best use of that money gain?
-#' score_design(data.frame(dose = rep(c(0, 5, 10), 6)), doses, curve, cost = ~ 2 + dose, budget = 126)
+#' even <- data.frame(dose = rep(c(0, 5, 10), 6))
+#' score_design(even, doses, curve, cost = ~ 2 + dose, budget = 126)
 #' @name budgets
 NULL
 
@@ -78,18 +79,7 @@ check_budget <- function(spec, x, k, rows, kept, fractional) {
 #' @inheritParams check_budget
 #' @noRd
 row_costs <- function(cost, x, rows) {
-  if (rlang::is_string(cost)) {
-    if (!cost %in% column_names(x)) refuse("{.arg cost} is {.val {cost}}, not a column of {.arg x}.")
-    cost <- rlang::new_formula(NULL, as.name(cost), baseenv())
-  }
-  if (rlang::is_formula(cost, lhs = FALSE)) {
-    columns <- formula_columns(cost, x)
-    columns <- Map(plain_column, columns, names(columns))
-    cost <- tryCatch(eval(cost[[2]], columns, environment(cost)), error = function(cause) {
-      refuse("{.arg cost} cannot be computed from the columns of {.arg x}.", parent = cause)
-    })
-  }
-  if (is.atomic(cost) && !is.null(cost)) cost <- plain_column(cost, "cost")
+  cost <- evaluate_cost(cost, x)
   if (!is.numeric(cost) || !length(cost) %in% c(1, nrow(x))) {
     refuse(
       "{.arg cost} must give a number for each of the {format_count(nrow(x))} rows of {.arg x}, not
@@ -108,6 +98,26 @@ row_costs <- function(cost, x, rows) {
     ), "detpick_budget_error", rows = bad)
   }
   cost
+}
+
+#' The values that a name, a formula or a vector of costs stands for
+#' @inheritParams row_costs
+#' @noRd
+evaluate_cost <- function(cost, x) {
+  if (rlang::is_string(cost)) {
+    if (!cost %in% column_names(x)) {
+      refuse("{.arg cost} is {.val {cost}}, not a column of {.arg x}.")
+    }
+    cost <- rlang::new_formula(NULL, as.name(cost), baseenv())
+  }
+  if (rlang::is_formula(cost, lhs = FALSE)) {
+    columns <- formula_columns(cost, x)
+    columns <- Map(plain_column, columns, names(columns))
+    cost <- tryCatch(eval(cost[[2]], columns, environment(cost)), error = function(cause) {
+      refuse("{.arg cost} cannot be computed from the columns of {.arg x}.", parent = cause)
+    })
+  }
+  if (is.atomic(cost) && !is.null(cost)) plain_column(cost, "cost") else cost
 }
 
 #' The most runs that a budget buys, `keep` included. For weights it is rounded up.
@@ -198,20 +208,21 @@ refuse_within_limits <- function(problem, fractional = FALSE) {
   if (is.null(problem$quotas$member) || short) {
     return(invisible())
   }
-  by_rows <- !is.null(budget) && !fractional && is.null(problem[["group"]])
+  by_rows <- all(!is.null(budget), !fractional, is.null(problem[["group"]]))
   needed <- if (by_rows) least_estimable_cost(problem)
   if (isTRUE(needed > budget$total * (1 + cost_round_off))) {
     size <- if (!budget$free) paste("of", counted(problem$k, "run"))
-    what <- paste(c("a design", size, "that estimates every parameter costs at least"), collapse = " ")
+    words <- c("a design", size, "that estimates every parameter costs at least")
+    what <- paste(words, collapse = " ")
     refuse_budget(budget$total, what, needed, "Raise it, or use a smaller model or a {.arg prior}.")
   }
   quotas <- problem$quotas$description
-  limits <- c(if (!is.null(quotas)) "the quotas", if (!is.null(budget)) "the budget")
+  given <- c(`the quotas` = !is.null(quotas), `the budget` = !is.null(budget))
   refuse(c(
-    "No design was found that meets {limits} and can estimate the model.",
+    "No design was found that meets {names(which(given))} and can estimate the model.",
     i = if (!is.null(quotas)) "The quotas are: {quotas}.",
     i = "Loosen the limits, or use a smaller model or a {.arg prior}."
-  ), c(if (!is.null(quotas)) "detpick_quota_error", if (!is.null(budget)) "detpick_budget_error"))
+  ), c("detpick_quota_error", "detpick_budget_error")[given])
 }
 
 #' The rows that no exact design can afford. Leaving them out sharpens the bound.

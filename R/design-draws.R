@@ -18,8 +18,8 @@
 #' geometric mean of the criterion over the draws, which is its `value`. The certificate holds for
 #' that mean. A few dozen draws are usually enough, and time and memory grow with their number.
 #'
-#' [score_design()] shows how a design fares under each draw. Variances, plots and power refer to the
-#' draw that is nearest to the mean of all. Blocks, coresets and shards take no draws.
+#' [score_design()] shows how a design fares under each draw. Variances, plots and power refer to
+#' the draw that is nearest to the mean of all. Blocks, coresets and shards take no draws.
 #'
 #' @examples
 #' doses <- data.frame(dose = 0:200)
@@ -48,7 +48,8 @@ as_draws <- function(coefficients) {
   if (length(dim(coefficients)) != 2) {
     return(NULL)
   }
-  numeric <- is.numeric(coefficients) || is.list(coefficients) && all(are_bare_numbers(coefficients))
+  numeric <- is.numeric(coefficients) ||
+    is.list(coefficients) && all(are_bare_numbers(coefficients))
   draws <- if (numeric) as.matrix(coefficients)
   if (length(draws) == 0 || !all(is.finite(draws))) {
     refuse("Draws of {.arg coefficients} must be finite numbers, with one draw in each row.")

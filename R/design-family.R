@@ -15,7 +15,7 @@ weighted_rows <- function(built, spec, arg) {
     return(built$matrix)
   }
   family <- check_family(spec$family)
-  if (is.null(spec$coefficients) && family$family == "gaussian" && family$link == "identity") {
+  if (all(is.null(spec$coefficients), family$family == "gaussian", family$link == "identity")) {
     return(built$matrix)
   }
   predictor <- guessed_predictor(built, spec$coefficients)

@@ -18,8 +18,8 @@ group_design <- function(x, k, spec, method, control) {
 
 #' `design_problem()` for `k` whole groups
 #' @inheritParams design_problem
-#' @return That list, in which `picks`, `quotas` and `excluded` refer to groups. It also has `group`,
-#'   a factor over the rows of `matrix`.
+#' @return That list, in which `picks`, `quotas` and `excluded` refer to groups. It also has
+#'   `group`, a factor over the rows of `matrix`.
 #' @noRd
 group_problem <- function(x, k, spec, control) {
   spec <- check_design_spec(spec)
@@ -83,8 +83,12 @@ group_constraints <- function(x, rows, group, k, spec, held) {
     }
     replace(quota, "by", list(labels[first]))
   })
-  if (!is.null(spec$cost)) spec$cost <- sum_by(row_costs(spec$cost, x, rows), as.integer(group), count)
-  units <- list(spec = spec, k = k, keep = held, replace = spec$replace, matrix = matrix(0, count, 0))
+  if (!is.null(spec$cost)) {
+    spec$cost <- sum_by(row_costs(spec$cost, x, rows), as.integer(group), count)
+  }
+  units <- list(
+    spec = spec, k = k, keep = held, replace = spec$replace, matrix = matrix(0, count, 0)
+  )
   constrain(units, new_frame(list(.group = seq_len(count))), FALSE)
 }
 

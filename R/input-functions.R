@@ -63,18 +63,24 @@ row_arguments <- function(call, name) {
   if (name %in% first_argument_functions) {
     return(utils::head(c(at[given %in% c("x", "X", "el", "object")], at[given == ""]), 1))
   }
-  if (name == "format") {
+  switch(name,
     # Dates under a pattern. Numbers are padded to the widest one.
-    return(if (length(call) == 3 && is.character(call[[3]]) && given[[2]] %in% c("", "format")) 2L)
-  }
-  if (name == "[") {
+    format = if (has_date_pattern(call)) 2L,
     # A column of a matrix, or a look-up in a constant.
-    return(if (length(call) == 3) 3L else if (rlang::is_missing(call[[3]])) 2L)
-  }
-  if (name %in% c("poly", "polym", "interaction")) {
-    return(at[given %in% c("", "x")])
-  }
-  if (name %in% row_wise_functions && !"collapse" %in% given) at
+    "[" = if (length(call) == 3) 3L else if (rlang::is_missing(call[[3]])) 2L,
+    poly = ,
+    polym = ,
+    interaction = at[given %in% c("", "x")],
+    if (name %in% row_wise_functions && !"collapse" %in% given) at
+  )
+}
+
+#' Is this a call such as `format(day, "%Y")`?
+#' @param call A call.
+#' @noRd
+has_date_pattern <- function(call) {
+  length(call) == 3 && is.character(call[[3]]) &&
+    rlang::names2(as.list(call))[[3]] %in% c("", "format")
 }
 
 #' For each use of a name in some code, the function that takes it

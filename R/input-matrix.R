@@ -28,8 +28,8 @@ encode_frame <- function(encoding, frame, arg, rows = NULL) {
 #' What each term multiplies
 #' @inheritParams encode_frame
 #' @return A list. `tables` has each variable's numbers, or for a factor one row per level, and
-#'   `prefixes` begin the names of their columns. `terms` has positions in `tables`, and none for the
-#'   intercept.
+#'   `prefixes` begin the names of their columns. `terms` has positions in `tables`, and none for
+#'   the intercept.
 #' @noRd
 term_layout <- function(encoding, frame, arg) {
   tables <- as.list(frame)

@@ -171,7 +171,8 @@ nonlinear_rows <- function(nonlinear, frame, arg, positions) {
 #' @param built A list from `model_matrix()`.
 #' @noRd
 check_identified <- function(built) {
-  if (all(lengths(built$encoding$nonlinear$gradient) > 0) || nrow(built$matrix) < ncol(built$matrix)) {
+  exact <- all(lengths(built$encoding$nonlinear$gradient) > 0)
+  if (exact || nrow(built$matrix) < ncol(built$matrix)) {
     return(invisible())
   }
   factored <- qr(built$matrix, tol = 1e-8)

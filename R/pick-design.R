@@ -6,8 +6,8 @@
 #'   on which runs may repeat; [shards()]; or a [coreset()], whose model, quotas and other settings
 #'   are then used.
 #' @param k A whole number, how many runs to choose.
-#' @param model A one-sided [formula][formulas]. For a data frame the default is `~ .`, with R's own contrasts.
-#'   A matrix with no `model` is the model matrix itself, and is not copied.
+#' @param model A one-sided [formula][formulas]. For a data frame the default is `~ .`, with R's
+#'   own contrasts. A matrix with no `model` is the model matrix itself, and is not copied.
 #' @param ... Must be empty. Options are given by name.
 #' @param criterion A string: `"D"`, `"A"`, `"C"`, `"V"` (or `"I"`), `"E"`, `"G"`, `"T"` or
 #'   [`"alias"`][screening].
@@ -41,7 +41,8 @@
 #' @param family,coefficients For a generalized linear model: a [stats::family()], and a numeric
 #'   vector of guessed coefficients. The design is optimal if the guess is right. An `offset()` in
 #'   `model` enters the linear predictor, to which V and G then refer. Named coefficients can also
-#'   make `model` nonlinear, and a matrix holds draws from their prior: see [uncertain_coefficients].
+#'   make `model` nonlinear, and a matrix holds draws from their prior: see
+#'   [uncertain_coefficients].
 #' @param blocks An integer vector of block sizes, which add up to `k`.
 #' @param variance_ratio A number, the variance of the block effects over that of the errors. `Inf`
 #'   gives fixed blocks. The default is `Inf`, or 1 with `hard_to_change`.

@@ -69,9 +69,8 @@ cost_cells <- function(combination, cost) {
 refuse_conflict <- function(limits, verdict, k, kept) {
   conflict <- verdict$conflict[verdict$conflict <= length(limits$size)]
   groups <- name_groups(limits, if (length(conflict) > 0) conflict else seq_along(limits$size))
-  rows <- paste(c(
-    if (limits$free) "rows" else counted(k, "row"), if (kept > 0) "with those in `keep`"
-  ), collapse = " ")
+  rows <- if (limits$free) "rows" else counted(k, "row")
+  if (kept > 0) rows <- paste(rows, "with those in `keep`")
   refuse(c(
     if (verdict$impossible) {
       "The quotas cannot be met together: no choice of {rows} satisfies {groups}."

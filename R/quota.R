@@ -183,8 +183,8 @@ portable_quotas <- function(quotas, columns) {
 #' @param fractional A flag: is `k` a total of weights?
 #' @param budget `NULL`, or a list from `check_budget()`.
 #' @return `NULL` without quotas or a budget. For nested quotas alone the list from `quota_tree()`,
-#'   and otherwise the one from `linear_limits()`. Either has `leaf`, the cell of each used row, kept
-#'   rows included; `description`, one line of text; and `crossing`, from `crossing_groups()`.
+#'   and otherwise the one from `linear_limits()`. Either has `leaf`, the cell of each used row,
+#'   kept rows included; `description`, one line of text; and `crossing`, from `crossing_groups()`.
 #' @noRd
 resolve_quotas <- function(quotas, x, k, rows = NULL, keep = integer(), replace = FALSE,
                            fractional = FALSE, budget = NULL) {
@@ -206,7 +206,11 @@ resolve_quotas <- function(quotas, x, k, rows = NULL, keep = integer(), replace 
   sets <- sets_of(seq_along(quotas))
   crossing <- crossing_groups(sets)
   # A tree explains a conflict in numbers, so each quota that crosses is first judged alone.
-  if (is.null(crossing)) limits <- tree_of(sets) else for (j in seq_along(quotas)) tree_of(sets_of(j))
+  if (is.null(crossing)) {
+    limits <- tree_of(sets)
+  } else {
+    for (j in seq_along(quotas)) tree_of(sets_of(j))
+  }
   if (is.null(crossing) && is.null(budget)) {
     limits$leaf <- limits$leaf[found$cell]
   } else {

@@ -123,8 +123,9 @@ check_defined <- function(built, points) {
   failed <- if (!is.null(built$rows)) setdiff(seq_len(nrow(points)), built$rows)
   if (length(failed) > 0) {
     at <- lapply(take_rows(points, failed[[1]])[built$encoding$variables], as.character)
+    at <- paste(names(at), "=", at)
     refuse(c(
-      "{.arg model} has no finite value at {.code {first_few(paste(names(at), '=', at))}}.",
+      "{.arg model} has no finite value at {.code {first_few(at)}}.",
       i = "Narrow the ranges, or leave such runs out with {.arg where}."
     ))
   }

@@ -86,7 +86,7 @@ design_rounds <- function(space, problem, start, method, control) {
   next_round <- round_progress(control)
   for (round in seq_len(rounds)) {
     next_round()
-    others <- if (round == 1 || first$whole) first$levels else space$levels
+    others <- if (any(round == 1, first$whole)) first$levels else space$levels
     near <- if (!first$whole) near_levels(region, best$levels, round)
     levels <- vctrs::vec_unique(rbind(center, best$levels, near, others))
     found <- solve_round(space, problem, levels, center, best$levels, method, control)

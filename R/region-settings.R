@@ -18,7 +18,7 @@ check_steps <- function(step, factors) {
   }
   if (is.list(step) && all(lengths(step) == 1)) step <- unlist(step)
   named <- rlang::is_named(step) && !anyDuplicated(names(step))
-  if (!is.numeric(step) || !all(is.finite(step) & step > 0) || !(named || length(step) == 1)) {
+  if (!is.numeric(step) || !all(is.finite(step) & step > 0) || !any(named, length(step) == 1)) {
     refuse("{.arg step} must be one positive number, or several named by factor, as in
             {.code c(temp = 0.5)}.")
   }

@@ -160,7 +160,7 @@ check_factor_names <- function(given) {
 #' @param name A string, the factor's name.
 #' @noRd
 read_factor <- function(values, name) {
-  if (!is.null(dim(values)) || !(rlang::is_bare_numeric(values) || is_categorical(values))) {
+  if (!is.null(dim(values)) || !any(rlang::is_bare_numeric(values), is_categorical(values))) {
     refuse(c(
       "Factor {.field {name}} must be numbers, text, a factor or logical, not
        {describe_value(values)}.",

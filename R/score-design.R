@@ -15,9 +15,9 @@
 #'   has an infinite value and efficiency 0. Runs outside the candidates' range can exceed 1. With a
 #'   [coreset()], the bound is on designs from its rows only. A split plot's efficiency is `NA`.
 #'
-#'   With draws of `coefficients`, the design is also compared with the best one for each draw, as if
-#'   that draw were known to be true. `worst_draw` and `median_draw` summarize those efficiencies,
-#'   and the attribute `by_draw` has them all, with one column per draw.
+#'   With draws of `coefficients`, the design is also compared with the best one for each draw, as
+#'   if that draw were known to be true. `worst_draw` and `median_draw` summarize those
+#'   efficiencies, and the attribute `by_draw` has them all, with one column per draw.
 #' @examples
 #' grid <- expand.grid(a = -1:1, b = -1:1)
 #' score_design(grid, grid, ~ a * b + I(a^2) + I(b^2))

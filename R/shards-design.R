@@ -4,7 +4,8 @@
 # The most passes of one refinement. Only ties among very many rows come near it.
 most_passes <- 30
 # A pass is not worth making for less than this in log value, 0.01%, nor for less than this share of
-# the gap between a design and its bound. But a bound always comes within 0.05% of its pool's.
+# the gap between a design and its bound, nor once that gap is below 0.05%. But a bound always comes
+# within 0.05% of its pool's.
 bound_slack <- 1e-4
 gap_share <- 0.05
 most_slack <- 5e-4
@@ -138,6 +139,7 @@ final_result <- function(found, state) {
 is_final <- function(found, state, tolerance) {
   gap <- found$log_value - state$bound
   small <- if (is.null(tolerance)) max(bound_slack, gap_share * gap) else tolerance / 4
+  if (is.null(tolerance) && gap <= most_slack) small <- most_slack
   gained <- isTRUE(state$seen$log_value - found$log_value > small)
   stalled <- !is.null(state$seen) & (state$last | !gained)
   good <- !is_open_ended(state$problem) & any(state$last, !is.null(tolerance), gap <= polish_gap)

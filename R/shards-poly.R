@@ -11,7 +11,8 @@ plain_poly <- function(call, formula) {
   }
   args <- as.list(match.call(stats::poly, call))[-1]
   plain <- length(args) == 2 && names(args)[[2]] %in% c("", "degree") &&
-    !by_row(args[[2]], list(columns = formula$variables)) && !learn_call(args[[1]], formula)$learns &&
+    !by_row(args[[2]], list(columns = formula$variables)) &&
+    !learn_call(args[[1]], formula)$learns &&
     is.null(unlist(lapply(formula$types[all.vars(args[[1]])], `[[`, "width")))
   degree <- if (plain) evaluate_call(args[[2]], formula, list())
   if (is_degree(degree)) list(argument = args[[1]], degree = degree)

@@ -14,10 +14,10 @@ check_family_name <- function(family) {
   if (is.function(family)) family <- tryCatch(family(), error = function(cause) family)
   known <- inherits(family, "family")
   if (!known || !identical(unname(links[family$family]), family$link)) {
-    given <- if (known) paste(family$family, "with the", family$link, "link")
+    if (known) family <- paste(family$family, "with the", family$link, "link")
     refuse(c(
       "{.arg family} must be {.code gaussian()}, {.code binomial()} or {.code poisson()} with its
-       default link, not {given %||% describe_value(family)}.",
+       default link, not {if (known) family else describe_value(family)}.",
       i = "{.code poisson()} allows for overdispersion, and {.code gaussian()} for heavy tails."
     ))
   }
@@ -130,7 +130,8 @@ check_outcome <- function(valid, input, needed) {
   first <- which.min(valid)
   refuse(
     "For this {.arg family} the response {.field {input$response}} must hold {needed}, but row
-     {input$rows[first] %||% first} has {format(input$y[[first]])}."
+     {input$rows[first] %||% first} has {format(input$y[[first]])}.",
+    rows = input$rows[first] %||% first
   )
 }
 

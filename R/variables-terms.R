@@ -10,9 +10,9 @@ match_terms <- function(names, labels, arg) {
   found <- match(names, labels)
   if (anyNA(found)) found[is.na(found)] <- match(unquote(names[is.na(found)]), unquote(labels))
   if (anyNA(found)) {
-    unknown <- names[is.na(found)]
+    names <- names[is.na(found)]
     refuse(c(
-      "{.arg {arg}} names {.field {first_few(unknown)}}, which {cli::qty(length(unknown))}{?is/are}
+      "{.arg {arg}} names {.field {first_few(names)}}, which {cli::qty(length(names))}{?is/are}
        not in the model.",
       i = "Its terms are {first_few(labels, 10)}."
     ))

@@ -9,7 +9,7 @@ if (wanted("overhead")) {
     x <- cbind(1, matrix(rnorm(n * (d - 1)), n))
     price <- runif(n, 1, 10)
     size <- rowSums(x^2)
-    margins <- list(quota(sample(10, n, TRUE), exactly = 6), quota(sample(6, n, TRUE), exactly = 10))
+    margins <- lapply(c(10, 6), function(m) quota(sample(m, n, TRUE), exactly = 60 / m))
     limits <- list(
       budget = list(cost = price, budget = 70),
       `budget, dear if extreme` = list(cost = size, budget = 60 * d),

@@ -154,7 +154,7 @@ compare_baselines <- function(n, factors) {
   runs <- as.data.frame(matrix(runif(n * factors, -1, 1), n))
   model <- reformulate(names(runs))
   plots <- transform(runs, .block = gl(n / 4, 4))
-  sheet <- transform(plots, y = rnorm(n / 4)[.block] + rnorm(n))
+  sheet <- transform(plots, y = rnorm(n / 4)[plots$.block] + rnorm(n))
   design <- pick_design(runs, 2 * factors, model, method = "greedy")
   fit <- lm(update(model, y ~ .), sheet[design$rows, ])
   against <- function(label, ours, theirs) {

@@ -42,5 +42,6 @@ design$cost
 pick_design(doses, 20, curve, cost = ~ 2 + dose, budget = 120, replace = TRUE)
 
 # Six runs at each of three doses cost 126. What would the best use of that money gain?
-score_design(data.frame(dose = rep(c(0, 5, 10), 6)), doses, curve, cost = ~ 2 + dose, budget = 126)
+even <- data.frame(dose = rep(c(0, 5, 10), 6))
+score_design(even, doses, curve, cost = ~ 2 + dose, budget = 126)
 }

@@ -25,8 +25,8 @@ are then used.}
 
 \item{k}{An integer vector of numbers of runs, or of groups if there is a \code{group}.}
 
-\item{model}{A one-sided \link[=formulas]{formula}. For a data frame the default is \code{~ .}, with R's own contrasts.
-A matrix with no \code{model} is the model matrix itself, and is not copied.}
+\item{model}{A one-sided \link[=formulas]{formula}. For a data frame the default is \code{~ .}, with R's
+own contrasts. A matrix with no \code{model} is the model matrix itself, and is not copied.}
 
 \item{...}{For \code{design_budget()}, other arguments of \code{\link[=pick_design]{pick_design()}}, by name. For \code{plot()},
 arguments of \code{\link[=title]{title()}}.}

@@ -32,8 +32,8 @@ are then used.}
 
 \item{k}{A whole number, the sum of the weights. With a \code{budget} and no \code{k}, the sum is free.}
 
-\item{model}{A one-sided \link[=formulas]{formula}. For a data frame the default is \code{~ .}, with R's own contrasts.
-A matrix with no \code{model} is the model matrix itself, and is not copied.}
+\item{model}{A one-sided \link[=formulas]{formula}. For a data frame the default is \code{~ .}, with R's
+own contrasts. A matrix with no \code{model} is the model matrix itself, and is not copied.}
 
 \item{...}{Must be empty. Options are given by name.}
 
@@ -70,7 +70,8 @@ that the model uses, and \code{"omit"} skips them. Positions still refer to \cod
 \item{family, coefficients}{For a generalized linear model: a \code{\link[stats:family]{stats::family()}}, and a numeric
 vector of guessed coefficients. The design is optimal if the guess is right. An \code{offset()} in
 \code{model} enters the linear predictor, to which V and G then refer. Named coefficients can also
-make \code{model} nonlinear, and a matrix holds draws from their prior: see \link{uncertain_coefficients}.}
+make \code{model} nonlinear, and a matrix holds draws from their prior: see
+\link{uncertain_coefficients}.}
 
 \item{cost, budget}{What each run costs, as a one-sided formula such as \code{~ price} or as a numeric
 vector, and a number, the most that all runs may cost. With a budget, \code{k} may be left out.

@@ -40,8 +40,8 @@ are then used.}
 
 \item{k}{A whole number, how many runs to choose.}
 
-\item{model}{A one-sided \link[=formulas]{formula}. For a data frame the default is \code{~ .}, with R's own contrasts.
-A matrix with no \code{model} is the model matrix itself, and is not copied.}
+\item{model}{A one-sided \link[=formulas]{formula}. For a data frame the default is \code{~ .}, with R's
+own contrasts. A matrix with no \code{model} is the model matrix itself, and is not copied.}
 
 \item{...}{Must be empty. Options are given by name.}
 
@@ -83,7 +83,8 @@ that the model uses, and \code{"omit"} skips them. Positions still refer to \cod
 \item{family, coefficients}{For a generalized linear model: a \code{\link[stats:family]{stats::family()}}, and a numeric
 vector of guessed coefficients. The design is optimal if the guess is right. An \code{offset()} in
 \code{model} enters the linear predictor, to which V and G then refer. Named coefficients can also
-make \code{model} nonlinear, and a matrix holds draws from their prior: see \link{uncertain_coefficients}.}
+make \code{model} nonlinear, and a matrix holds draws from their prior: see
+\link{uncertain_coefficients}.}
 
 \item{blocks}{An integer vector of block sizes, which add up to \code{k}.}
 
@@ -153,6 +154,15 @@ less. With fewer runs than parameters and a nonsingular prior, the exchange and 
 also use a sharper bound, from the fact that \code{k} runs inform at most \code{k} directions.
 }
 
+\section{Proofs}{
+
+\code{control = pick_control(prove = TRUE)} closes that gap by branch and bound. It covers D, A, C and
+V, with priors, repeats, \code{keep}, \code{existing}, quotas and budgets, and without blocks. A finished
+proof gives \verb{$stopped == "optimal"} and an efficiency of 1. The time can grow exponentially with
+\code{k} and the number of parameters, so set a \code{time_limit}: the result is then the best design and
+the best bound so far.
+}
+
 \section{Blocks}{
 
 \eqn{M} is \eqn{X' V^{-1} X}, where \eqn{V = I + } \code{variance_ratio} \eqn{ZZ'} and \eqn{Z} holds
@@ -180,6 +190,9 @@ table(as.data.frame(pick_design(doses, 12, ~ dose + I(dose^2), replace = TRUE))$
 
 # Fewer runs than parameters, under a prior
 pick_design(grid, 4, model, criterion = "A", prior = 0.1, coded = TRUE)
+
+# A design that is proved to be the best
+pick_design(grid, 8, model, control = pick_control(prove = TRUE))$efficiency
 
 # Four whole plots, each at one temperature
 pick_design(grid, 12, model, blocks = rep(3, 4), hard_to_change = "temp")

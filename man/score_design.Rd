@@ -37,8 +37,8 @@ repeats, quotas and other settings then serve as defaults, so it gets its own fi
 on which runs may repeat; \code{\link[=shards]{shards()}}; or a \code{\link[=coreset]{coreset()}}, whose model, quotas and other settings
 are then used.}
 
-\item{model}{A one-sided \link[=formulas]{formula}. For a data frame the default is \code{~ .}, with R's own contrasts.
-A matrix with no \code{model} is the model matrix itself, and is not copied.}
+\item{model}{A one-sided \link[=formulas]{formula}. For a data frame the default is \code{~ .}, with R's
+own contrasts. A matrix with no \code{model} is the model matrix itself, and is not copied.}
 
 \item{...}{Must be empty. Options are given by name.}
 
@@ -71,7 +71,8 @@ that the model uses, and \code{"omit"} skips them. Positions still refer to \cod
 \item{family, coefficients}{For a generalized linear model: a \code{\link[stats:family]{stats::family()}}, and a numeric
 vector of guessed coefficients. The design is optimal if the guess is right. An \code{offset()} in
 \code{model} enters the linear predictor, to which V and G then refer. Named coefficients can also
-make \code{model} nonlinear, and a matrix holds draws from their prior: see \link{uncertain_coefficients}.}
+make \code{model} nonlinear, and a matrix holds draws from their prior: see
+\link{uncertain_coefficients}.}
 
 \item{blocks}{Block sizes as for \code{\link[=pick_design]{pick_design()}}, if the runs are in blocks and in that order. By
 default the columns \code{.block} and \code{.subblock} of \code{design} define them.}
@@ -100,9 +101,9 @@ proven bound on all designs of that size over \code{value}. A design that cannot
 has an infinite value and efficiency 0. Runs outside the candidates' range can exceed 1. With a
 \code{\link[=coreset]{coreset()}}, the bound is on designs from its rows only. A split plot's efficiency is \code{NA}.
 
-With draws of \code{coefficients}, the design is also compared with the best one for each draw, as if
-that draw were known to be true. \code{worst_draw} and \code{median_draw} summarize those efficiencies,
-and the attribute \code{by_draw} has them all, with one column per draw.
+With draws of \code{coefficients}, the design is also compared with the best one for each draw, as
+if that draw were known to be true. \code{worst_draw} and \code{median_draw} summarize those
+efficiencies, and the attribute \code{by_draw} has them all, with one column per draw.
 }
 \description{
 Judge a design against the best that the candidates allow

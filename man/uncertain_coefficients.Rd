@@ -23,8 +23,8 @@ A matrix or data frame of \code{coefficients} has one draw in each row. The desi
 geometric mean of the criterion over the draws, which is its \code{value}. The certificate holds for
 that mean. A few dozen draws are usually enough, and time and memory grow with their number.
 
-\code{\link[=score_design]{score_design()}} shows how a design fares under each draw. Variances, plots and power refer to the
-draw that is nearest to the mean of all. Blocks, coresets and shards take no draws.
+\code{\link[=score_design]{score_design()}} shows how a design fares under each draw. Variances, plots and power refer to
+the draw that is nearest to the mean of all. Blocks, coresets and shards take no draws.
 }
 
 \examples{

@@ -102,7 +102,8 @@ test_that("margins hold on a table too large for one linear program", {
   design <- pick_design(x, 30, quotas = quotas, cost = cost, budget = 250)
   weights <- design_weights(x, 30, quotas = quotas, cost = cost, budget = 250)
   for (counts in list(tabulate(design$rows, n), weights$weights)) {
-    expect_equal(unlist(lapply(by, rowsum, x = counts)), rep(c(3, 5, 10), c(10, 6, 3)), ignore_attr = TRUE)
+    margins <- unlist(lapply(by, rowsum, x = counts))
+    expect_equal(margins, rep(c(3, 5, 10), c(10, 6, 3)), ignore_attr = TRUE)
     expect_lte(sum(cost * counts), 250 + 1e-8)
   }
   expect_gt(design$efficiency, 0.95)
@@ -155,11 +156,15 @@ test_that("errors name the cause", {
 test_that("coresets and shards refuse budgets and quotas that cross", {
   field <- transform(doses, year = rep(1:7, each = 3))
   margins <- list(quota(~site, at_most = 2), quota(~year, at_most = 2))
-  expect_refusal(coreset(field, 6, model = curve, quotas = margins), "do not cover quotas that cross")
+  expect_refusal(
+    coreset(field, 6, model = curve, quotas = margins), "do not cover quotas that cross"
+  )
   # Within each piece these are nested.
   pieces <- shards(split(field, field$site))
   expect_refusal(pick_design(pieces, 6, curve, quotas = margins), "do not cover quotas that cross")
-  expect_refusal(pick_design(pieces, model = curve, cost = 1, budget = 6), "cover `cost` and `budget`")
+  expect_refusal(
+    pick_design(pieces, model = curve, cost = 1, budget = 6), "cover `cost` and `budget`"
+  )
 })
 
 test_that("the search changes the counts of cells under exact margins", {

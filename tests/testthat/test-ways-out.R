@@ -11,7 +11,8 @@ test_that("dates as text can be converted, or kept as labels", {
   x$day <- as.Date(x$day)
   first <- data.frame(day = "2020-01-01")
   expect_refusal(pick_design(x, 1, ~day, existing = first), "Convert it to the same")
-  expect_identical(pick_design(x, 1, ~day, existing = transform(first, day = as.Date(day)))$rows, 12L)
+  first$day <- as.Date(first$day)
+  expect_identical(pick_design(x, 1, ~day, existing = first)$rows, 12L)
 })
 
 test_that("64-bit integers that doubles cannot hold can be labels, or be shifted", {
