@@ -137,7 +137,7 @@ draw_one_variable <- function(axis, weight, block, unit) {
 draw_runs <- function(x, y, weight, block) {
   candidates <- coinciding(x$candidates, y$candidates)
   if (length(candidates$x) > 2000) {
-    graphics::points(candidates$x, candidates$y, pch = 15, cex = 0.9, col = "grey90")
+    graphics::points(candidates$x, candidates$y, pch = 15, cex = 1.3, col = "grey90")
   } else {
     graphics::points(candidates$x, candidates$y, pch = 16, cex = 0.6, col = "grey70")
   }
