@@ -62,7 +62,8 @@ show_ratios <- function(title, ratios) {
 }
 
 for (section in Filter(wanted, c("regression", "tuning"))) {
-  tables <- lapply(if (section == "tuning") tuning_tables else report_tables, function(read) read())
+  tables <- if (section == "tuning") tuning_tables else c(report_tables, fresh_tables)
+  tables <- lapply(tables, function(read) read())
   for (size in c(5, 15)) {
     show_ratios(paste0(section, ", k = ", size, "d"), t(sapply(tables, excess_errors, size)))
   }
@@ -90,7 +91,7 @@ learner_errors <- function(table) {
 }
 
 if (wanted("learners")) {
-  errors <- lapply(report_classes, function(read) learner_errors(read()))
+  errors <- lapply(c(report_classes, fresh_classes), function(read) learner_errors(read()))
   for (learner in c("nearest", "forest")) {
     rates <- t(sapply(errors, function(table) table[learner, ]))
     print(round(rates, 4))
