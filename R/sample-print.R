@@ -63,10 +63,10 @@ sample_lines <- function(x) {
     },
     constraint_lines(x),
     Regression = regression_line(x),
-    Coverage = paste(
-      "discrepancy from the table", format(round(x$relative_discrepancy, 2), nsmall = 2),
-      "times a random sample's"
-    ),
+    Coverage = if (!is.na(x$value)) {
+      ratio <- format(round(x$relative_discrepancy, 2), nsmall = 2)
+      paste("discrepancy from the table", ratio, "times a random sample's")
+    },
     Search = switch(x$stopped,
       "local_optimum" = "no single exchange improves it",
       "time_limit" = "stopped at the time limit, with the best sample so far",

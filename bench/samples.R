@@ -87,14 +87,14 @@ learner_errors <- function(table) {
     c(nearest = mean(y[nearest] != truth), forest = mean(voted != truth))
   }
   all <- c(random = function(x, z, k) sample(nrow(x), k), samplers)
-  sapply(all, function(sampler) rowMeans(over_seeds(6, function() errors(sampler))))
+  sapply(all, function(sampler) rowMeans(over_seeds(16, function() errors(sampler))))
 }
 
 if (wanted("learners")) {
   errors <- lapply(c(report_classes, fresh_classes), function(read) learner_errors(read()))
   for (learner in c("nearest", "forest")) {
     rates <- t(sapply(errors, function(table) table[learner, ]))
-    print(round(rates, 4))
+    print(round(rbind(rates, mean = colMeans(rates)), 4))
     show_ratios(learner, rates[, -1] / rates[, 1])
   }
 }

@@ -39,7 +39,8 @@ A selection of class \code{detpick_sample}, with \link[=print.detpick_sample]{me
 \link[=as.data.frame.detpick_selection]{as.data.frame()}:
 \itemize{
 \item \code{rows}: positions in \code{x}, kept rows first.
-\item \code{value}: the loss. Lower is better.
+\item \code{value}: the loss. Lower is better. It is \code{NaN} if the time limit came before the table's
+density was measured.
 \item \code{relative_error}: the regression part over its median for random samples of \code{k} rows. It rests
 on the assumption above. It is \code{NA} if random samples, or this one, cannot fit the model.
 \item \code{relative_discrepancy}: the coverage part over its mean for random samples.
@@ -61,9 +62,9 @@ The loss has two parts, which for a random sample are equal.
 whole table. It assumes that half of the residual variance is noise, and half curvature and
 interactions that \code{model} misses (a Gaussian process). So it counts bias as well as variance,
 where \code{\link[=pick_design]{pick_design()}} trusts the model and counts variance alone.
-\item \strong{Coverage.} The squared maximum mean discrepancy between the sample and the table, under a
-kernel as wide as the neighbourhood that one pick stands for. It gives each neighbourhood its
-share of the sample, as forests and nearest neighbours need.
+\item \strong{Coverage.} A squared maximum mean discrepancy between the sample and the table. Around each
+row, its kernel is as wide as the neighbourhood that a pick there stands for. It gives each
+neighbourhood its share of the sample, as forests and nearest neighbours need.
 }
 
 Numeric columns are standardized and each level of a factor has its own indicator, so units and

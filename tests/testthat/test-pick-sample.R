@@ -1,6 +1,7 @@
 sample_loss <- function(x, rows, ...) pick_sample(x, length(rows), keep = rows, ...)$value
 
-# The loss as the help page defines it, in base R, for a matrix of at most 100 rows.
+# The loss as the help page defines it, in base R, for a matrix of at most 100 rows, of
+# which over a seventh are picked.
 plain_loss <- function(x, rows) {
   n <- nrow(x)
   k <- length(rows)
@@ -17,8 +18,8 @@ plain_loss <- function(x, rows) {
   misfit <- 0.3 * residual(exp(-squares / upper_median(squares[squares > 0]) / 2)) +
     0.2 * residual(tcrossprod(cbind(bend, 1.5 * z / bend, bend^-2))) + diag(0.5, n)
   fit <- solve(crossprod(w[rows, ]), t(w[rows, ]))
-  radius <- upper_median(apply(squares, 1, function(row) sort(row)[[n %/% k + 1]]))
-  local <- (1 + squares / (16 * 0.6 * radius))^-16
+  radii <- apply(squares, 1, function(row) sort(row)[[n %/% k + 1]])
+  local <- (1 + squares / (16 * 0.3 * outer(radii, radii, "+") / 2))^-16
   gap <- tabulate(rows, n) / k - 1 / n
   weight <- mean(rowSums(w^2) * diag(misfit)) / (1 - mean(local))
   sum(diag(fit %*% misfit[rows, rows] %*% t(fit))) + weight * drop(gap %*% local %*% gap)
@@ -190,4 +191,13 @@ test_that("bad input to pick_sample() names its cause", {
     pick_sample(airquality, 10, keep = 5, na_action = "omit"),
     pick_sample(iris, 5, quotas = quota(~Species, at_least = 2))
   )
+})
+
+test_that("a time limit that comes before the density is measured still gives k rows", {
+  withr::local_seed(1)
+  x <- matrix(rnorm(24000), ncol = 2)
+  picked <- pick_sample(x, 1500, control = pick_control(time_limit = 0))
+  expect_identical(picked$stopped, "time_limit")
+  expect_length(unique(picked$rows), 1500)
+  expect_output(print(picked), "time limit")
 })

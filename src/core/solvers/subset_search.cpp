@@ -148,7 +148,7 @@ bool SubsetSearch::run(double steps) {
     start(staying);
     unchanged = 0;
   }
-  const bool still_falling = clearly_below(loss_.value(picks_), best_value);
+  const bool still_falling = best.empty() || clearly_below(loss_.value(picks_), best_value);
   if (!still_falling) picks_ = best;
   load();
   return !still_falling;
