@@ -33,6 +33,9 @@ blocked <- function(levels, factors, sizes, ...) {
   surface(levels, factors, sum(sizes), blocks = sizes, ...)
 }
 groups <- function(n, count, ...) quota(rep_len(seq_len(count), n), ...)
+margins <- function(n, k, counts) {
+  lapply(counts, function(count) quota(sample(count, n, TRUE), exactly = k / count))
+}
 by_length <- function(x, k, slices, ...) {
   list(x, k, quotas = quota(cut(rank(rowSums(x^2)), slices), exactly = k / slices), ...)
 }
@@ -105,6 +108,29 @@ list(
   "design quota saturated" = design(heavy(600, 12), 12, quotas = groups(600, 12, exactly = 1)),
   "design quota saturated slices" = sliced(design, heavy(400, 10), 10, 10),
   "design quota slices A" = sliced(design, heavy(2000, 8), 12, 6, criterion = "A"),
+  "design greedy tall" = design(heavy(2e5, 10), 300, method = "greedy"),
+  "limits budget" = design(normal(3000, 8), cost = stats::rlnorm(3000, 1, 0.5), budget = 25),
+  "limits budget A" = design(
+    cube(5, 3),
+    model = quadratic(3), criterion = "A", replace = TRUE, cost = ~ 7 + a + 2 * b + 3 * c,
+    budget = 100
+  ),
+  "limits budget k" = design(heavy(2000, 10), 14, cost = stats::runif(2000, 1, 9), budget = 45),
+  "limits margins" = design(heavy(1500, 10), 12, quotas = margins(1500, 12, c(6, 4))),
+  "limits three margins A" = design(
+    normal(3000, 12), 24,
+    criterion = "A", quotas = margins(3000, 24, c(8, 6, 4))
+  ),
+  "limits margins budget" = design(
+    normal(2000, 8), 12,
+    quotas = margins(2000, 12, c(6, 4)), cost = stats::runif(2000, 1, 9), budget = 36
+  ),
+  "limits groups" = design(heavy(3000, 12), 5, group = rep(1:600, 5)),
+  "limits draws" = design(
+    normal(2000, 4), 8,
+    family = stats::binomial(), coefficients = normal(20, 4)
+  ),
+  "blocks small" = design(heavy(14, 4), 12, blocks = c(2, 3, 7), replace = TRUE),
   "blocks fixed 3^4" = blocked(3, 4, rep(8, 4)),
   "blocks fixed 5^5" = blocked(5, 5, rep(6, 8)),
   "blocks random 3^6 I" = blocked(3, 6, rep(8, 6), variance_ratio = 1, criterion = "I"),

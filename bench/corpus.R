@@ -2,8 +2,9 @@
 #   Rscript bench/corpus.R OLD NEW [PATTERN...]
 # OLD and NEW are library folders, or files of saved results. To save some:
 #   Rscript bench/corpus.R LIBRARY results.rds --save [PATTERN...]
-# Patterns select problems by name, and each name starts with its section: design, blocks, weights,
-# diverse, sampling, variables or shards. The variable SEEDS sets the number of seeds.
+# Patterns select problems by name, and each name starts with its section: design, limits, blocks,
+# weights, diverse, sampling, variables or shards. The variable SEEDS sets the number of seeds. A
+# problem that the old version refuses is left out.
 
 # One row per problem and seed, with the loss (lower is better) and the CPU seconds.
 measure <- function(library_path, patterns) {
@@ -57,7 +58,8 @@ if ("--save" %in% arguments) {
 } else {
   old <- results_of(arguments[[1]], patterns)
   new <- results_of(arguments[[2]], patterns)
-  shared <- intersect(names(old), names(new))
+  solved <- !vapply(old, function(results) anyNA(results$loss), NA)
+  shared <- intersect(names(old)[solved], names(new))
   table <- do.call(rbind, Map(compare, old[shared], new[shared]))
   options(width = 160)
   print(table, digits = 5)
