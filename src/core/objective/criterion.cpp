@@ -9,6 +9,27 @@
 #include "core/objective/exchange_formulas.h"
 
 namespace detpick {
+namespace {
+
+// Replaces each inner product by its exchange's rise in the determinant, times `scale`.
+struct DeterminantGains {
+  template <int Lanes>
+  static DETPICK_INLINE void run(double* inners, const double* leverages, Index count, double slack,
+                                 double scale) {
+    Index i = 0;
+    for (; i + Lanes <= count; i += Lanes) {
+      Pack<Lanes> inner, leverage, ratio;
+      load(inner, inners + i);
+      load(leverage, leverages + i);
+      determinant_ratio(slack, leverage, inner, ratio);
+      ratio = (ratio - 1) * scale;
+      store(ratio, inners + i);
+    }
+    for (; i < count; ++i) inners[i] = (Pair(1 - slack, leverages[i], inners[i]).ratio - 1) * scale;
+  }
+};
+
+}  // namespace
 
 Matrix Targets::compressed(Context& context) const {
   if (all.rows() <= transform.cols()) return product(all, transform);
@@ -152,15 +173,16 @@ Matrix Criterion::exchange_gains(const MatrixView& entering, const MatrixView& l
   Column inner, ratio, fall;
   for (Index j = 0; j < gains.cols(); ++j) {
     const double slack = 1 - out.row(j).squaredNorm();
+    if (!traced) {
+      run_vectorized<DeterminantGains>(gains.col(j).data(), leverage.data(), gains.rows(), slack,
+                                       1 / static_cast<double>(parameters));
+      continue;
+    }
     inner = gains.col(j);
     determinant_ratio(slack, leverage, inner, ratio);
-    if (traced) {
-      trace_fall<Column>(slack, own_benefit[j], leverage, benefit, inner, weighted.col(j), ratio,
-                         fall);
-      gains.col(j) = (ratio > kSingularRatio).select(fall, -kInfinity);
-    } else {
-      gains.col(j) = (ratio - 1) / static_cast<double>(parameters);
-    }
+    trace_fall<Column>(slack, own_benefit[j], leverage, benefit, inner, weighted.col(j), ratio,
+                       fall);
+    gains.col(j) = (ratio > kSingularRatio).select(fall, -kInfinity);
   }
   return gains;
 }

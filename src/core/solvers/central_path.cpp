@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/linalg/decompositions.h"
 #include "core/linalg/products.h"
@@ -54,7 +55,10 @@ struct Barrier {
   }
 
   Array change(const Vector& step) const {
-    return sign * gather(stack_rows(step, cross_product(sums, step)).col(0), terms).array();
+    Vector all(sums.rows() + sums.cols());
+    all.head(sums.rows()) = step;
+    cross_times_vector(sums, step, all.tail(sums.cols()));
+    return sign * gather(all, terms).array();
   }
   Array slack(const Vector& weights) const { return change(weights) - sign * limit; }
   double value(const Vector& weights) const { return -slack(weights).log().sum(); }
@@ -99,11 +103,14 @@ struct Barrier {
     if (!cholesky(schur)) return false;
     // Further passes remove what round-off left in the equalities.
     Vector multipliers = Vector::Zero(give.size());
+    Vector correction(give.size()), image(step.size());
     for (int pass = 0; pass < (dense ? 2 : 3); ++pass) {
-      Matrix correction = cross_product(sides, step) - give.cwiseProduct(multipliers);
+      cross_times_vector(sides, step, correction);
+      correction -= give.cwiseProduct(multipliers);
       solve_cholesky(schur, correction);
       multipliers += correction;
-      step -= product(sides, correction);
+      times_vector(sides, correction, image);
+      step -= image;
     }
     if (dense) solve_lower_transposed(hessian, step);
     step.array() *= scale.array();
@@ -141,6 +148,10 @@ void WorkingSet::follow_central_path(Weights& weights, double tolerance) {
   Weights here = evaluate(0.8 * weights.values + 0.2 * centre, 1 / spread);
   if (!std::isfinite(here.at.loss)) return;
   barrier.dual = spread / count / barrier.slack(here.values);
+  const auto merit = [&](const Weights& w) {
+    return w.at.smooth_loss + spread / count * barrier.value(w.values);
+  };
+  Vector last_centre = here.values;
   double best_gap = kInfinity;
   for (int iteration = 0, idle = 0; iteration < 300 && idle < 12; ++iteration) {
     const Vector slope = gradient(here);
@@ -165,23 +176,28 @@ void WorkingSet::follow_central_path(Weights& weights, double tolerance) {
     }
 
     const double descent = force.dot(step);
-    const auto merit = [&](const Weights& w) {
-      return w.at.smooth_loss + level * barrier.value(w.values);
-    };
     const double ceiling = merit(here) + 1e-3 * narrowest;
     double length = barrier.reach(here.values, step);
     Weights next = evaluate(here.values + length * step, 1 / spread);
     while (!(merit(next) <= ceiling - 1e-4 * length * descent)) {
       length /= 2;
-      if (length < 1e-8) return;
+      if (length < 1e-12) return;
       next = evaluate(here.values + length * step, 1 / spread);
     }
     barrier.update_duals(here.values, step, next.values, level);
     here = std::move(next);
-    if (spread > narrowest && descent < spread * (maximum ? 0.1 : 2)) {
-      spread = std::max(narrowest, spread * (maximum ? 0.25 : 0.12));
-      if (maximum) here = evaluate(here.values, 1 / spread);
-    }
+    // Near a kink Newton's steps are short however far the centre is, so the gap must confirm it.
+    const bool centred =
+        !maximum ? descent < 2 * spread : descent < spread * (best_gap < 2 * spread ? 0.1 : 1e-6);
+    if (!(spread > narrowest && centred)) continue;
+    spread = maximum ? spread / 4 : std::max(narrowest, 0.12 * spread);
+    if (!maximum) continue;
+    // A sharper softening all but drops the lesser terms, and Newton's steps would then overshoot
+    // them. The path is nearly straight, and going on along it keeps their shares.
+    const Vector ahead = (here.values - std::exchange(last_centre, here.values)) / 4;
+    next = evaluate(here.values + barrier.reach(here.values, ahead) * ahead, 1 / spread);
+    here = evaluate(here.values, 1 / spread);
+    if (merit(next) < merit(here)) here = std::move(next);
   }
 }
 

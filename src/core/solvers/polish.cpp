@@ -36,6 +36,10 @@ Vector Polisher::best_gains(const Indices& entering, const Indices& leaving, con
                                                             gather_rows(runs, rivals), at);
     for (Index j = 0; j < gains.cols(); ++j) {
       const int out = feasible.cell_of(leaving[rivals[j]]);
+      if (feasible.cell_of(batch[0]) == out && feasible.cell_of(batch.back()) == out) {
+        best.segment(first, count) = best.segment(first, count).cwiseMax(gains.col(j));
+        continue;
+      }
       for (Index i = 0; i < count; ++i) {
         if (!(gains(i, j) > best[first + i])) continue;
         const int in = feasible.cell_of(batch[i]);
@@ -81,6 +85,7 @@ bool Polisher::find_contenders(const Indices& design, bool screen) {
   const Vector gains = best_gains(entering, leaving, tally, at);
   pass_work_ =
       objective.exchange_cost * 0.05 * size_of(entering) * weak * (objective.parameters + 8);
+  spent_ += pass_work_ + 8 * (objective.work(size_of(entering)) - objective.work(0));
   contenders = entries_at(entering, top_indices(gains, std::clamp<Index>(4 * weak, 200, 2000)));
   return gains.maxCoeff() > tuning::kTie || !objective.has_exact_gains();
 }
@@ -89,6 +94,7 @@ Design Polisher::polish(const Indices& start, double goal, const Shortlist* ever
   const bool blocked = problem_.blocks.count() > 0;
   Design design = problem_.measure(start, context_);
   std::optional<Shortlist> own;
+  spent_ = 0;
   for (int pass = 0; design.loss > goal && !context_.out_of_time(); ++pass) {
     context_.report("Checking all rows", pass / (pass + 3.0));
     if (!blocked && !find_contenders(design.candidates, everything == nullptr)) break;
@@ -110,7 +116,7 @@ Design Polisher::polish(const Indices& start, double goal, const Shortlist* ever
     const double gain = design.loss - next.loss;
     if (gain > -1e-12) design = next;
     const double worthwhile = std::max(0.03 * (design.loss - std::max(goal, bound)), 1e-5);
-    if (!(gain > 1e-11) || (pass_work_ > budget_ && gain < worthwhile)) break;
+    if (!(gain > 1e-11) || (spent_ > budget_ && gain < worthwhile)) break;
   }
   return design;
 }

@@ -8,7 +8,7 @@ namespace detpick {
 // The final check: tries every candidate against a design, and takes the exchanges that help.
 class Polisher {
  public:
-  // A pass over the candidates that costs more than `budget` is repeated only while it pays.
+  // Once passes over the candidates have cost `budget`, they go on only while they pay.
   Polisher(Problem& problem, double budget, Context& context)
       : problem_(problem), context_(context), budget_(budget) {}
 
@@ -27,7 +27,7 @@ class Polisher {
   Problem& problem_;
   Context& context_;
   const double budget_;
-  double pass_work_ = 0;
+  double pass_work_ = 0, spent_ = 0;  // of the last pass's trials, and of all passes so far
   Random random_ = context_.random(3);
 };
 

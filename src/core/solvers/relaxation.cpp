@@ -25,17 +25,11 @@ Indices first_candidates(const Problem& problem) {
   return sorted_union(anchors, problem.feasible->maximize(preference).candidates);
 }
 
-// The steepest candidates, the steepest few of each cell, and a spread of the others that beat
-// their price: the steepest crowd into a few cells, and on a fine grid they are all alike.
-Indices entering_candidates(const FeasibleSet& feasible, const Vector& relative, Index count) {
+// The steepest candidates, and a spread of the others that beat their price: on a fine grid the
+// steepest are all alike.
+Indices entering_candidates(const Vector& relative, Index count) {
   Indices entering = top_indices(relative, count);
   while (!entering.empty() && !(relative[entering.back()] > 0)) entering.pop_back();
-  if (feasible.constrained() && feasible.cells() <= count) {
-    const Indices each(feasible.cells(), 2 + count / feasible.cells());
-    for (const Index candidate : feasible.top_of_each_cell(relative, each)) {
-      if (relative[candidate] > 1) entering.push_back(candidate);
-    }
-  }
   const Index violators = (relative.array() > 1).count();
   if (violators <= count) return entering;
   Random random(violators, 0);
@@ -92,7 +86,7 @@ class ColumnGeneration {
       if (size > tuning::kMostInterior || problem_.objective->is_linear) return;
       second_order_ = true;
     }
-    set_->follow_central_path(weights_, std::max(target / 2, std::min(1e-3, 0.003 * gap)));
+    set_->follow_central_path(weights_, std::max(target / 2, std::min(1e-3, 0.03 * gap)));
   }
 
   // Scans all candidates, and records the weights and the bound where they are the best so far.
@@ -135,7 +129,7 @@ class ColumnGeneration {
     Indices kept =
         sorted_union(sorted_union(set_->feasible().maximize(set_->gradient(weights_)).candidates,
                                   top_indices(gather(relative, members_), reserve)),
-                     positive(weights_.values, second_order_ ? 1e-4 * weights_.values.mean() : 0));
+                     positive(weights_.values, second_order_ ? 0.05 * weights_.values.mean() : 0));
     const Vector weights = gather(weights_.values, kept);
     for (Index& member : kept) relative[member = members_[member]] = -kInfinity;
     const Index distinct = problem_.picks() / problem_.feasible->limits.uses;
@@ -146,7 +140,7 @@ class ColumnGeneration {
                        std::min(size_of(kept), (tuning::kMostInterior - size_of(kept)) / 3))
             : 4 * d + 20;
     const Indices before = members_;
-    const Indices entering = entering_candidates(*problem_.feasible, relative, batch);
+    const Indices entering = entering_candidates(relative, batch);
     use(sorted_union(sorted_union(kept, steepest_), entering), false);
     if (size_of(members_) > tuning::kMostInterior) second_order_ = false;
     // A weight that looked negligible may be all that kept the information nonsingular.
