@@ -11,9 +11,9 @@
 #'   whole table. It assumes that half of the residual variance is noise, and half curvature and
 #'   interactions that `model` misses (a Gaussian process). So it counts bias as well as variance,
 #'   where [pick_design()] trusts the model and counts variance alone.
-#' * **Coverage.** A squared maximum mean discrepancy between the sample and the table. Around each
-#'   row, its kernel is as wide as the neighbourhood that a pick there stands for. It gives each
-#'   neighbourhood its share of the sample, as forests and nearest neighbours need.
+#' * **Coverage.** The squared maximum mean discrepancy between the sample and the table, under a
+#'   kernel as wide as the neighbourhood that one pick stands for. It gives each neighbourhood its
+#'   share of the sample, as forests and nearest neighbours need.
 #'
 #' Numeric columns are standardized and each level of a factor has its own indicator, so units and
 #' reference levels do not matter. If `k` is at least the number of coefficients, the sample can fit

@@ -62,9 +62,9 @@ The loss has two parts, which for a random sample are equal.
 whole table. It assumes that half of the residual variance is noise, and half curvature and
 interactions that \code{model} misses (a Gaussian process). So it counts bias as well as variance,
 where \code{\link[=pick_design]{pick_design()}} trusts the model and counts variance alone.
-\item \strong{Coverage.} A squared maximum mean discrepancy between the sample and the table. Around each
-row, its kernel is as wide as the neighbourhood that a pick there stands for. It gives each
-neighbourhood its share of the sample, as forests and nearest neighbours need.
+\item \strong{Coverage.} The squared maximum mean discrepancy between the sample and the table, under a
+kernel as wide as the neighbourhood that one pick stands for. It gives each neighbourhood its
+share of the sample, as forests and nearest neighbours need.
 }
 
 Numeric columns are standardized and each level of a factor has its own indicator, so units and

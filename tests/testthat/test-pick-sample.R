@@ -1,7 +1,6 @@
 sample_loss <- function(x, rows, ...) pick_sample(x, length(rows), keep = rows, ...)$value
 
-# The loss as the help page defines it, in base R, for a matrix of at most 100 rows, of
-# which over a seventh are picked.
+# The loss as the help page defines it, in base R, for a matrix of at most 100 rows.
 plain_loss <- function(x, rows) {
   n <- nrow(x)
   k <- length(rows)
@@ -18,8 +17,8 @@ plain_loss <- function(x, rows) {
   misfit <- 0.3 * residual(exp(-squares / upper_median(squares[squares > 0]) / 2)) +
     0.2 * residual(tcrossprod(cbind(bend, 1.5 * z / bend, bend^-2))) + diag(0.5, n)
   fit <- solve(crossprod(w[rows, ]), t(w[rows, ]))
-  radii <- apply(squares, 1, function(row) sort(row)[[n %/% k + 1]])
-  local <- (1 + squares / (16 * 0.3 * outer(radii, radii, "+") / 2))^-16
+  radius <- upper_median(apply(squares, 1, function(row) sort(row)[[n %/% k + 1]]))
+  local <- (1 + squares / (16 * 0.6 * radius))^-16
   gap <- tabulate(rows, n) / k - 1 / n
   weight <- mean(rowSums(w^2) * diag(misfit)) / (1 - mean(local))
   sum(diag(fit %*% misfit[rows, rows] %*% t(fit))) + weight * drop(gap %*% local %*% gap)

@@ -5,12 +5,12 @@
 
 #include "core/labelling/pool.h"
 
-// The discrepancy between k rows of a pool and the table, in the form of a squared maximum mean
-// discrepancy. It is small when every neighbourhood has its share of the sample. The kernel is
-// (1 + |x - y|^2 / (16 h))^-16, which is close to exp(-|x - y|^2 / h) and cheaper. h follows the
-// squared radii of the neighbourhoods that x and y would stand for, since one width for all rows
-// is blind in dense clusters and in sparse tails. These sums are most of the search's time and need
-// few digits, so they are in single precision.
+// The squared maximum mean discrepancy between k rows of a pool and the table. It is small when
+// every neighbourhood has its share of the sample. The kernel is (1 + |x - y|^2 / (16 h))^-16,
+// which is close to exp(-|x - y|^2 / h) and cheaper, with h near the squared radius of the
+// neighbourhood that one pick stands for. A width for each row would favour outlying rows in wide
+// tables, and forests would lose. These sums are most of the search's time and need few digits, so
+// they are in single precision.
 
 namespace detpick {
 
@@ -33,20 +33,15 @@ class Discrepancy {
 
  private:
   bool gives_up(Context& context);
-  template <class Step>
-  double visit(Index row, Index first, Index end, const Step& step) const;
   // Adds `weight` times the row's similarity to each of rows [first, end) to `sums`, and gives the
   // total of those similarities. `first` starts a tile, and `end` is rounded up to end one.
   double spread(Index row, float weight, Index first, Index end, Eigen::VectorXf& sums) const;
-  void measure_widths(Index typical, Index k, Context& context);
   void measure_density(Index typical, Context& context);
 
   double k_;
   Index size_;
   Index dimension_;
   Eigen::MatrixXf tiles_;    // the rows' places, a tile of rows by dimensions after another
-  Eigen::VectorXf widths_;   // each row's half of 16 h
-  Eigen::VectorXf shares_;   // of the table: zero for rows that are not typical
   Eigen::VectorXf density_;  // each row's mean similarity to the table
   double mean_density_ = 0;
   Eigen::VectorXf shortfall_;
