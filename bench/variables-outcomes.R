@@ -15,17 +15,20 @@ our_sets <- function(fit) with(credible_sets(fit), split(position, set))
 
 # `simulate` gives `effects`, and the functions `ours` and `susie` that fit the data set.
 compare_sets <- function(name, simulate) {
-  totals <- rowSums(vapply(seq_len(data_sets), function(seed) {
+  runs <- vapply(seq_len(data_sets), function(seed) {
     set.seed(2000 + seed)
     case <- simulate()
     ours <- system.time(fit <- quietly(case$ours()), FALSE)[["user.self"]]
     peer <- system.time(susie <- quietly(case$susie()), FALSE)[["user.self"]]
     c(count_sets(our_sets(fit), case$effects), count_sets(susie$sets$cs, case$effects), ours, peer)
-  }, numeric(6)))
+  }, numeric(6))
+  totals <- rowSums(runs)
+  seconds <- apply(runs[5:6, ], 1, median)
   report(
     name,
     true = totals[[1]], sets = totals[[2]], susie_true = totals[[3]], susie_sets = totals[[4]],
-    seconds = totals[[5]] / data_sets, speed = totals[[6]] / totals[[5]], digits = 3
+    seconds = seconds[[1]], slowest = max(runs[5, ]), speed = seconds[[2]] / seconds[[1]],
+    digits = 3
   )
 }
 

@@ -109,21 +109,18 @@ class SampleLoss final : public SubsetLoss {
 
  private:
   Indices worth_weighing(const std::vector<char>& open, Index incumbent) {
-    const Index size = candidates();
-    Indices rows(incumbent >= 0 ? 1 : 0, incumbent);
-    for (Index seen = 0; seen < size && size_of(rows) <= kCandidatesInTurn; ++seen) {
-      if (open[next_] != 0) rows.push_back(next_);
-      next_ = next_ + 1 < size ? next_ + 1 : 0;
+    Vector need = discrepancy_.shortfall();
+    for (Index row = 0; row < need.size(); ++row) {
+      if (open[row] == 0) need[row] = -kInfinity;
     }
-    const auto need = discrepancy_.shortfall();
-    for (Index part = 0; part < kCandidatesByNeed && !is_exhaustive(); ++part) {
-      Index neediest = -1;
-      double most = -kInfinity;
-      const Index end = size * (part + 1) / kCandidatesByNeed;
-      for (Index row = size * part / kCandidatesByNeed; row < end; ++row) {
-        if (need[row] > most && open[row] != 0) most = need[neediest = row];
-      }
-      if (neediest >= 0) rows.push_back(neediest);
+    Indices rows(incumbent >= 0 ? 1 : 0, incumbent);
+    for (Index seen = 0; seen < need.size() && size_of(rows) <= kCandidatesInTurn; ++seen) {
+      if (open[next_] != 0) rows.push_back(next_);
+      need[next_] = -kInfinity;
+      next_ = next_ + 1 < need.size() ? next_ + 1 : 0;
+    }
+    for (const Index row : top_indices(need, kCandidatesByNeed)) {
+      if (need[row] > -kInfinity) rows.push_back(row);
     }
     return rows;
   }
