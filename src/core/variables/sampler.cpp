@@ -212,8 +212,9 @@ Posterior run_chains(const CrossProducts& data, const Scoring& scoring, Search& 
   const double fine = 0.002 / std::sqrt(effort);
   const double tolerance = nearly_exact ? fine : 0.015 / std::sqrt(effort);
   const double spare = effort * 3.5e9 / std::max(terms, 25.0);
-  const double budget =
-      effort * ((nearly_exact ? 6e10 : 1.5e10) + 2000.0 * data.rows() * data.columns());
+  // Larger data earn longer chains, but a study's size says nothing of its summaries' size.
+  const Index rows = data.has_gram() ? std::min(data.rows(), data.columns()) : data.rows();
+  const double budget = effort * ((nearly_exact ? 6e10 : 1.5e10) + 2000.0 * rows * data.columns());
   const auto fitting_work = [&] {
     return scoring.laplace != nullptr ? scoring.laplace->work() : 0;
   };
