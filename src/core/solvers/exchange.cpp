@@ -13,6 +13,16 @@
 namespace detpick {
 namespace {
 
+// Under a budget for a fixed number of runs, greedy picks count on these to complete a design.
+Indices cheapest_selection(const Problem& problem) {
+  const FeasibleSet& feasible = *problem.feasible;
+  if (feasible.is_matroid()) return {};
+  Vector saving(problem.size());
+  for (Index c = 0; c < saving.size(); ++c) saving[c] = -feasible.cost(feasible.cell_of(c));
+  if (saving.maxCoeff() == 0 || saving.maxCoeff() == saving.minCoeff()) return {};
+  return feasible.maximize(saving).candidates;
+}
+
 // The candidates of highest relaxed gradient, which every round's shortlist holds.
 struct Ranking {
   // An exact design's gradients stray from the relaxed ones by about d / k, so candidates further
@@ -29,10 +39,11 @@ struct Ranking {
     const double noise = 1e-4 + 2 * std::min(relaxation.loss - relaxation.bound, 0.01);
     for (Index c = 0; c < gradient.size(); ++c) gradient[c] += noise * random.uniform();
     const Index usable = (gradient.array() > -kInfinity).count();
+    const Indices required = sorted_union(relaxation.support, cheapest_selection(problem));
     // Copies can make any number of candidates one point, so take more until there are enough.
     for (Index count = 2 * points + size_of(relaxation.support);; count *= 8) {
-      const Shortlist taken(problem, relaxation.support,
-                            top_indices(gradient, std::min(count, usable)), points);
+      const Shortlist taken(problem, required, top_indices(gradient, std::min(count, usable)),
+                            points);
       if (taken.complete() && count < usable) continue;
       candidates = taken.members().first;
       complete = taken.complete();
