@@ -122,7 +122,8 @@ with_array <- function(x, problem, found, control) {
     is_plain_spec(spec), is.null(c(spec$quotas, spec$coefficients)), problem$k <= most_array_runs,
     !is_response_surface(problem$encoding)
   )
-  grid <- if (all(suitable)) table_grid(x, problem$encoding$variables, problem$rows)
+  suitable <- all(suitable) && !has_lone_extreme(x, problem)
+  grid <- if (suitable) table_grid(x, problem$encoding$variables, problem$rows)
   if (is.null(grid)) {
     return(found)
   }
@@ -142,6 +143,15 @@ with_array <- function(x, problem, found, control) {
   if (tied) gain <- chosen_so || identical(least_aliased(list(levels, own), space, problem), levels)
   score <- list(log_value = log_value, log_bound = found$log_bound)
   if (gain > 0) with_rows(found, rows, score, problem) else found
+}
+
+#' Is some quantity at its least in one row alone, as in most observed data? No array then fits.
+#' @inheritParams with_array
+#' @noRd
+has_lone_extreme <- function(x, problem) {
+  is_lone <- function(values) rlang::is_bare_numeric(values) && sum(values == min(values)) == 1
+  columns <- if (is.data.frame(x) && is.null(problem$rows)) .subset(x, problem$encoding$variables)
+  isTRUE(Position(is_lone, columns) > 0)
 }
 
 #' Does each factor take each of its levels in use equally often?

@@ -29,7 +29,7 @@ if (wanted("blocks")) {
   for (plan in list(c(40, 60, 4), c(100, 30, 10))) {
     treatments <- design_task(
       data.frame(treatment = gl(plan[[1]], 1)), ~treatment, plan[[2]] * plan[[3]],
-      blocks = rep(plan[[3]], plan[[2]]), variance_ratio = Inf
+      replace = "blocks", blocks = rep(plan[[3]], plan[[2]]), variance_ratio = Inf
     )
     label <- do.call(sprintf, as.list(c("%s treatments, %s blocks of %s", plan)))
     race(label, treatments, optBlock = by_optblock)
