@@ -59,12 +59,61 @@ test_that("distances become rows by cmdscale()", {
 
 test_that("the limit on size can be raised, and a random method exchanged", {
   x <- data.frame(a = 1:200)
-  withr::with_options(list(detpick.max_bytes = 100), {
-    expect_refusal(pick_design(x, 2), "detpick.max_bytes")
-    withr::local_options(detpick.max_bytes = 1e6)
-    expect_identical(pick_design(x, 2)$rows, c(1L, 200L))
-  })
+  within <- function(bytes) withr::with_options(list(detpick.max_bytes = bytes), pick_design(x, 2))
+  expect_refusal(within(100), "detpick.max_bytes")
+  expect_identical(within(1e6)$rows, c(1L, 200L))
   expect_refusal(pick_design(x, 4, replace = TRUE, method = "dpp"), 'method = "exchange"')
   repeated <- pick_design(x, 4, replace = TRUE, method = "exchange")
   expect_identical(repeated$rows, c(1L, 1L, 200L, 200L))
+})
+
+test_that("probabilities can be capped, and scores taken off a log scale", {
+  x <- cbind(1, 1:5)
+  p <- c(2, 0.5, 0.5, 0.5, 0.5)
+  expect_refusal(dpp_regularized(x, 0, p), "pmin")
+  expect_equal(dpp_inclusion(dpp_regularized(x, 0, pmin(p, 1)))[[1]], 1)
+
+  score <- c(-1, 0, 2)
+  expect_refusal(pick_diverse(diag(3), 2, quality = score), "exp.score")
+  expect_equal(pick_diverse(diag(3), 2, quality = exp(score))$value, 2 * (0 + 2))
+})
+
+test_that("shards take crossing quotas as one on their combinations", {
+  skip_if_not_installed("future.apply")
+  x <- expand.grid(a = 1:5, site = c("p", "q"), year = c("y", "z"))
+  parts <- shards(list(x[1:10, ], x[11:20, ]))
+  margins <- list(quota(~site, exactly = 4), quota(~year, exactly = 4))
+  expect_refusal(pick_design(parts, 8, ~a, quotas = margins), "site:year")
+  design <- pick_design(parts, 8, ~a, quotas = quota(~ site:year, exactly = 2))
+  expect_equal(design$value, d_of(cbind(1, rep(c(1, 5), 4))))
+})
+
+test_that("a function of one value serves other rows and regions through sapply()", {
+  square <- function(value) {
+    for (i in 1) value <- value^2
+    value
+  }
+  best <- d_of(cbind(1, 0:1))
+  region <- design_region(x = c(0, 1))
+  expect_refusal(pick_design(region, 2, ~ square(x)), "sapply")
+  expect_equal(pick_design(region, 2, ~ sapply(x, square), coded = FALSE)$value, best)
+
+  x <- data.frame(x = 0:4 / 4)
+  other <- data.frame(x = 2)
+  expect_refusal(design_variance(pick_design(x, 2, ~ square(x)), other), "sapply")
+  variance <- design_variance(pick_design(x, 2, ~ sapply(x, square)), other)
+  expect_equal(as.vector(variance), 3^2 + 4^2)
+})
+
+test_that("a nonlinear design has standard errors, and nls() fits it", {
+  guess <- c(top = 1, half = 5)
+  design <- pick_design(data.frame(dose = 1:20), 4, ~ top * dose / (half + dose),
+    coefficients = guess
+  )
+  expect_refusal(design_power(design), "nls")
+  runs <- as.data.frame(design)
+  runs$y <- runs$dose / (5 + runs$dose) + c(1, -1, 1, -1) * 1e-6
+  fit <- nls(y ~ top * dose / (half + dose), runs, guess)
+  expected <- sqrt(diag(summary(fit)$cov.unscaled))
+  expect_equal(summary(design)$coefficients$std_error, unname(expected), tolerance = 1e-3)
 })
