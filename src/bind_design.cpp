@@ -34,8 +34,8 @@ MatrixMap from_rows(SEXP rows, Index columns, const char* what) {
 }
 
 std::shared_ptr<FeasibleSet> from_constraints(const Rcpp::List& problem, Index rows) {
-  const auto feasible = from_limits(problem["quotas"], Rcpp::as<int>(problem["picks"]), rows,
-                                    Rcpp::as<bool>(problem["replace"]));
+  auto feasible = from_limits(problem["quotas"], Rcpp::as<int>(problem["picks"]), rows,
+                              Rcpp::as<bool>(problem["replace"]));
   UseLimits& limits = feasible->limits;
   for (const Index row : from_positions(problem["excluded"], rows, "excluded")) {
     if (limits.upper.empty()) limits.upper.assign(rows, limits.uses);

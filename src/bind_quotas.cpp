@@ -72,7 +72,7 @@ Quotas from_quota_tree(SEXP tree, Index picks) {
   for (Index g = 0; g < parent.size(); ++g) groups[g] = {parent[g] - 1, lower[g], upper[g]};
   auto leaves = Rcpp::as<std::vector<int>>(fields["leaf"]);
   for (int& leaf : leaves) --leaf;
-  return {std::move(groups), std::move(leaves)};
+  return {groups, std::move(leaves)};
 }
 
 std::shared_ptr<FeasibleSet> from_limits(SEXP limits, Index picks, Index rows, bool replace) {

@@ -11,15 +11,15 @@ namespace {
 // Saved processes hold these lists, so their names are fixed.
 
 ScaledRows from_rows(const Rcpp::List& fields, Index n) {
-  const ScaledRows rows{map_matrix(fields["x"]), map_vector(fields["scale"])};
+  ScaledRows rows{map_matrix(fields["x"]), map_vector(fields["scale"])};
   require_size(rows.x.rows(), n, "the process's rows");
   if (rows.scale.size() > 0) require_size(rows.scale.size(), n, "the rows' scale");
   return rows;
 }
 
 Eigenbasis from_basis(const Rcpp::List& fields, Index n, Index rank) {
-  const Eigenbasis basis{from_rows(fields, n), map_matrix(fields["transform"]),
-                         map_vector(fields["mass"]), map_vector(fields["reach"])};
+  Eigenbasis basis{from_rows(fields, n), map_matrix(fields["transform"]),
+                   map_vector(fields["mass"]), map_vector(fields["reach"])};
   require_size(basis.rank(), rank, "the eigenvectors");
   if (basis.is_formed()) return basis;
   require_size(basis.transform.rows(), basis.features.x.cols(), "the eigenvectors' transform");

@@ -21,7 +21,7 @@ struct SpreadSimilarity {
   template <int Lanes>
   static DETPICK_INLINE double run(const float* tiles, Index count, Index dimension,
                                    const float* centre, float weight, float* sums) {
-    constexpr Index kWidth = 2 * Lanes;
+    constexpr Index kWidth = Index{2} * Lanes;
     using Floats = Pack<kWidth, float>;
     Floats total = {};
     for (Index first = 0; first < count; first += 4 * kWidth) {

@@ -49,7 +49,7 @@ void solve_lower_transposed(const MatrixView& lower, MatrixSpan b) {
   b = lower.transpose().triangularView<Eigen::Upper>().solve(b);
 }
 
-void solve_cholesky(const MatrixView& lower, MatrixSpan b) {
+void solve_cholesky(const MatrixView& lower, const MatrixSpan& b) {
   solve_lower(lower, b);
   solve_lower_transposed(lower, b);
 }

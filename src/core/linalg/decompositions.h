@@ -15,7 +15,7 @@ bool cholesky(Matrix& a);
 // b = L^-1 b, b = L'^-1 b and b = (L L')^-1 b.
 void solve_lower(const MatrixView& lower, MatrixSpan b);
 void solve_lower_transposed(const MatrixView& lower, MatrixSpan b);
-void solve_cholesky(const MatrixView& lower, MatrixSpan b);
+void solve_cholesky(const MatrixView& lower, const MatrixSpan& b);
 
 Matrix invert_upper(const MatrixView& upper);
 

@@ -85,9 +85,10 @@ CriterionPtr make_determinant(ModelPtr model, double power = 1, double offset = 
 // A, C and V: the sum over targets t of t' M^-1 t.
 CriterionPtr make_total_variance(ModelPtr model, const Targets& targets, Context& context);
 // G: their maximum.
-CriterionPtr make_largest_variance(ModelPtr model, const Targets& targets, Context& context);
+CriterionPtr make_largest_variance(const ModelPtr& model, const Targets& targets, Context& context);
 // E: the largest eigenvalue of targets M^-1 targets'.
-CriterionPtr make_largest_eigenvalue(ModelPtr model, const Targets& targets, Context& context);
+CriterionPtr make_largest_eigenvalue(const ModelPtr& model, const Targets& targets,
+                                     Context& context);
 // T: one over the sum of t' M t, with the blocks' effects eliminated.
 CriterionPtr make_total_information(ModelPtr model, const Targets& targets, Context& context);
 

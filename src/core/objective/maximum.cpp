@@ -173,13 +173,15 @@ class LargestEigenvalue final : public Maximum {
 
 }  // namespace
 
-CriterionPtr make_largest_variance(ModelPtr model, const Targets& targets, Context& /*context*/) {
+CriterionPtr make_largest_variance(const ModelPtr& model, const Targets& targets,
+                                   Context& /*context*/) {
   const Index count = targets.all.rows();
   return std::make_shared<LargestVariance>(
       model, targets, count <= kFewTargets ? all_indices(count) : targets.anchors);
 }
 
-CriterionPtr make_largest_eigenvalue(ModelPtr model, const Targets& targets, Context& context) {
+CriterionPtr make_largest_eigenvalue(const ModelPtr& model, const Targets& targets,
+                                     Context& context) {
   return std::make_shared<LargestEigenvalue>(model, targets.compressed(context), targets);
 }
 
