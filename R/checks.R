@@ -124,10 +124,7 @@ check_positions <- function(x, n, repeats = FALSE, arg = rlang::caller_arg(x)) {
 #' @param what A string that names the matrix, such as "The model matrix".
 #' @noRd
 check_size <- function(rows, columns, what) {
-  limit <- check_number(
-    getOption("detpick.max_bytes", 4e9), 0,
-    infinite = TRUE, arg = "options(detpick.max_bytes)"
-  )
+  limit <- max_bytes()
   bytes <- 8 * as.double(rows) * columns
   if (bytes > limit) {
     refuse(c(
@@ -136,4 +133,14 @@ check_size <- function(rows, columns, what) {
       i = "If you have the memory, raise {.code options(detpick.max_bytes = )}."
     ), "detpick_too_large")
   }
+}
+
+#' The size of the largest matrix that a call may make
+#' @noRd
+max_bytes <- function() {
+  limit <- getOption("detpick.max_bytes")
+  if (is.null(limit)) {
+    return(4e9)
+  }
+  check_number(limit, 0, infinite = TRUE, arg = "options(detpick.max_bytes)")
 }

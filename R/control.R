@@ -45,7 +45,9 @@ start_control <- function(control, frame = parent.frame()) {
   }
   control$started <- control$started %||% proc.time()[["elapsed"]]
   control$prove <- isTRUE(control$prove) # absent from format 1
-  rlang::local_bindings(control = control, .env = running, .frame = frame)
+  restore <- as.call(list(assign, "control", running$control, running))
+  do.call(on.exit, list(restore, TRUE, FALSE), envir = frame)
+  running$control <- control
   control
 }
 

@@ -73,9 +73,8 @@ refuse_inestimable <- function(problem, fractional = FALSE) {
   }
   refuse(c(
     "No design was found that can estimate the model.",
-    i = if (is.null(problem$blocks)) {
-      "The candidates are singular to working precision. Remove terms, or give a {.arg prior}."
-    } else {
+    x = if (is.null(problem$blocks)) "The candidates are singular to working precision.",
+    i = if (!is.null(problem$blocks)) {
       "Use more or larger blocks, looser quotas, fewer terms, or a {.arg prior}."
     },
     i = if (isFALSE(problem$spec$replace) && !is.null(problem$blocks)) {
@@ -93,7 +92,8 @@ design_fields <- function(problem, found, x) {
   # The bound ignores that a whole plot has one setting, and is then too loose to mean anything.
   log_bound <- if (length(problem$blocks$plots) > 0) NA_real_ else found$log_bound
   spec <- problem$spec
-  spec <- lapply(spec, portable_formula, column_names(x))
+  given <- lengths(spec) > 0
+  spec[given] <- lapply(spec[given], portable_formula, column_names(x))
   # A family's functions can hold on to the environment of the call that made it.
   if (!is.null(spec$family)) spec$family <- portable_function(check_family(spec$family))
   spec["quotas"] <- list(portable_quotas(spec$quotas, column_names(x)))

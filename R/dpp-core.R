@@ -24,10 +24,7 @@ call_dpp <- function(binding, ..., control, random = FALSE, features = NULL, giv
       }
       show_progress(stage, fraction)
     }
-    settings$max_bytes <- check_number(
-      getOption("detpick.max_bytes", 4e9), 0,
-      infinite = TRUE, arg = "options(detpick.max_bytes)"
-    )
+    settings$max_bytes <- max_bytes()
     settings$max_seconds <- seconds
     binding(..., settings = settings)
   }

@@ -59,7 +59,7 @@ read_terms <- function(model, x, arg) {
   calls <- c(as.list(attr(terms, "variables"))[-1], offsets)
   free <- lapply(calls, function(call) free_names(call)$values)
   # A misspelt name after a minus sign is in no term.
-  unused <- listed[!vctrs::vec_in(listed, calls)]
+  unused <- if (length(listed) > length(calls)) listed[!vctrs::vec_in(listed, calls)]
   outside <- !vapply(free, function(names) all(names %in% symbols), NA)
   for (call in c(calls[outside], unused)) check_outside_names(call, environment(model), x, arg)
   environment(terms) <- environment(portable_formula(model, symbols))
@@ -107,8 +107,7 @@ check_outside_names <- function(call, env, x, arg) {
 #' @inheritParams read_formula
 #' @noRd
 check_column_names <- function(named, x, arg) {
-  twice <- unique(names(x)[duplicated(names(x))])
-  if (!"." %in% named) twice <- intersect(twice, named)
+  twice <- unique(names(x)[duplicated(names(x)) & ("." %in% named | names(x) %in% named)])
   if (length(twice) > 0) {
     refuse("{.arg {arg}} has more than one column named {.field {twice}}. Rename them.")
   }

@@ -54,8 +54,8 @@ learn_terms <- function(encoding, data, which = NULL) {
   values <- list()
   numbers <- enc2native(setdiff(encoding$variables, names(encoding$types)))
   settled <- vapply(calls, is_arithmetic, NA, numbers, environment(encoding$terms))
-  open <- setdiff(names(calls)[!settled], names(encoding$bound$values))
-  for (text in intersect(which %||% open, open)) {
+  open <- names(calls)[!settled & !names(calls) %in% names(encoding$bound$values)]
+  for (text in if (is.null(which)) open else intersect(which, open)) {
     lesson <- learn_call(calls[[text]], encoding, data)
     if (lesson$bound) {
       values[[text]] <- evaluate_call(calls[[text]], encoding, data)
@@ -81,7 +81,7 @@ is_arithmetic <- function(code, numbers, env) {
     return(if (is.name(code)) as.character(code) %in% numbers else length(code) == 1)
   }
   name <- if (is.name(code[[1]])) as.character(code[[1]]) else ""
-  name %in% setdiff(arithmetic_functions, c("c", ":")) &&
+  name %in% arithmetic_functions && !name %in% c("c", ":") &&
     identical(get(name, env, mode = "function"), baseenv()[[name]]) &&
     all(vapply(as.list(code)[-1], is_arithmetic, NA, numbers, env))
 }

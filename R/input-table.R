@@ -120,7 +120,7 @@ new_frame <- function(columns, n = NROW(columns[[1]]), row_names = NULL) {
 #' @noRd
 incomplete_rows <- function(x, na_action, arg = "x", positions = NULL) {
   is_matrix <- is.matrix(x)
-  if (is_matrix && call_core(core_all_finite, x)) {
+  if (length(x) == 0 || is_matrix && call_core(core_all_finite, x)) {
     return(integer())
   }
   labels <- if (is_matrix) column_names(x) else names(x)

@@ -245,7 +245,7 @@ void SparseInformation::reset() {
     Matrix lower = information + share * criterion_.typical;
     singular_ = share > 0;
     if (!cholesky(lower)) {
-      if (singular_) throw Failure("The model's columns are too badly scaled. Use coded = TRUE.");
+      if (singular_) throw Failure("The model's columns are too badly scaled to be searched.");
       continue;
     }
     log_determinant_ = 2 * lower.diagonal().array().log().sum();
