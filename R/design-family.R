@@ -19,14 +19,12 @@ weighted_rows <- function(built, spec, arg) {
     return(built$matrix)
   }
   predictor <- guessed_predictor(built, spec$coefficients)
-  weight <- suppressWarnings(
-    family$mu.eta(predictor)^2 / family$variance(family$linkinv(predictor))
-  )
-  valid <- is.finite(weight) & weight >= 0
-  if (all(valid) && !is_valid_predictor(family, predictor)) {
-    valid <- vapply(predictor, is_valid_predictor, NA, family = family)
-  }
-  if (!all(valid)) {
+  mean <- suppressWarnings(family$linkinv(predictor))
+  weight <- suppressWarnings(family$mu.eta(predictor)^2 / family$variance(mean))
+  finite <- !anyNA(weight) && min(weight) >= 0 && max(weight) < Inf
+  if (!(finite && family$valideta(predictor) && family$validmu(mean))) {
+    valid <- is.finite(weight) & weight >= 0
+    if (finite) valid <- vapply(predictor, is_valid_predictor, NA, family = family)
     refuse(c(
       "{.arg coefficients} give an impossible mean for the {family$family} family in
        {cli::qty(sum(!valid))}row{?s} {first_few(built$rows[!valid] %||% which(!valid))} of

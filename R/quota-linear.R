@@ -33,7 +33,11 @@ linear_limits <- function(sets, combination, k, keep, replace, fractional, budge
   picks <- k - length(keep)
   # Where the number of runs is free, only the budget may be blamed for too few.
   if (limits$free) picks <- max(picks, sum(limits$lower))
-  verdict <- call_core(core_check_limits, limits, picks, !fractional)
+  verdict <- if (limits$free && length(sets$size) == 0) {
+    list(found = TRUE, least_cost = 0)
+  } else {
+    call_core(core_check_limits, limits, picks, !fractional)
+  }
   if (!verdict$found) refuse_conflict(limits, verdict, k, length(keep))
   if (!is.null(budget)) {
     check_least_cost(budget, verdict$least_cost, k, length(sets$size) > 0)

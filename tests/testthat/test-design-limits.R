@@ -191,3 +191,13 @@ test_that("a greedy design under a tight budget counts the cheap rows that it ha
     expect_lt(design$value, det(crossprod(x[cheapest, ]))^(-1 / 3))
   }
 })
+
+test_that("weights meet their tolerance when a row's price follows its information", {
+  set.seed(1)
+  x <- cbind(1, matrix(rnorm(2e4 * 14), ncol = 14))
+  weights <- design_weights(x, cost = rowSums(x^2), budget = 900)
+  expect_gte(weights$efficiency, 1 - 1e-6)
+  # The trace of the information is the money spent, which bounds its determinant.
+  expect_gte(weights$value, 15 / 900)
+  expect_equal(weights$value, det(crossprod(x * sqrt(weights$weights)))^(-1 / 15))
+})

@@ -97,3 +97,27 @@ test_that("bad summaries are refused by their cause, and the ways out work", {
     fitted(fit)
   )
 })
+
+test_that("opposite z scores that a strong signal nearby explains are no flipped allele", {
+  # Variant 1 carries the signal. The others are close to each other, but lean to opposite sides.
+  loadings <- cbind(c(1, 0.2, -0.2, -0.2, -0.2), c(0, rep(0.97, 4)))
+  ld <- `diag<-`(tcrossprod(loadings), 1)
+  z <- 30 * ld[, 1]
+  for (n_reference in list(NULL, 500)) {
+    summaries <- expect_silent(summary_statistics(z, ld, 20000, n_reference = n_reference))
+    expect_identical(which(unname(pick_variables(summaries)$pip) > 0.5), 1L)
+  }
+  flipped <- replace(z, 5, -z[[5]])
+  expect_warning(summaries <- summary_statistics(flipped, ld, 20000), "V5 .sign reversed")
+  expect_identical(summaries$contradictions$position, 5L)
+})
+
+test_that("a panel with fewer people than variants gives no flood of sets", {
+  set.seed(6)
+  panel <- cor(study$x[1:100, ] + rnorm(12000, sd = 0.01))
+  for (effect in c(15, 48, 101)) {
+    z <- simulated_z(effect, 30)
+    summaries <- suppressWarnings(summary_statistics(z, panel, 20000, n_reference = 100))
+    expect_lte(count_sets(pick_variables(summaries))[["all"]], 2)
+  }
+})

@@ -95,6 +95,8 @@ class FeasibleSet {
   virtual bool is_matroid() const = 0;
   // What a pick uses up of a budget. Only an idle run is free: see candidates/idle_run.h.
   virtual double cost(int /*cell*/) const { return 1; }
+  // About how many sums() there are, without listing them.
+  virtual Index sum_count() const { return cells_; }
   // No series of swaps takes a pick of this cell out of this range.
   virtual Cells reach(int /*cell*/) const { return {0, cells_}; }
   // Candidates that score minus infinity are never taken.

@@ -52,6 +52,7 @@ class LinearLimits final : public FeasibleSet {
   }
   bool is_matroid() const override { return false; }
   double cost(int cell) const override { return has_budget() ? shared_->cost[cell] : 1; }
+  Index sum_count() const override { return 2 + size_of(shared_->groups); }
   Cells reach(int cell) const override { return shared_->reach[shared_->combination[cell]]; }
   Vertex maximize(const VectorView& scores) const override;
   Vector centre(Index candidates) const override;

@@ -119,8 +119,8 @@ double value_of(const Problem& problem, const Matrix& points, Context& context) 
 }
 
 DesignResult score_runs(const Problem& problem, const Matrix& points, Context& context) {
-  Accuracy accuracy = accuracy_for_rounding(problem);
-  accuracy.concessions.front().gap = problem.objective->has_kinks ? 1e-3 : 1e-5;
+  const Accuracy accuracy =
+      accuracy_for_rounding(problem, problem.objective->has_kinks ? 1e-3 : 1e-5);
   const double bound = exact_bound(problem, relax(problem, accuracy, context), context);
   return {{},
           {},

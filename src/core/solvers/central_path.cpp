@@ -167,7 +167,7 @@ void WorkingSet::follow_central_path(Weights& weights, double tolerance) {
     Vector step;
     const auto size = static_cast<double>(centre.size());
     const bool thin = has_thin_hessian();
-    const double side = thin ? objective_->hessian_rank + feasible_->cells() : size;
+    const double side = thin ? objective_->hessian_rank + feasible_->sum_count() : size;
     work_ += size * side * (3 + 0.02 * side + 0.1 * (points_.cols() + here.at.shares.size()));
     if (!barrier.newton_step(thin ? Matrix() : objective_->hessian(points_, here.at),
                              thin ? objective_->hessian_root(points_, here.at) : Matrix(),

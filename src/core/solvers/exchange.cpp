@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/constraints/selection.h"
 #include "core/linalg/tall.h"
 #include "core/solvers/iterated_search.h"
 #include "core/solvers/polish.h"
@@ -16,11 +17,21 @@ namespace {
 // Under a budget for a fixed number of runs, greedy picks count on these to complete a design.
 Indices cheapest_selection(const Problem& problem) {
   const FeasibleSet& feasible = *problem.feasible;
-  if (feasible.is_matroid()) return {};
+  const bool may_idle = feasible.cost(feasible.cell_of(problem.size() - 1)) == 0;
+  if (feasible.is_matroid() || may_idle) return {};
   Vector saving(problem.size());
   for (Index c = 0; c < saving.size(); ++c) saving[c] = -feasible.cost(feasible.cell_of(c));
   if (saving.maxCoeff() == 0 || saving.maxCoeff() == saving.minCoeff()) return {};
   return feasible.maximize(saving).candidates;
+}
+
+// Whole picks near the relaxed weights, for when linear limits lead greedy picks into dead ends.
+Design nearest_selection(Problem& problem, const Shortlist& shortlist, const Guide& guide,
+                         Context& context) {
+  if (problem.feasible->is_matroid() || problem.blocks.count() > 0) return {};
+  const WholePicks picks = find_selection(shortlist.feasible(), guide.weights, context);
+  if (!picks.found || !problem.objective->spans(shortlist.matrix(picks.candidates))) return {};
+  return problem.measure(shortlist.to_candidates(picks.candidates), context);
 }
 
 // The candidates of highest relaxed gradient, which every round's shortlist holds.
@@ -74,17 +85,19 @@ double standard_work(const Problem& problem) {
 }
 
 // Rounding loses about (d / k)^2, so a bound need not be much sharper than that.
-Accuracy accuracy_for_rounding(const Problem& problem) {
-  const double share =
-      static_cast<double>(problem.parameters()) / static_cast<double>(problem.picks());
-  const double work = standard_work(problem);
-  if (problem.objective->has_kinks) {
-    return {tuning::kOptimalGap / 2,
-            {{0.05 * work, std::clamp(0.03 * share, 1e-3, 1e-2)}, {10 * work, kInfinity}}};
-  }
-  return {tuning::kOptimalGap / 2,
-          {{0.03 * work, std::clamp(0.01 * share * share, 2e-5, 2e-3)},
-           {std::max(work, 2e8), std::min(0.04 * share * share, 0.02)}}};
+Accuracy accuracy_for_rounding(const Problem& problem, std::optional<double> early_gap) {
+  const auto d = static_cast<double>(problem.parameters());
+  const double standard = standard_work(problem);
+  const bool kinked = problem.objective->has_kinks;
+  return {tuning::kOptimalGap / 2, [=](double work, double runs) {
+            const double share = d / runs;
+            if (work < (kinked ? 0.05 : 0.03) * standard) return 0.0;
+            const double early =
+                early_gap.value_or(kinked ? std::clamp(0.03 * share, 1e-3, 1e-2)
+                                          : std::clamp(0.01 * share * share, 2e-5, 2e-3));
+            if (work < (kinked ? 10 * standard : std::max(standard, 2e8))) return early;
+            return kinked ? kInfinity : std::max(early, std::min(0.04 * share * share, 0.02));
+          }};
 }
 
 // Effort only decides after which round to stop, and each round ends with a checked design. So more
@@ -120,7 +133,10 @@ Design exchange_search(Problem problem, Relaxation& relaxation, const Indices& s
 
     Design found = searches[searches[1].best.loss < searches[0].best.loss ? 1 : 0].best;
     const bool failed = found.candidates.empty() && !std::isfinite(best.loss);
-    if (failed) found = priced_greedy_search(problem, relaxation, context);
+    if (failed) found = nearest_selection(problem, shortlist, guide, context);
+    if (failed && !std::isfinite(found.loss)) {
+      found = priced_greedy_search(problem, relaxation, context);
+    }
     if (!found.candidates.empty() && (found.loss < best.loss - 1e-11 || best.candidates.empty())) {
       const bool complete = ranking.complete && !failed;
       found = polisher.polish(found.candidates, goal(), complete ? &shortlist : nullptr);

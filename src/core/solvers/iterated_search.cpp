@@ -168,6 +168,10 @@ class Episode {
                                         empty * (200 + size * 3 + d_ * (d_ + 0.15 * size)));
     GreedyPlan plan{std::move(pool)};
     plan.bias = random_shares(stride_for(size), noise).replicate(shortlist_.block_count(), 1);
+    // Gain alone spends a budget on a few dear runs.
+    if (guide_.idle != kNone && (noise < tuning::kRepairNoise || toss())) {
+      plan.bias.head(size).array() /= gather(guide_.prices, plan.pool).array();
+    }
     if (noise == tuning::kWildNoise) {
       plan.bias = random_shares(plan.bias.size(), 1).array().pow(tuning::kWildPower);
       plan.order = all_indices(picks_);

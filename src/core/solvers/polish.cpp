@@ -18,8 +18,8 @@ Index most_runs(const Problem& problem) {
 
 }  // namespace
 
-// For each entering candidate, the gain of its best allowed exchange. They are sorted by cell, so
-// that a batch need only be tried against the runs that its cells could replace.
+// For each entering candidate, the gain of its best allowed exchange. Those of a batch are in
+// nearby cells, so it need only be tried against the runs that its cells could replace.
 Vector Polisher::best_gains(const Indices& entering, const Indices& leaving, const Tally& tally,
                             const Sensitivity& at) const {
   const FeasibleSet& feasible = *problem_.feasible;
@@ -27,23 +27,24 @@ Vector Polisher::best_gains(const Indices& entering, const Indices& leaving, con
   Vector best = Vector::Constant(size_of(entering), -kInfinity);
   for_row_blocks(best.size(), 4 * runs.rows(), context_, [&](Index first, Index count, int) {
     const Indices batch(entering.begin() + first, entering.begin() + first + count);
+    std::vector<int> cells(batch.size());
+    for (Index i = 0; i < count; ++i) cells[i] = feasible.cell_of(batch[i]);
+    const int low = *std::min_element(cells.begin(), cells.end());
+    const int high = *std::max_element(cells.begin(), cells.end());
     const Indices rivals = positions_where(runs.rows(), [&](Index j) {
-      const Cells cells = tally.replacements(feasible.cell_of(leaving[j]));
-      return cells.begin <= feasible.cell_of(batch.back()) &&
-             feasible.cell_of(batch[0]) < cells.end;
+      const Cells range = tally.replacements(feasible.cell_of(leaving[j]));
+      return range.begin <= high && low < range.end;
     });
     const Matrix gains = problem_.objective->exchange_gains(problem_.candidates->points(batch),
                                                             gather_rows(runs, rivals), at);
     for (Index j = 0; j < gains.cols(); ++j) {
       const int out = feasible.cell_of(leaving[rivals[j]]);
-      if (feasible.cell_of(batch[0]) == out && feasible.cell_of(batch.back()) == out) {
+      if (low == out && high == out) {
         best.segment(first, count) = best.segment(first, count).cwiseMax(gains.col(j));
         continue;
       }
       for (Index i = 0; i < count; ++i) {
-        if (!(gains(i, j) > best[first + i])) continue;
-        const int in = feasible.cell_of(batch[i]);
-        if (in == out || tally.can_swap(out, in)) {
+        if (gains(i, j) > best[first + i] && (cells[i] == out || tally.can_swap(out, cells[i]))) {
           best[first + i] = gains(i, j);
         }
       }
@@ -53,7 +54,7 @@ Vector Polisher::best_gains(const Indices& entering, const Indices& leaving, con
 }
 
 // Returns whether any exchange may help. The scan also gives the certificate at this design.
-bool Polisher::find_contenders(const Indices& design, bool screen) {
+bool Polisher::find_contenders(const Indices& design, double goal, bool screen) {
   const Objective& objective = *problem_.objective;
   const FeasibleSet& feasible = *problem_.feasible;
   const Matrix runs = problem_.candidates->points(design);
@@ -64,7 +65,10 @@ bool Polisher::find_contenders(const Indices& design, bool screen) {
   const Vector prices = tally.prices(design, own);
   Vector gradients = problem_.candidates->scores_above(at.factor, feasible, prices, context_);
   for (Index run = 0; run < own.size(); ++run) gradients[design[run]] = own[run];
-  bound = std::max(bound, objective.bound(at, feasible.maximize(gradients).value));
+  // A linear program costs more than the scan, and only proves a design that is near its goal.
+  if (feasible.is_matroid() || at.loss - goal < tuning::kProvableGap) {
+    bound = std::max(bound, objective.bound(at, feasible.maximize(gradients).value));
+  }
   if (!screen) return true;
 
   // The loss is convex, so only a candidate whose gradient beats that of a run can replace it.
@@ -81,12 +85,16 @@ bool Polisher::find_contenders(const Indices& design, bool screen) {
   const double steepest = gather(gradients, entering).maxCoeff();
   const Index weak = std::min((-margin * weakness.array() < steepest).count(), most_runs(problem_));
   const Indices leaving = entries_at(used, top_indices(weakness, weak));
-  feasible.sort_by_cell(entering);
+  // Where every cell reaches all others, sorting would only scatter the rows.
+  const Cells reach = feasible.reach(feasible.cell_of(entering[0]));
+  const bool open = !feasible.is_matroid() && reach.begin == 0 && reach.end == feasible.cells();
+  if (!open) feasible.sort_by_cell(entering);
   const Vector gains = best_gains(entering, leaving, tally, at);
   pass_work_ =
       objective.exchange_cost * 0.05 * size_of(entering) * weak * (objective.parameters + 8);
   spent_ += pass_work_ + 8 * (objective.work(size_of(entering)) - objective.work(0));
-  contenders = entries_at(entering, top_indices(gains, std::clamp<Index>(4 * weak, 200, 2000)));
+  const Index count = std::clamp<Index>(std::max(4 * weak, size_of(entering) / 80), 200, 2000);
+  contenders = entries_at(entering, top_indices(gains, count));
   return gains.maxCoeff() > tuning::kTie || !objective.has_exact_gains();
 }
 
@@ -97,7 +105,7 @@ Design Polisher::polish(const Indices& start, double goal, const Shortlist* ever
   spent_ = 0;
   for (int pass = 0; design.loss > goal && !context_.out_of_time(); ++pass) {
     context_.report("Checking all rows", pass / (pass + 3.0));
-    if (!blocked && !find_contenders(design.candidates, everything == nullptr)) break;
+    if (!blocked && !find_contenders(design.candidates, goal, everything == nullptr)) break;
     TabuPlan plan;
     plan.goal = goal;
     plan.window_runs = most_runs(problem_);
@@ -115,8 +123,11 @@ Design Polisher::polish(const Indices& start, double goal, const Shortlist* ever
     const Design next = problem_.measure(shortlist.to_candidates(runs), context_);
     const double gain = design.loss - next.loss;
     if (gain > -1e-12) design = next;
-    const double worthwhile = std::max(0.03 * (design.loss - std::max(goal, bound)), 1e-5);
-    if (!(gain > 1e-11) || (spent_ > budget_ && gain < worthwhile)) break;
+    // Under linear limits a gradient rules out few candidates, so every pass is a dear one.
+    const bool dear = everything == nullptr && !problem_.feasible->is_matroid();
+    const double gap = design.loss - std::max(goal, bound);
+    const double worthwhile = dear ? std::max(0.15 * gap, 1e-4) : std::max(0.03 * gap, 1e-5);
+    if (!(gain > 1e-11) || ((dear || spent_ > budget_) && gain < worthwhile)) break;
   }
   return design;
 }

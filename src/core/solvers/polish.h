@@ -20,7 +20,7 @@ class Polisher {
   Indices contenders;         // the candidates that last came closest to entering
 
  private:
-  bool find_contenders(const Indices& design, bool screen);
+  bool find_contenders(const Indices& design, double goal, bool screen);
   Vector best_gains(const Indices& entering, const Indices& leaving, const Tally& tally,
                     const Sensitivity& at) const;
 

@@ -80,7 +80,7 @@ class ColumnGeneration {
       const double tolerance = std::max(0.7 * target, share * std::min(gap, 0.33));
       // As many steps as would pay for the interior-point method.
       const double side =
-          std::min(size, problem_.objective->hessian_rank + problem_.feasible->cells());
+          std::min(size, problem_.objective->hessian_rank + problem_.feasible->sum_count());
       const double steps = std::clamp(side * side / (d * d + 100), 60.0, 2000.0);
       if (set_->descend(weights_, tolerance, static_cast<Index>(steps))) return;
       if (size > tuning::kMostInterior || problem_.objective->is_linear) return;
@@ -120,8 +120,10 @@ class ColumnGeneration {
     work_ += problem_.objective->work(problem_.size()) / 4;
   }
 
-  // Drops the members that have no weight, and adds the best of the other candidates.
-  void renew(Vector& relative) {
+  // Drops the members that have no weight, and adds the best of the other candidates. Rounds
+  // without gain suggest that the small weights which were dropped do belong to the optimum.
+  void renew(Vector& relative, int idle_rounds) {
+    const double negligible = 0.05 * std::pow(0.1, idle_rounds) * runs_made() / size_of(members_);
     const Index d = problem_.parameters();
     // Where the loss has kinks, members without weight are what holds the dual solution in place.
     const bool kinked = problem_.objective->may_be_singular || problem_.objective->has_kinks;
@@ -129,7 +131,7 @@ class ColumnGeneration {
     Indices kept =
         sorted_union(sorted_union(set_->feasible().maximize(set_->gradient(weights_)).candidates,
                                   top_indices(gather(relative, members_), reserve)),
-                     positive(weights_.values, second_order_ ? 0.05 * weights_.values.mean() : 0));
+                     positive(weights_.values, second_order_ ? negligible : 0));
     const Vector weights = gather(weights_.values, kept);
     for (Index& member : kept) relative[member = members_[member]] = -kInfinity;
     const Index distinct = problem_.picks() / problem_.feasible->limits.uses;
@@ -148,6 +150,12 @@ class ColumnGeneration {
   }
 
   double work() const { return work_ + set_->work(); }
+  // Under a budget, the picks that are idle do not count.
+  double runs_made() const {
+    const FeasibleSet& feasible = *problem_.feasible;
+    const bool idle = feasible.cost(feasible.cell_of(members_.back())) == 0;
+    return static_cast<double>(feasible.picks()) - (idle ? weights_.values.tail(1)[0] : 0);
+  }
 
  private:
   static Indices positive(const Vector& weights, double floor) {
@@ -209,7 +217,10 @@ Relaxation relax(const Problem& problem, const Accuracy& accuracy, Context& cont
   best.bound = start.bound;
   ColumnGeneration solver(own, context);
   const bool started = solver.start(start);
-  const auto target = [&] { return accuracy.gap_after(solver.work()); };
+  const auto target = [&] {
+    if (!accuracy.concession) return accuracy.gap;
+    return std::max(accuracy.gap, accuracy.concession(solver.work(), solver.runs_made()));
+  };
   double gap = 1;
   for (int idle = 0, round = 0; started; ++round) {
     if (round > 0 || start.support.empty()) solver.solve(target(), gap);
@@ -218,7 +229,7 @@ Relaxation relax(const Problem& problem, const Accuracy& accuracy, Context& cont
     gap = best.loss - best.bound;
     if (gap <= target() || context.out_of_time() || idle == tuning::kIdleRounds) break;
     context.report("Optimizing weights", std::clamp(std::log(gap) / std::log(target()), 0.0, 1.0));
-    solver.renew(best.relative_gradient);
+    solver.renew(best.relative_gradient, idle);
   }
   best.objective = own.objective;
   return best;

@@ -1,27 +1,17 @@
 #ifndef DETPICK_SOLVERS_RELAXATION_H
 #define DETPICK_SOLVERS_RELAXATION_H
 
+#include <functional>
+
 #include "core/solvers/problem.h"
 
 namespace detpick {
 
-// When the gap between the loss and its bound is small enough. A wider one will do once enough work
-// has gone by.
+// When the gap between the loss and its bound is small enough.
 struct Accuracy {
-  struct Concession {
-    double work, gap;
-  };
-
-  double gap_after(double work) const {
-    double widest = gap;
-    for (const Concession& concession : concessions) {
-      if (work >= concession.work) widest = std::max(widest, concession.gap);
-    }
-    return widest;
-  }
-
   double gap;
-  std::vector<Concession> concessions = {};
+  // A wider one that will do after this much work, for weights that add up to this many runs.
+  std::function<double(double work, double runs)> concession = nullptr;
 };
 
 // The best design with fractional weights. Its bound holds for every exact design too.

@@ -9,9 +9,10 @@
 namespace detpick::tuning {
 
 // Differences in the loss.
-constexpr double kOptimalGap = 1e-6;  // a design this close to its bound is called optimal
-constexpr double kTie = 1e-10;        // designs this close are equally good
-constexpr double kSmallGap = 1e-2;    // below this there is little to find, and the search shrinks
+constexpr double kOptimalGap = 1e-6;   // a design this close to its bound is called optimal
+constexpr double kTie = 1e-10;         // designs this close are equally good
+constexpr double kProvableGap = 1e-4;  // further off, a design's own certificate seldom helps
+constexpr double kSmallGap = 1e-2;     // below this there is little to find, and the search shrinks
 
 // The relaxation.
 constexpr double kRelaxedRidge = 1e-11;  // per pick, under weights that may be singular

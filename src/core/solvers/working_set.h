@@ -28,7 +28,7 @@ class WorkingSet {
   double work() const { return work_; }
   // Whether Newton steps are cheaper through the Hessian's root. They are then linear in the size.
   bool has_thin_hessian() const {
-    return 1.2 * (objective_->hessian_rank + feasible_->cells()) < points_.rows();
+    return 1.2 * (objective_->hessian_rank + feasible_->sum_count()) < points_.rows();
   }
 
   Weights evaluate(Vector values, double sharpness);

@@ -33,6 +33,11 @@ class CrossProducts {
 
   virtual Matrix cross(const Indices& left, const Indices& right, Context& context) const = 0;
   // Whether cross() is a table look-up.
+  // The same as the user knows them, where cross() adjusts them for scoring.
+  virtual Matrix correlations(const Indices& left, const Indices& right, Context& context) const {
+    return cross(left, right, context);
+  }
+  virtual Index stored_rows() const { return rows(); }
   virtual bool has_gram() const = 0;
   const Vector& response_cross() const { return response_cross_; }
 

@@ -22,7 +22,6 @@ class Sampler {
   Sampler(const CrossProducts& data, const Scoring& scoring, Search& search, Context& context)
       : data_(data),
         scoring_(scoring),
-
         context_(context),
         random_(context.random(0)),
         epoch_{search.working_set_with({}), {}, {}, {}, {}} {}
@@ -171,7 +170,6 @@ class Sampler {
 
   const CrossProducts& data_;
   const Scoring& scoring_;
-
   Context& context_;
   Random random_;
   Epoch epoch_;
@@ -212,9 +210,9 @@ Posterior run_chains(const CrossProducts& data, const Scoring& scoring, Search& 
   const double fine = 0.002 / std::sqrt(effort);
   const double tolerance = nearly_exact ? fine : 0.015 / std::sqrt(effort);
   const double spare = effort * 3.5e9 / std::max(terms, 25.0);
-  // Larger data earn longer chains, but a study's size says nothing of its summaries' size.
-  const Index rows = data.has_gram() ? std::min(data.rows(), data.columns()) : data.rows();
-  const double budget = effort * ((nearly_exact ? 6e10 : 1.5e10) + 2000.0 * rows * data.columns());
+  // Larger data earn longer chains.
+  const double budget =
+      effort * ((nearly_exact ? 6e10 : 1.5e10) + 2000.0 * data.stored_rows() * data.columns());
   const auto fitting_work = [&] {
     return scoring.laplace != nullptr ? scoring.laplace->work() : 0;
   };

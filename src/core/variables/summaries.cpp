@@ -13,6 +13,10 @@ namespace {
 constexpr double kLargestLeastPivot = 0.05;  // so a correlation of 0.975 can always be told apart
 // For LD that proves not to be the study's own: that of a panel of 500, a common size.
 constexpr Mismatch kUnknownPanel{0.002, 0.01};
+// Correlations shrink by this many people's share of the panel. 10 to 30 do about equally well.
+constexpr double kMissedPeople = 20, kMostShrinkage = 0.1;
+// Of the variance that mismatch adds. All of it loses one true set in ten, and saves few false ones.
+constexpr double kAllowedShare = 2.0 / 3;
 constexpr double kLdTolerance = 0.011;  // what rounding to two places can do to an entry
 
 // What a model leaves of the other variants' z scores.
@@ -115,7 +119,18 @@ Summaries::Summaries(const MatrixMap& ld, const Vector& z, const VectorView& err
   widths_.assign(columns(), 1);
 }
 
-Matrix Summaries::cross(const Indices& left, const Indices& right, Context& /*context*/) const {
+// A panel that lacks the few people in whom some variants differ makes them look more collinear than
+// they are. The study's z scores would then seem to need huge opposite effects.
+Matrix Summaries::cross(const Indices& left, const Indices& right, Context& context) const {
+  Matrix out = correlations(left, right, context);
+  for (Index j = 0; j < out.cols() && shrinkage_ > 0; ++j) {
+    for (Index i = 0; i < out.rows(); ++i) out(i, j) *= left[i] == right[j] ? 1 : 1 - shrinkage_;
+  }
+  return out;
+}
+
+Matrix Summaries::correlations(const Indices& left, const Indices& right,
+                               Context& /*context*/) const {
   Matrix out(size_of(left), size_of(right));
   for (Index j = 0; j < out.cols(); ++j) {
     const Index b = origins_[right[j]].source;
@@ -136,8 +151,9 @@ double Summaries::chi_squared(double explained) const {
 void Summaries::allow_for(const Mismatch& mismatch) {
   mismatch_ = mismatch;
   least_pivot_ = mismatch.least_pivot;
+  shrinkage_ = std::min(kMissedPeople * mismatch.variance, kMostShrinkage);
   signal_ = std::max(signal_, chi_squared(inflation_ * response_cross_.cwiseAbs2().maxCoeff()));
-  const double inflation = unexplained_ * (1 + signal_ * mismatch.variance);
+  const double inflation = unexplained_ * (1 + kAllowedShare * signal_ * mismatch.variance);
   const double by = std::sqrt(inflation / std::exchange(inflation_, inflation));
   response_cross_ /= by;
   response_length_ *= by;
@@ -145,9 +161,8 @@ void Summaries::allow_for(const Mismatch& mismatch) {
 
 bool Summaries::revise(const Scoring& scoring, const Search& search, Context& context) {
   const Leftovers left = leftovers_of(*this, scoring, search, context);
-  // Chance and weak effects move the variance of correlated z scores well away from one. LD that
-  // has shown no fault gets the benefit of that doubt.
-  const bool noisy = left.variance > (least_pivot_ > 0 ? 1.5 : 3);
+  // Chance and weak effects move the variance of correlated z scores well away from one.
+  const bool noisy = left.variance > 3;
   Mismatch next = mismatch_;
   if ((left.external || noisy) && least_pivot_ == 0) {
     next = kUnknownPanel;
@@ -195,6 +210,69 @@ Flaw find_flaw(const MatrixMap& ld, Context& context) {
   }
   return {};
 }
+
+namespace {
+
+// The z scores and their variances, given those of some variants.
+class Conditioned {
+ public:
+  Conditioned(const MatrixMap& ld, const VectorMap& z)
+      : residuals(z), variances(Vector::Ones(z.size())), ld_(ld), factor_(z.size(), 0) {}
+
+  double covariance(Index i, Index j) const {
+    return ld_(i, j) - factor_.row(i).dot(factor_.row(j));
+  }
+  void add(Index given) {
+    Vector column(residuals.size());
+    for (Index i = 0; i < column.size(); ++i) column[i] = covariance(i, given);
+    column /= std::sqrt(variances[given]);
+    residuals -= residuals[given] / std::sqrt(variances[given]) * column;
+    variances -= column.cwiseAbs2();
+    factor_.conservativeResize(Eigen::NoChange, factor_.cols() + 1);
+    factor_.rightCols(1) = column;
+  }
+
+  Vector residuals, variances;
+
+ private:
+  const MatrixMap& ld_;
+  Matrix factor_;
+};
+
+// A strong signal elsewhere can give two close variants opposite z scores. So a suspect must still
+// stand out given the signals among the other variants, and given its closest neighbour there.
+std::vector<Contradiction> confirmed(std::vector<Contradiction> suspects, const MatrixMap& ld,
+                                     const VectorMap& z, double least_variance, double inflation) {
+  constexpr Index kMostSignals = 10;
+  constexpr double kSignal = 20, kStandsOut = 25;  // squared standard errors
+  if (suspects.empty()) return suspects;
+  Eigen::ArrayXd trusted = Eigen::ArrayXd::Ones(z.size());
+  for (const Contradiction& suspect : suspects) trusted[suspect.variant] = 0;
+  Conditioned given(ld, z);
+  for (Index step = 0, best = 0; step < kMostSignals; ++step) {
+    const Eigen::ArrayXd variances = given.variances;
+    const Eigen::ArrayXd strength =
+        (variances > 0.1).select(trusted * given.residuals.array().square() / variances, 0);
+    if (strength.maxCoeff(&best) < kSignal * inflation) break;
+    given.add(best);
+  }
+  const auto explained = [&](const Contradiction& suspect) {
+    const Index j = suspect.variant;
+    Index near = 0;
+    (trusted * ld.col(j).array().abs()).maxCoeff(&near);
+    const double slope =
+        trusted[near] * given.covariance(near, j) / (given.variances[near] + least_variance);
+    const double residual = given.residuals[j] - slope * given.residuals[near];
+    const double variance = std::max(given.variances[j] - slope * given.covariance(near, j), 0.0);
+    const double other_sign = residual - 2 * z[j];
+    return residual * residual < kStandsOut * (variance + least_variance) * inflation ||
+           (suspect.flipped && 2 * std::abs(other_sign) > std::abs(residual));
+  };
+  suspects.erase(std::remove_if(suspects.begin(), suspects.end(), explained), suspects.end());
+  return suspects;
+}
+
+}  // namespace
 
 // Whichever of two variants carries a signal, the smaller z score is about r times the larger. Each
 // neighbour votes on that, with more weight the closer it is. A second signal also breaks the rule,
@@ -244,7 +322,7 @@ std::vector<Contradiction> find_contradictions(const MatrixMap& ld, const Vector
     found.push_back(
         {j, quantile_of(VectorMap(predictions.data(), size_of(predictions))), for_flip > 0});
   }
-  return found;
+  return confirmed(std::move(found), ld, z, std::max(mismatch.least_pivot, 0.01), inflation);
 }
 
 }  // namespace detpick::variables

@@ -24,9 +24,12 @@ class Summaries : public CrossProducts {
             const Indices& assign, const Indices& covariates);
 
   Matrix cross(const Indices& left, const Indices& right, Context& context) const override;
+  Matrix correlations(const Indices& left, const Indices& right, Context& context) const override;
   bool has_gram() const override { return true; }
+  // A study's size says nothing of the size of its summaries.
+  Index stored_rows() const override { return std::min(rows(), columns()); }
 
-  // Inflates the z scores' variance, and sets the least pivot.
+  // Inflates the z scores' variance, shrinks the correlations, and sets the least pivot.
   void allow_for(const Mismatch& mismatch);
   // Allows for more mismatch if the search's best model shows it, and then returns true.
   bool revise(const Scoring& scoring, const Search& search, Context& context);
@@ -39,6 +42,7 @@ class Summaries : public CrossProducts {
   Matrix overlaps_;  // with the covariates' orthonormal basis, a column for each variant
   Vector scales_;    // one over what is left of each variant's length
   Mismatch mismatch_;
+  double shrinkage_ = 0;
   double signal_ = 0;       // its chi-squared
   double unexplained_ = 1;  // the inflation beyond what `mismatch_` predicts
   double inflation_ = 1;
