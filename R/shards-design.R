@@ -50,7 +50,7 @@ refine_over_shards <- function(pool, pose, solve, tolerance, control) {
     return(c(state, list(found = solve(state$problem))))
   }
   slack <- min(tolerance / 4, bound_slack)
-  near <- max(slack, most_slack * is.null(tolerance))
+  near <- allowed_shortfall(0, tolerance)
   for (pass in 0:(most_passes + 1)) {
     dual <- call_core(core_relaxed_dual, state$problem, slack / 2)
     if (length(dual$gradient) == 0 && isTRUE(state$pool$rough)) {
@@ -131,6 +131,17 @@ final_result <- function(found, state) {
   found
 }
 
+#' How far a bound may fall short of its pool's own, in log value
+#' @param gap A number, the result's distance from that bound.
+#' @inheritParams solve_pool
+#' @noRd
+allowed_shortfall <- function(gap, tolerance) {
+  if (!is.null(tolerance)) {
+    return(tolerance / 4)
+  }
+  if (gap <= most_slack) most_slack else max(bound_slack, gap_share * gap)
+}
+
 #' Would it be wasted to show a result to the shards?
 #' @param found A list from the solver, with positions in the stacked shards.
 #' @inheritParams assess_pool
@@ -138,8 +149,7 @@ final_result <- function(found, state) {
 #' @noRd
 is_final <- function(found, state, tolerance) {
   gap <- found$log_value - state$bound
-  small <- if (is.null(tolerance)) max(bound_slack, gap_share * gap) else tolerance / 4
-  if (is.null(tolerance) && gap <= most_slack) small <- most_slack
+  small <- allowed_shortfall(gap, tolerance)
   gained <- isTRUE(state$seen$log_value - found$log_value > small)
   stalled <- !is.null(state$seen) & (state$last | !gained)
   good <- !is_open_ended(state$problem) & any(state$last, !is.null(tolerance), gap <= polish_gap)

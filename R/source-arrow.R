@@ -6,11 +6,14 @@
 local_arrow <- function(frame = parent.frame()) {
   rlang::check_installed("arrow", "to read Parquet files and Arrow datasets.")
   threads <- current_control()$threads
-  rlang::local_options(
+  before <- options(
     arrow.int64_downcast = FALSE, arrow.use_altrep = FALSE, arrow.skip_nul = FALSE,
-    arrow.use_threads = threads > 1, .frame = frame
+    arrow.use_threads = threads > 1
   )
-  restore <- rlang::call2(arrow::set_cpu_count, arrow::cpu_count())
+  restore <- bquote({
+    options(.(before))
+    arrow::set_cpu_count(.(arrow::cpu_count()))
+  })
   do.call(on.exit, list(restore, add = TRUE), envir = frame)
   arrow::set_cpu_count(threads)
 }
@@ -58,7 +61,8 @@ read_parquet <- function(path, groups, choose, rows) {
   on.exit(input$close(), add = TRUE)
   file <- arrow::ParquetFileReader$create(input)
   schema <- file$GetSchema()
-  read <- choose(names(schema))
+  names <- schema$names
+  read <- choose(names)
   groups <- groups %||% (seq_len(file$num_row_groups) - 1L)
   if (length(groups) == 0) {
     return(arrow_frame(file$ReadTable()))
@@ -68,14 +72,16 @@ read_parquet <- function(path, groups, choose, rows) {
     type <- field$type
     if (type$num_fields == 0) 1 else sum(vapply(type$fields(), leaves, 0))
   }
-  owner <- rep(seq_along(read), vapply(schema$fields, leaves, 0))
-  # Only a few columns at a time are held in both Arrow's memory and R's.
-  batches <- split(which(read), (seq_len(sum(read)) - 1) %/% 8)
+  flat <- file$num_columns == length(read)
+  owner <- rep(seq_along(read), if (flat) 1 else vapply(schema$fields, leaves, 0))
+  # Of a large part, only a few columns at a time are held in both Arrow's memory and R's.
+  width <- max(8, 8e6 %/% (as.double(file$num_rows) * length(groups) / file$num_row_groups + 1))
+  batches <- split(which(read), (seq_len(sum(read)) - 1) %/% width)
   tables <- lapply(unname(batches), function(at) {
     table <- file$ReadRowGroups(groups, which(owner %in% at) - 1L)
     arrow_frame(if (is.null(rows)) table else table$Take(rows - 1L))
   })
-  with_blanks(new_frame(do.call(c, tables)), names(schema), read)
+  with_blanks(new_frame(do.call(c, tables)), names, read)
 }
 
 #' The fields of [shards()] for an Arrow dataset, table or query

@@ -141,7 +141,8 @@ send_jobs.detpick_shards <- function(x, jobs, pass) {
 
 #' @export
 fetch_rows.detpick_shards <- function(x, table, part, row, control) {
-  unread <- !used_columns(x, column_names(table))
+  # Columns that come from the folders' names are filled in every pass.
+  unread <- !used_columns(x, column_names(table)) & vapply(table, anyNA, NA)
   pruned <- vapply(x$parts, function(part) isTRUE(part$format != "rds"), NA)
   if (!any(unread) || !any(pruned[part])) {
     return(table)

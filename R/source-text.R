@@ -39,8 +39,13 @@ read_delimited <- function(path, text, choose) {
 #' @param x A data frame.
 #' @noRd
 blank_rows <- function(x) {
-  blank <- if (all(vapply(x, anyNA, NA))) seq_len(nrow(x))
-  for (column in x) blank <- blank[is.na(column[blank])]
+  blank <- seq_len(nrow(x))
+  for (column in x) {
+    if (!anyNA(column)) {
+      return(NULL)
+    }
+    blank <- blank[is.na(column[blank])]
+  }
   blank
 }
 
@@ -76,7 +81,8 @@ without_warnings <- function(code) {
 #' @param zeros A flag: are numbers with leading zeros text?
 #' @noRd
 fread_exactly <- function(..., sep, zeros = TRUE) {
-  rlang::local_options(datatable.logicalYN = FALSE, datatable.old.fread.datetime.character = FALSE)
+  before <- options(datatable.logicalYN = FALSE, datatable.old.fread.datetime.character = FALSE)
+  on.exit(options(before))
   without_warnings(data.table::fread(
     ...,
     sep = sep, dec = ".", quote = "\"", header = FALSE, na.strings = c("NA", ""), fill = FALSE,
@@ -167,7 +173,7 @@ read_cells <- function(path, layout, at, text) {
 #' @noRd
 is_whole <- function(column) {
   whole <- function(values) all(values == trunc(values), na.rm = TRUE)
-  is.double(column) && whole(utils::head(column, 20)) && whole(column)
+  is.double(column) && whole(column[1:20]) && whole(column)
 }
 
 #' Text as dates, times or numbers, where that loses nothing
