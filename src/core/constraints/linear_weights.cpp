@@ -103,14 +103,18 @@ Indices LinearLimits::best_columns(const Vector& surplus) const {
   return best;
 }
 
-// Those that must have weight, the best ones, and a spread from which to learn the prices.
+// Those that must have weight, the best ones for their cost, and a spread from which to learn the
+// prices.
 Indices LinearLimits::first_columns(const VectorView& scores) const {
   const Index n = scores.size();
   if (n <= kWholeProgram + 4 * picks()) return all_indices(n);
   Indices columns =
       positions_where(size_of(limits.lower), [&](Index j) { return limits.lower[j] > 0; });
   for (Index j = n - 1; j >= 0; j -= 1 + n / (200 + picks())) columns.push_back(j);
-  return sorted_union(std::move(columns), best_columns(scores));
+  if (!has_budget()) return sorted_union(std::move(columns), best_columns(scores));
+  Vector worth(n);
+  for (Index j = 0; j < n; ++j) worth[j] = scores[j] / (shared_->cost[cell_of(j)] + 1e-300);
+  return sorted_union(std::move(columns), best_columns(worth));
 }
 
 // Sifting: solves on a few candidates, and adds those that beat their price until none does.

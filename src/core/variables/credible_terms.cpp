@@ -59,7 +59,8 @@ Indices share_among_copies(const CrossProducts& data, const Scoring& scoring, Po
 // For each pair of terms, the largest absolute correlation of their columns.
 Matrix largest_correlations(const CrossProducts& data, const Terms& left, const Terms& right,
                             Context& context) {
-  const Matrix all = data.correlations(data.columns_of(left), data.columns_of(right), context).cwiseAbs();
+  const Matrix all =
+      data.correlations(data.columns_of(left), data.columns_of(right), context).cwiseAbs();
   Matrix out(size_of(left), size_of(right));
   for (Index b = 0, j = 0; b < out.cols(); j += data.width(right[b++])) {
     for (Index a = 0, i = 0; a < out.rows(); i += data.width(left[a++])) {

@@ -15,7 +15,8 @@ constexpr double kLargestLeastPivot = 0.05;  // so a correlation of 0.975 can al
 constexpr Mismatch kUnknownPanel{0.002, 0.01};
 // Correlations shrink by this many people's share of the panel. 10 to 30 do about equally well.
 constexpr double kMissedPeople = 20, kMostShrinkage = 0.1;
-// Of the variance that mismatch adds. All of it loses one true set in ten, and saves few false ones.
+// Of the variance that mismatch adds. All of it loses one true set in ten, and saves few false
+// ones.
 constexpr double kAllowedShare = 2.0 / 3;
 constexpr double kLdTolerance = 0.011;  // what rounding to two places can do to an entry
 
@@ -119,8 +120,8 @@ Summaries::Summaries(const MatrixMap& ld, const Vector& z, const VectorView& err
   widths_.assign(columns(), 1);
 }
 
-// A panel that lacks the few people in whom some variants differ makes them look more collinear than
-// they are. The study's z scores would then seem to need huge opposite effects.
+// A panel that lacks the few people in whom some variants differ makes them look more collinear
+// than they are. The study's z scores would then seem to need huge opposite effects.
 Matrix Summaries::cross(const Indices& left, const Indices& right, Context& context) const {
   Matrix out = correlations(left, right, context);
   for (Index j = 0; j < out.cols() && shrinkage_ > 0; ++j) {
