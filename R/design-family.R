@@ -19,12 +19,9 @@ weighted_rows <- function(built, spec, arg) {
     return(built$matrix)
   }
   predictor <- guessed_predictor(built, spec$coefficients)
-  mean <- suppressWarnings(family$linkinv(predictor))
-  weight <- suppressWarnings(family$mu.eta(predictor)^2 / family$variance(mean))
-  finite <- !anyNA(weight) && min(weight) >= 0 && max(weight) < Inf
-  if (!(finite && family$valideta(predictor) && family$validmu(mean))) {
-    valid <- is.finite(weight) & weight >= 0
-    if (finite) valid <- vapply(predictor, is_valid_predictor, NA, family = family)
+  weight <- working_weights(family, predictor)
+  if (anyNA(weight)) {
+    valid <- !is.na(weight) # nolint: object_usage_linter.
     refuse(c(
       "{.arg coefficients} give an impossible mean for the {family$family} family in
        {cli::qty(sum(!valid))}row{?s} {first_few(built$rows[!valid] %||% which(!valid))} of
@@ -83,4 +80,20 @@ check_family <- function(family) {
             {describe_value(family)}.")
   }
   found
+}
+
+#' Each row's weight in a generalized linear fit, or `NA` where its mean is impossible
+#' @param family A family object.
+#' @param predictor A numeric vector.
+#' @noRd
+working_weights <- function(family, predictor) {
+  mean <- suppressWarnings(family$linkinv(predictor))
+  weight <- suppressWarnings(family$mu.eta(predictor)^2 / family$variance(mean))
+  if (!isTRUE(min(weight) >= 0 && max(weight) < Inf)) {
+    return(replace(weight, !is.finite(weight) | weight < 0, NA))
+  }
+  if (family$valideta(predictor) && family$validmu(mean)) {
+    return(weight)
+  }
+  replace(weight, !vapply(predictor, is_valid_predictor, NA, family = family), NA)
 }

@@ -128,10 +128,11 @@ check_outcome <- function(valid, input, needed) {
     return(invisible())
   }
   first <- which.min(valid)
+  row <- input$rows[first] %||% first
   refuse(
     "For this {.arg family} the response {.field {input$response}} must hold {needed}, but row
-     {input$rows[first] %||% first} has {format(input$y[[first]])}.",
-    rows = input$rows[first] %||% first
+     {row} has {format(input$y[[first]])}.",
+    rows = row
   )
 }
 

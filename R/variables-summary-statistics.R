@@ -12,7 +12,7 @@
 #' chi-squared, and by more if the residuals are far larger still. A panel also misses the rare
 #' people in whom close variants differ, so correlations shrink by 20 times that variance, and by at
 #' most a tenth. Both factors were tuned by simulation. Rounded or slightly indefinite matrices are
-#' treated alike, on a smaller scale, and so is one that the z scores show not to be the study's own.
+#' treated alike, on a smaller scale, and so is one that the z scores show not to be the study's.
 #'
 #' @section Variants that contradict the LD matrix:
 #' A variant is reported, with a warning, when two or more neighbours put its z score over six

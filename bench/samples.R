@@ -69,15 +69,16 @@ for (section in Filter(wanted, c("regression", "tuning"))) {
   }
 }
 
-# Each sampler's error rate on held-out rows, over a random sample's.
+# Each sampler's error rate on held-out rows. Each seed splits the table anew, and a small table,
+# whose rates are noisier, gets more seeds.
 learner_errors <- function(table) {
-  set.seed(1)
-  order <- sample(nrow(table$x))
-  test <- utils::head(order, min(2000, length(order) %/% 3))
-  pool <- utils::head(setdiff(order, test), 6000)
-  k <- min(300, length(pool) %/% 8)
   z <- places(table$x)
+  seeds <- if (nrow(z) < 2000) 100 else 16
   errors <- function(sampler) {
+    order <- sample(nrow(z))
+    test <- utils::head(order, min(2000, length(order) %/% 3))
+    pool <- utils::head(setdiff(order, test), 6000)
+    k <- min(300, length(pool) %/% 8)
     rows <- pool[sampler(table$x[pool, ], z[pool, ], k)]
     y <- droplevels(table$y[rows])
     nearest <- FNN::get.knnx(z[rows, ], z[test, ], 1, "brute")$nn.index
@@ -87,7 +88,7 @@ learner_errors <- function(table) {
     c(nearest = mean(y[nearest] != truth), forest = mean(voted != truth))
   }
   all <- c(random = function(x, z, k) sample(nrow(x), k), samplers)
-  sapply(all, function(sampler) rowMeans(over_seeds(16, function() errors(sampler))))
+  sapply(all, function(sampler) rowMeans(over_seeds(seeds, function() errors(sampler))))
 }
 
 if (wanted("learners")) {

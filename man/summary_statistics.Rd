@@ -44,17 +44,19 @@ study's own LD, the probabilities are those that the rows give under normal erro
 Give \code{n_reference} whenever the LD matrix is not the study's own. Each correlation then has an
 error with a variance of about 1 / \code{n_reference} + 1 / \code{n}, so that a strong signal leaves
 residuals at its neighbours that look like further signals. \code{pick_variables()} therefore
-multiplies the variance of every z score by 1 plus that variance times the signal's chi-squared,
-and by more if the residuals are larger still. Variants too alike for the matrix to tell apart do
-not share a model. Rounded or slightly indefinite matrices are treated alike, on a smaller scale,
-and so is one that the z scores show not to be the study's own.
+multiplies the variance of every z score by 1 plus two thirds of that variance times the signal's
+chi-squared, and by more if the residuals are far larger still. A panel also misses the rare
+people in whom close variants differ, so correlations shrink by 20 times that variance, and by at
+most a tenth. Both factors were tuned by simulation. Rounded or slightly indefinite matrices are
+treated alike, on a smaller scale, and so is one that the z scores show not to be the study's.
 }
 
 \section{Variants that contradict the LD matrix}{
 
 A variant is reported, with a warning, when two or more neighbours put its z score over six
-standard errors from where it is. If the opposite sign fits most neighbours at a correlation of
-0.7 or more, its alleles were probably swapped, and \code{pick_variables()} uses that sign. With
+standard errors from where it is, and the signals at other variants do not explain that. If the
+opposite sign fits most neighbours at a correlation of 0.7 or more,
+its alleles were probably swapped, and \code{pick_variables()} uses that sign. With
 \code{n_reference}, neighbours at 0.95 or more can also contradict its size, as when it was measured
 in fewer people. It then gets probability 0. A variant with no close neighbours, or with |z|
 under 3, cannot be seen to be flipped.

@@ -20,8 +20,9 @@ written <- unique(unlist(lapply(Filter(is.function, as.list(namespace)), functio
 
 shown <- character()
 record <- function(message) shown <<- union(shown, message)
+tracer <- as.call(list(record, quote(message)))
 for (name in c("refuse", "caution", "notify")) {
-  suppressMessages(trace(name, as.call(list(record, quote(message))), where = namespace, print = FALSE))
+  suppressMessages(trace(name, tracer, where = namespace, print = FALSE))
 }
 Sys.setenv(NOT_CRAN = "true")
 testthat::test_local(filter = "ways-out", load_package = "installed", reporter = "summary")

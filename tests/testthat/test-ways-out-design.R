@@ -132,8 +132,8 @@ test_that("a draw that loses a parameter can be left out, met by candidates, or 
   gradient <- function(dose, knee) cbind(pmin(dose, knee), dose > knee)
   expect_equal(retry(coefficients = draws[1:2, ])$value, d_of(gradient(2:3, 2.5)), tolerance = 1e-6)
   value <- function(design, prior) {
-    each <- sapply(draws[, "knee"], function(knee) d_of(rbind(prior, gradient(design$data$dose, knee))))
-    exp(mean(log(each)))
+    at <- function(knee) d_of(rbind(prior, gradient(design$data$dose, knee)))
+    exp(mean(log(sapply(draws[, "knee"], at))))
   }
   wider <- retry(x = data.frame(dose = c(1:4, 10)))
   expect_equal(wider$value, value(wider, NULL), tolerance = 1e-6)
@@ -170,8 +170,9 @@ test_that("screening designs take the criteria, units and regions suggested", {
   ranged <- retry(x = design_region(a = range(wide$a)))
   expect_equal(sort(as.data.frame(ranged)$a), wide$a[c(1, 3, 3, 5)])
 
+  clipped <- square_grid()[-9, ]
   retry <- refused(
-    pick_design(square_grid()[-9, ], 8, blocks = rep(2, 4), hard_to_change = "a", center_points = 1),
+    pick_design(clipped, 8, blocks = rep(2, 4), hard_to_change = "a", center_points = 1),
     "exclusions with its `where`"
   )
   plots <- retry(x = design_region(a = -1:1, b = -1:1, where = ~ a + b < 2))

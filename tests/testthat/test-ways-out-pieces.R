@@ -85,7 +85,8 @@ test_that("what pieces do not offer, a table in memory or its shards do", {
   expect_best(barred(quotas = quota(~g, at_most = 1)), x, ~g)
   expect_best(barred(~a), x[x$g == "u", ], ~a)
   expect_equal(barred(prior = 1)$value, d_of(rbind(diag(2), cbind(1, c(0, 0)))))
-  retry <- refused(pick_design(parts, 2, ~a, quotas = quota(x$g[1:4], at_most = 1)), "Name a column")
+  short <- quota(x$g[1:4], at_most = 1)
+  retry <- refused(pick_design(parts, 2, ~a, quotas = short), "Name a column")
   expect_identical(retry(quotas = quota(~g, at_most = 1))$rows, 6:7)
 
   kernel <- tcrossprod(diag(4))

@@ -45,7 +45,8 @@ test_that("a model can lose a term, or its region can change", {
   curve <- ~ a + I(a^2)
   retry <- refused(pick_design(design_region(a = c(-1, 1), step = 2), 3, curve), "widen the region")
   expect_valued(retry(model = ~a), ~a)
-  expect_equal(retry(x = design_region(a = c(-1, 1), step = 1))$value, d_of(cbind(1, -1:1, c(1, 0, 1))))
+  finer <- retry(x = design_region(a = c(-1, 1), step = 1))
+  expect_equal(finer$value, d_of(cbind(1, -1:1, c(1, 0, 1))))
   expect_valued(retry(prior = 1), curve, prior = 1)
 
   retry <- refused(pick_design(design_region(a = c(0, 4)), 2, ~ log(a)), "Narrow the ranges")
@@ -85,7 +86,8 @@ test_that("what a region does not offer, a table or another argument does", {
   doses <- design_region(dose = c(0, 2))
   draws <- cbind(rate = c(1, 1))
   retry <- refused(
-    pick_design(doses, 1, ~ exp(-rate * dose), coefficients = draws, criterion = "G"), 'criterion "I"'
+    pick_design(doses, 1, ~ exp(-rate * dose), coefficients = draws, criterion = "G"),
+    'criterion "I"'
   )
   expect_equal(retry(criterion = "I")$data$dose, 1, tolerance = 1e-2)
   expect_equal(retry(target = data.frame(dose = 2))$data$dose, 1, tolerance = 1e-2)

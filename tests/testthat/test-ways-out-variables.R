@@ -53,7 +53,7 @@ test_that("outcomes can be given in the forms suggested", {
   retry <- refused(pick_variables(x, y > 0, errors = "t"), "Leave `errors` out")
   expect_found(retry(errors = NULL))
   third <- cut(y, 3, c("low", "middle", "high"))
-  retry <- refused(pick_variables(x, y = third), "Compare one with the rest, or keep the rows of two")
+  retry <- refused(pick_variables(x, y = third), "Compare one with the rest, or keep")
   expect_found(retry(y = third == "low"))
   expect_found(retry(x = x[third != "middle", ], y = droplevels(third[third != "middle"])))
 
@@ -112,9 +112,9 @@ test_that("summary statistics can be mended as suggested", {
   fit <- pick_variables(retry(z = NULL, beta = each[1, ], se = each[2, ]))
   expect_equal(diff(predict(fit, x)), diff(predict(exact, x)), tolerance = 1e-6)
   retry <- refused(predict(fit, interval = "confidence"), "needs `newdata`")
-  width <- function(interval) interval[, "upr"] - interval[, "lwr"]
   far <- cbind(a = 100, b = 0, c = 0)
-  expect_equal(width(retry(newdata = far)), width(retry(object = exact, newdata = far)), tolerance = 0.1)
+  width <- function(fit) diff(retry(object = fit, newdata = far)[1, c("lwr", "upr")])
+  expect_equal(width(fit), width(exact), tolerance = 0.1)
 })
 
 test_that("a flipped allele can be turned, and a panel's size given", {
