@@ -135,7 +135,10 @@ list_parts.detpick_shards <- function(x) {
 
 #' @export
 send_jobs.detpick_shards <- function(x, jobs, pass) {
-  reader <- list(read = x$read, text = x$text, settings = x$settings, fetch = isTRUE(x$fetch))
+  reader <- list(
+    read = x$read, text = x$text, layouts = x$layouts, settings = x$settings,
+    fetch = isTRUE(x$fetch)
+  )
   on_workers(jobs, pass, reader)
 }
 
@@ -164,12 +167,14 @@ has_text_files <- function(parts) "text" %in% unlist(lapply(parts, `[[`, "format
 #' What changes when a file is written
 #' @param path A string.
 #' @noRd
-file_stamp <- function(path) as.double(file.info(path, extra_cols = FALSE)[c("size", "mtime")])
+file_stamp <- function(path) {
+  as.double(.subset(file.info(path, extra_cols = FALSE), c("size", "mtime")))
+}
 
 #' Read one part
 #' @param part A list from `list_parts()`. When rows are fetched, `own$rows` are their positions.
-#' @param reader A list: the user's `read`; `text`, as for `read_delimited()`; the call's
-#'   `settings`; and the flag `fetch`, to read the columns that they do not use.
+#' @param reader A list: the user's `read`; `text` and `layouts`, as for `read_delimited()`; the
+#'   call's `settings`; and the flag `fetch`, to read the columns that they do not use.
 #' @return A data frame or a matrix, which may have no rows.
 #' @noRd
 read_part <- function(part, reader) {
@@ -183,7 +188,7 @@ read_part <- function(part, reader) {
   x <- switch(part$format %||% "own",
     own = if (is.null(reader$read)) part$source else reader$read(part$source),
     rds = readRDS(check_file(part$source)),
-    text = read_delimited(check_file(part$source), reader$text, choose),
+    text = read_delimited(check_file(part$source), reader$text, choose, reader$layouts),
     parquet = read_parquet(check_file(part$source), part$groups, choose, rows)
   )
   # The other passes compare what they read, but this one reads other columns.

@@ -135,6 +135,7 @@ fetch_rows <- function(x, table, part, row, control) UseMethod("fetch_rows")
 #' @noRd
 open_shards <- function(x, settings) {
   x["settings"] <- list(settings)
+  x$layouts <- new.env(parent = emptyenv())
   x$parts <- list_parts(x)
   x$labels <- vapply(x$parts, `[[`, "", "label")
   x

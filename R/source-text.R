@@ -5,15 +5,18 @@
 #' @param path A string.
 #' @param text A character vector of columns that are text in other files, and so in this one.
 #' @param choose A function of the columns' names, which says with a logical vector which to read.
+#' @param layouts An environment, which keeps the files' layouts for a call's later passes.
 #' @return A data frame, in which the other columns are blank.
 #' @noRd
-read_delimited <- function(path, text, choose) {
+read_delimited <- function(path, text, choose, layouts) {
+  version <- rlang::hash(list(path, file_stamp(path)))
   if (grepl("\\.(gz|bz2|xz)$", path, ignore.case = TRUE)) {
     plain <- tempfile()
     on.exit(unlink(plain))
     path <- without_warnings(decompress(path, plain))
   }
-  layout <- text_layout(path)
+  layout <- layouts[[version]] %||% text_layout(path)
+  layouts[[version]] <- layout
   unnamed <- !nzchar(layout$names)
   names <- replace(layout$names, unnamed, paste0("V", which(unnamed)))
   read <- choose(names) | unnamed

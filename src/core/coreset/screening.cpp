@@ -32,13 +32,14 @@ Vector row_scores(const std::vector<VectorMap>& columns, const MatrixView& facto
                   Context& context) {
   constexpr Index kPanel = 960;  // rows that are packed at once, and stay in the cache
   const Index d = size_of(columns);
+  const bool upper = is_upper(factor);
   Vector scores(columns.front().size());
   for_row_blocks(scores.size(), d, context, [&](Index first, Index count, int /*worker*/) {
     Matrix panel(std::min(kPanel, count), d);
     for (Index at = first; at < first + count; at += kPanel) {
       const Index rows = std::min(kPanel, first + count - at);
       for (Index j = 0; j < d; ++j) panel.col(j).head(rows) = columns[j].segment(at, rows);
-      product_row_norms(panel.topRows(rows), factor, false, scores.segment(at, rows));
+      product_row_norms(panel.topRows(rows), factor, upper, scores.segment(at, rows));
     }
   });
   return scores;
