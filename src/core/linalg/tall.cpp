@@ -114,7 +114,7 @@ Indices top_indices(const VectorView& scores, Index count) {
 
 Indices sorted_union(Indices a, const Indices& b) {
   a.insert(a.end(), b.begin(), b.end());
-  std::sort(a.begin(), a.end());
+  if (!std::is_sorted(a.begin(), a.end())) std::sort(a.begin(), a.end());
   a.erase(std::unique(a.begin(), a.end()), a.end());
   return a;
 }

@@ -52,7 +52,8 @@ void pick_lazily(const Problem& problem, Indices& picked, Context& context) {
                  factor.cols() == d && before > 0 ? problem.picks() : factor.cols());
     Vector gains = problem.candidates->scores(factor, context);
     const Tally tally(feasible, picked);
-    for (Index c = 0; c < gains.size(); ++c) {
+    const bool limited = feasible.constrained() || !feasible.limits.upper.empty();
+    for (Index c = 0; limited && c < gains.size(); ++c) {
       if (!problem.usable(c) || !tally.can_add(feasible.cell_of(c))) gains[c] = -kInfinity;
     }
     Indices leaders = top_indices(gains, size + problem.picks());

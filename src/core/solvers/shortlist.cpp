@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
-#include <unordered_map>
 
 #include "core/linalg/shared_indices.h"
 #include "core/linalg/tall.h"
@@ -41,21 +40,27 @@ Shortlist::Shortlist(const Problem& problem, const Indices& required, const Indi
     : blocks_(problem.blocks), block_of_run_(blocks_.count() > 0 ? 0 : problem.picks()) {
   const FeasibleSet& all = *problem.feasible;
   const Indices given = sorted_union(required, {});
-  std::unordered_map<std::uint64_t, Index> point_with(given.size() +
-                                                      std::min(most, size_of(ranked)));
+  // An open hash table of fingerprints and points. A node for each would cost as much as a scan.
+  std::vector<std::pair<std::uint64_t, Index>> table(
+      2 * (given.size() + std::min(most, size_of(ranked))) + 1, {0, kNone});
+  const auto entry_for = [&](std::uint64_t hash) -> auto& {
+    std::size_t at = (hash >> 32U) * table.size() >> 32U;
+    while (table[at].second != kNone && table[at].first != hash) at = (at + 1) % table.size();
+    return table[at];
+  };
   Index limit = size_of(given);
   const auto add = [&](const Indices& batch, bool optional) {
     const std::vector<std::uint64_t> hashes = fingerprints(problem, batch);
     for (Index i = 0; i < size_of(batch); ++i) {
       if (optional && std::binary_search(given.begin(), given.end(), batch[i])) continue;
-      const auto known = point_with.find(hashes[i]);
-      if (known != point_with.end()) {
-        Indices& copies = members_[known->second].second;
+      auto& entry = entry_for(hashes[i]);
+      if (entry.second != kNone) {
+        Indices& copies = members_[entry.second].second;
         // More copies than any design could use are spare.
         const bool spare = (1 + size_of(copies)) * all.limits.at_most(batch[i]) >= all.picks();
         if (!optional || !spare) copies.push_back(batch[i]);
       } else if ((complete_ = complete_ && size_of(members_) < limit)) {
-        point_with.emplace(hashes[i], size_of(members_));
+        entry = {hashes[i], size_of(members_)};
         members_.emplace_back(batch[i], Indices());
       }
     }
@@ -69,8 +74,10 @@ Shortlist::Shortlist(const Problem& problem, const Indices& required, const Indi
   }
 
   const auto key = [&](Index c) { return std::pair(blocks_.setting(c), all.cell_of(c)); };
-  std::stable_sort(members_.begin(), members_.end(),
-                   [&](const auto& a, const auto& b) { return key(a.first) < key(b.first); });
+  const auto before = [&](const auto& a, const auto& b) { return key(a.first) < key(b.first); };
+  if (!std::is_sorted(members_.begin(), members_.end(), before)) {
+    std::stable_sort(members_.begin(), members_.end(), before);
+  }
   Indices firsts, upper;
   for (const auto& [first, others] : members_) {
     firsts.push_back(first);
