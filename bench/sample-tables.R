@@ -1,5 +1,5 @@
 # The real tables for bench/samples.R. Each is a model with its response, and the complete rows.
-# pick_sample()'s constants were chosen on `tuning_tables` alone.
+# pick_sample()'s constants were chosen on `tuning_tables` and `tuning_classes`.
 
 real_table <- function(package, name, formula, file = name) {
   function() {
@@ -103,7 +103,14 @@ tuning_classes <- list(
   Satellite = real_table("mlbench", "Satellite", classes ~ .),
   Vehicle = real_table("mlbench", "Vehicle", Class ~ .),
   hpc_data = real_table("modeldata", "hpc_data", class ~ .),
-  Soybean = real_table("mlbench", "Soybean", Class ~ .)
+  Soybean = real_table("mlbench", "Soybean", Class ~ .),
+  Ionosphere = real_table("mlbench", "Ionosphere", Class ~ . - V1 - V2),
+  Pima = real_table("mlbench", "PimaIndiansDiabetes", diabetes ~ .),
+  mlc_churn = real_table("modeldata", "mlc_churn", churn ~ . - state),
+  ad_data = real_table("modeldata", "ad_data", Class ~ . - Genotype),
+  thyroid = real_table("mclust", "thyroid", Diagnosis ~ .),
+  Sonar = real_table("mlbench", "Sonar", Class ~ .),
+  BreastCancer = real_table("mlbench", "BreastCancer", Class ~ . - Id)
 )
 
 report_classes <- list(

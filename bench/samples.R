@@ -1,5 +1,5 @@
 # pick_sample() against random samples, twinning, the local pivotal method and k-means.
-# Sections: regression, tuning, learners, corrupt, speed.
+# Sections: regression, tuning, learners, tuning_learners, corrupt, speed.
 source("bench/common.R")
 source("bench/sample-tables.R")
 
@@ -91,8 +91,9 @@ learner_errors <- function(table) {
   sapply(all, function(sampler) rowMeans(over_seeds(seeds, function() errors(sampler))))
 }
 
-if (wanted("learners")) {
-  errors <- lapply(c(report_classes, fresh_classes), function(read) learner_errors(read()))
+for (section in Filter(wanted, c("learners", "tuning_learners"))) {
+  tables <- if (section == "learners") c(report_classes, fresh_classes) else tuning_classes
+  errors <- lapply(tables, function(read) learner_errors(read()))
   for (learner in c("nearest", "forest")) {
     rates <- t(sapply(errors, function(table) table[learner, ]))
     print(round(rbind(rates, mean = colMeans(rates)), 4))
