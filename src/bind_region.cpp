@@ -8,7 +8,7 @@ namespace detpick {
 namespace {
 
 void require_region(bool holds) {
-  if (!holds) throw Failure("The region is damaged. Make it again with design_region().");
+  if (!holds) throw Failure("The core was given a region whose parts do not agree.");
 }
 
 // R has a point in each row, with levels that count from one. Zero stands for no level.
