@@ -17,8 +17,8 @@
 #' @section Variants that contradict the LD matrix:
 #' A variant is reported, with a warning, when two or more neighbours put its z score over six
 #' standard errors from where it is, and the signals at other variants do not explain that. If the
-#' opposite sign fits most neighbours at a correlation of 0.7 or more,
-#' its alleles were probably swapped, and `pick_variables()` uses that sign. With
+#' opposite sign fits most neighbours at a correlation of 0.7 or more, its alleles were probably
+#' swapped, and `pick_variables()` uses that sign. With
 #' `n_reference`, neighbours at 0.95 or more can also contradict its size, as when it was measured
 #' in fewer people. It then gets probability 0. A variant with no close neighbours, or with |z|
 #' under 3, cannot be seen to be flipped.

@@ -55,8 +55,8 @@ treated alike, on a smaller scale, and so is one that the z scores show not to b
 
 A variant is reported, with a warning, when two or more neighbours put its z score over six
 standard errors from where it is, and the signals at other variants do not explain that. If the
-opposite sign fits most neighbours at a correlation of 0.7 or more,
-its alleles were probably swapped, and \code{pick_variables()} uses that sign. With
+opposite sign fits most neighbours at a correlation of 0.7 or more, its alleles were probably
+swapped, and \code{pick_variables()} uses that sign. With
 \code{n_reference}, neighbours at 0.95 or more can also contradict its size, as when it was measured
 in fewer people. It then gets probability 0. A variant with no close neighbours, or with |z|
 under 3, cannot be seen to be flipped.

@@ -1,5 +1,6 @@
 #include "bind_variables.h"
 
+#include "core/variables/ld_checks.h"
 #include "core/variables/prediction.h"
 #include "core/variables/selection.h"
 

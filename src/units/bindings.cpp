@@ -4,6 +4,7 @@
 #include "bind_diversity.cpp"
 #include "bind_kernel.cpp"
 #include "bind_labelling.cpp"
+#include "bind_lapack.cpp"
 #include "bind_modes.cpp"
 #include "bind_power.cpp"
 #include "bind_quotas.cpp"

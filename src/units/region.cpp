@@ -4,6 +4,7 @@
 #include "core/region/coordinate_design.cpp"
 #include "core/region/coordinate_exchange.cpp"
 #include "core/region/lattice.cpp"
+#include "core/region/padded_kernels.cpp"
 #include "core/region/polynomial_maximum.cpp"
 #include "core/region/sparse_information.cpp"
 #include "core/region/tabulated_model.cpp"

@@ -6,6 +6,7 @@
 #include "core/variables/enumeration.cpp"
 #include "core/variables/family.cpp"
 #include "core/variables/laplace.cpp"
+#include "core/variables/ld_checks.cpp"
 #include "core/variables/linearization.cpp"
 #include "core/variables/model.cpp"
 #include "core/variables/modes.cpp"

@@ -95,6 +95,7 @@ class FeasibleSet {
   virtual bool is_matroid() const = 0;
   // What a pick uses up of a budget. Only an idle run is free: see candidates/idle_run.h.
   virtual double cost(int /*cell*/) const { return 1; }
+  bool is_idle(Index candidate) const { return cost(cell_of(candidate)) == 0; }
   // About how many sums() there are, without listing them.
   virtual Index sum_count() const { return cells_; }
   // No series of swaps takes a pick of this cell out of this range.

@@ -1,9 +1,6 @@
 #include "core/linalg/lapack.h"
 
-#define USE_FC_LEN_T
-#define STRICT_R_HEADERS
-#include <R_ext/Lapack.h>
-
+#include "core/linalg/lapack_routines.h"
 #include "core/linalg/products.h"
 #include "core/runtime/failure.h"
 
@@ -28,8 +25,6 @@ void with_workspace(const Routine& routine) {
 Vector tridiagonalize(Matrix& a, Context& context) {
   constexpr int kPanel = 32;  // columns, as in LAPACK's own loop
   const int n = a.rows();
-  const double one = 1;
-  const double minus_one = -1;
   Vector below(n);
   Vector tau = Vector::Zero(n);
   Matrix w(n, kPanel);
@@ -38,11 +33,10 @@ Vector tridiagonalize(Matrix& a, Context& context) {
     const int width = std::min(kPanel, size);
     const int rest = size - width;
     context.report("Finding eigenvalues", 1 - std::pow(static_cast<double>(size) / n, 3));
-    F77_CALL(dlatrd)("L", &size, &width, &a(j, j), &n, &below[j], &tau[j], w.data(), &n FCONE);
+    lapack::dlatrd(size, width, &a(j, j), n, &below[j], &tau[j], w.data(), n);
     if (rest == 0) break;
-    F77_CALL(dsyr2k)
-    ("L", "N", &rest, &width, &minus_one, &a(j + width, j), &n, &w(width, 0), &n, &one,
-     &a(j + width, j + width), &n FCONE FCONE);
+    lapack::dsyr2k(rest, width, -1, &a(j + width, j), n, &w(width, 0), n, 1,
+                   &a(j + width, j + width), n);
   }
   for (int j = 0; j + 1 < n; ++j) a(j + 1, j) = tau[j] == 0 ? 0 : 1;
   return below;
@@ -83,13 +77,13 @@ PivotedQr pivoted_qr(Matrix a, Index q_columns) {
   std::vector<int> pivots(n);
   Vector tau(steps);
   with_workspace([&](double* work, int* size, int* info) {
-    F77_CALL(dgeqp3)(&m, &n, a.data(), &m, pivots.data(), tau.data(), work, size, info);
+    lapack::dgeqp3(m, n, a.data(), pivots.data(), tau.data(), work, size, info);
   });
   Matrix r = a.topRows(steps).triangularView<Eigen::Upper>();
   a.conservativeResize(m, wanted);
   const int reflectors = std::min(steps, wanted);
   with_workspace([&](double* work, int* size, int* info) {
-    F77_CALL(dorgqr)(&m, &wanted, &reflectors, a.data(), &m, tau.data(), work, size, info);
+    lapack::dorgqr(m, wanted, reflectors, a.data(), tau.data(), work, size, info);
   });
   return {std::move(a), std::move(r)};
 }
@@ -104,9 +98,8 @@ Spectrum graded_svd(const MatrixView& a) {
   Matrix right(m, n);
   std::vector<int> integers(8 * values.size());
   with_workspace([&](double* work, int* size, int* info) {
-    F77_CALL(dgesdd)
-    ("S", &m, &n, qr.r.data(), &m, values.data(), left.data(), &m, right.data(), &m, work, size,
-     integers.data(), info FCONE);
+    lapack::dgesdd(m, n, qr.r.data(), values.data(), left.data(), right.data(), work, size,
+                   integers.data(), info);
   });
   return {values, product(qr.q, left)};
 }
@@ -122,9 +115,8 @@ Spectrum large_symmetric_eigen(Matrix a, bool with_vectors, Context& context) {
   std::vector<int> integers(integer_count);
   Matrix vectors(n, with_vectors ? n : 0);
   with_workspace([&](double* work, int* size, int* info) {
-    F77_CALL(dstedc)
-    (with_vectors ? "I" : "N", &n, values.data(), below.data(), vectors.data(), &n, work, size,
-     integers.data(), &integer_count, info FCONE);
+    lapack::dstedc(with_vectors, n, values.data(), below.data(), vectors.data(), work, size,
+                   integers.data(), integer_count, info);
   });
   vectors.rowwise().reverseInPlace();
   if (with_vectors) reflect(a, vectors, context);
@@ -138,9 +130,7 @@ std::complex<double> invert_complex(Eigen::MatrixXcd& a) {
   a.setIdentity();
   std::vector<int> pivots(n);
   int info = 0;
-  F77_CALL(zgesv)
-  (&n, &n, reinterpret_cast<Rcomplex*>(factors.data()), &n, pivots.data(),
-   reinterpret_cast<Rcomplex*>(a.data()), &n, &info);
+  lapack::zgesv(n, factors.data(), pivots.data(), a.data(), &info);
   std::complex<double> total = 0;
   for (int i = 0; i < n; ++i) total += std::log(factors(i, i) * (pivots[i] == i + 1 ? 1.0 : -1.0));
   return total;

@@ -4,14 +4,13 @@
 
 #include "core/linalg/decompositions.h"
 #include "core/linalg/products.h"
-#include "core/linalg/simd.h"
 #include "core/objective/exchange_formulas.h"
+#include "core/region/padded_kernels.h"
 #include "core/runtime/failure.h"
 
 namespace detpick {
 namespace {
 
-constexpr Index kPadding = 4;  // doubles in the widest register used here
 // A change that keeps less of the determinant than this would leave too few digits in M^-1.
 constexpr double kLeastRatio = 1e-4;
 // A design whose mean prediction variance is this many times its parameters counts as singular,
@@ -20,104 +19,6 @@ constexpr double kSingularVariance = 1e6;
 constexpr double kSteadyingShare = 1e-3;
 // Loss per unit by which D's loss is above its ceiling.
 constexpr double kCeilingPenalty = 20;
-
-// out += the listed columns of `matrix`, each times its coefficient.
-struct AddColumns {
-  template <int Lanes, int Count>
-  static DETPICK_INLINE void add(const double* matrix, Index size, const Index* columns,
-                                 const double* coefficients, double* out) {
-    const double* from[Count];
-    double by[Count];
-    DETPICK_UNROLL
-    for (int c = 0; c < Count; ++c) {
-      from[c] = matrix + columns[c] * size;
-      by[c] = coefficients[c];
-    }
-    for (Index i = 0; i < size; i += Lanes) {
-      Pack<Lanes> sum;
-      load(sum, out + i);
-      DETPICK_UNROLL
-      for (int c = 0; c < Count; ++c) {
-        Pack<Lanes> x;
-        load(x, from[c] + i);
-        sum += x * by[c];
-      }
-      store(sum, out + i);
-    }
-  }
-
-  // `columns` may be null, for all of them. Zero coefficients cost nothing.
-  template <int Lanes>
-  static DETPICK_INLINE void run(const double* matrix, Index size, const Index* columns,
-                                 const double* coefficients, Index count, double* out) {
-    constexpr int kBatch = 6;
-    Index at[kBatch];
-    double by[kBatch];
-    int held = 0;
-    for (Index c = 0; c < count; ++c) {
-      at[held] = columns != nullptr ? columns[c] : c;
-      by[held] = coefficients[c];
-      held += coefficients[c] != 0 ? 1 : 0;
-      if (held < kBatch) continue;
-      add<Lanes, kBatch>(matrix, size, at, by, out);
-      held = 0;
-    }
-    for (; held >= 2; held -= 2) add<Lanes, 2>(matrix, size, at + held - 2, by + held - 2, out);
-    if (held == 1) add<Lanes, 1>(matrix, size, at, by, out);
-  }
-};
-
-// matrix -= left * right', where those have `Rank` columns.
-template <int Rank>
-struct SubtractOuter {
-  template <int Lanes>
-  static DETPICK_INLINE void run(double* matrix, Index size, const double* left,
-                                 const double* right) {
-    for (Index j = 0; j < size; j += 2) {
-      double by[2][Rank];
-      DETPICK_UNROLL
-      for (int r = 0; r < Rank; ++r) {
-        by[0][r] = right[r * size + j];
-        by[1][r] = right[r * size + j + 1];
-      }
-      double* column = matrix + j * size;
-      for (Index i = 0; i < size; i += Lanes) {
-        Pack<Lanes> first, second;
-        load(first, column + i);
-        load(second, column + size + i);
-        DETPICK_UNROLL
-        for (int r = 0; r < Rank; ++r) {
-          Pack<Lanes> x;
-          load(x, left + r * size + i);
-          first -= x * by[0][r];
-          second -= x * by[1][r];
-        }
-        store(first, column + i);
-        store(second, column + size + i);
-      }
-    }
-  }
-};
-
-// `left` and `right` have an even number of columns.
-void subtract_outer(Matrix& matrix, const Matrix& left, const Matrix& right) {
-  const Index size = matrix.rows();
-  Index r = 0;
-  for (; r + 4 <= left.cols(); r += 4) {
-    run_vectorized<SubtractOuter<4>>(matrix.data(), size, &left(0, r), &right(0, r));
-  }
-  if (r < left.cols()) {
-    run_vectorized<SubtractOuter<2>>(matrix.data(), size, &left(0, r), &right(0, r));
-  }
-}
-
-// out += tall * small
-void add_combinations(const Matrix& tall, const Matrix& small, double* out) {
-  for (Index c = 0; c < small.cols(); ++c) {
-    run_vectorized<AddColumns>(tall.data(), tall.rows(), nullptr, &small(0, c), small.rows(),
-                               out + c * tall.rows());
-  }
-}
 
 double sparse_dot(const Indices& columns, const double* sparse, const double* dense) {
   double total = 0;
@@ -139,8 +40,7 @@ void SparseInformation::Form::open(const Matrix& all_rows, const Indices& runs) 
   images.setZero(size, 2 * n);
   inner.resize(2 * n, 2 * n);
   for (Index a = 0; a < n; ++a) {
-    run_vectorized<AddColumns>(kernel.data(), size, nullptr, &all_rows(0, runs[a]), size,
-                               &images(0, a));
+    add_columns(kernel.data(), size, nullptr, &all_rows(0, runs[a]), size, &images(0, a));
     images.col(n + a) = images.col(a);
     for (Index b = 0; b <= a; ++b) {
       const double product = images.col(a).dot(all_rows.col(runs[b]));
@@ -182,8 +82,8 @@ void SparseInformation::Form::accept(const RunChange& change, Index n) {
   };
   add_products(false);
   for (Index a = 0; a < n; ++a) {
-    run_vectorized<AddColumns>(kernel.data(), kernel.rows(), columns.data(),
-                               &change.difference(0, a), size_of(columns), &images(0, a));
+    add_columns(kernel.data(), kernel.rows(), columns.data(), &change.difference(0, a),
+                size_of(columns), &images(0, a));
   }
   add_products(true);
 }

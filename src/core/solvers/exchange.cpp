@@ -17,11 +17,9 @@ namespace {
 // Under a budget for a fixed number of runs, greedy picks count on these to complete a design.
 Indices cheapest_selection(const Problem& problem) {
   const FeasibleSet& feasible = *problem.feasible;
-  const Index idle = problem.size() - 1;
-  const bool may_idle = feasible.cost(feasible.cell_of(idle)) == 0;
-  if (feasible.is_matroid() || (may_idle && feasible.allows(Indices(problem.picks(), idle)))) {
-    return {};
-  }
+  if (feasible.is_matroid()) return {};
+  const Index last = problem.size() - 1;
+  if (feasible.is_idle(last) && feasible.allows(Indices(problem.picks(), last))) return {};
   Vector saving(problem.size());
   for (Index c = 0; c < saving.size(); ++c) saving[c] = -feasible.cost(feasible.cell_of(c));
   if (saving.maxCoeff() == 0 || saving.maxCoeff() == saving.minCoeff()) return {};

@@ -128,7 +128,7 @@ bool fill_greedily(const Shortlist& shortlist, const Objective& objective, const
     if (!additions->add(block * stride + winner)) continue;
     // An idle run wins only when no other can be afforded, and that does not change.
     const Index point = plan.pool[winner];
-    const bool idle = shortlist.feasible().cost(shortlist.feasible().cell_of(point)) == 0;
+    const bool idle = shortlist.feasible().is_idle(point);
     do {
       vacancies.fill(block, runs[empty[next++]] = point);
     } while (idle && next < size_of(empty) && vacancies.allows(block, point));

@@ -56,9 +56,8 @@ Design completed_span(Problem& problem, const Relaxation& relaxation, Context& c
 
 // It has the last cell.
 Index idle_point(const Shortlist& shortlist) {
-  const FeasibleSet& feasible = shortlist.feasible();
   const Index last = shortlist.size() - 1;
-  return last >= 0 && feasible.cost(feasible.cell_of(last)) == 0 ? last : kNone;
+  return last >= 0 && shortlist.feasible().is_idle(last) ? last : kNone;
 }
 
 Vector point_prices(const Shortlist& shortlist, const Relaxation& relaxation) {

@@ -153,7 +153,7 @@ class ColumnGeneration {
   // Under a budget, the picks that are idle do not count.
   double runs_made() const {
     const FeasibleSet& feasible = *problem_.feasible;
-    const bool idle = feasible.cost(feasible.cell_of(members_.back())) == 0;
+    const bool idle = feasible.is_idle(members_.back());
     return static_cast<double>(feasible.picks()) - (idle ? weights_.values.tail(1)[0] : 0);
   }
 

@@ -32,12 +32,13 @@ class CrossProducts {
   virtual ~CrossProducts() = default;
 
   virtual Matrix cross(const Indices& left, const Indices& right, Context& context) const = 0;
-  // Whether cross() is a table look-up.
   // The same as the user knows them, where cross() adjusts them for scoring.
   virtual Matrix correlations(const Indices& left, const Indices& right, Context& context) const {
     return cross(left, right, context);
   }
+  // The height of what is held in memory.
   virtual Index stored_rows() const { return rows(); }
+  // Whether cross() is a table look-up.
   virtual bool has_gram() const = 0;
   const Vector& response_cross() const { return response_cross_; }
 

@@ -10,7 +10,7 @@ struct Mismatch {
   // The variance of a correlation's error: 1 / B for a panel of B people. A signal of chi-squared X
   // then leaves residuals of variance X times this in every z score.
   double variance = 0;
-  // Variants that are closer to collinear than this cannot be told apart, and never share a model.
+  // Variants that stay closer to collinear than this after shrinkage never share a model.
   double least_pivot = 0;
 };
 
@@ -42,28 +42,10 @@ class Summaries : public CrossProducts {
   Matrix overlaps_;  // with the covariates' orthonormal basis, a column for each variant
   Vector scales_;    // one over what is left of each variant's length
   Mismatch mismatch_;
-  double shrinkage_ = 0;
   double signal_ = 0;       // its chi-squared
   double unexplained_ = 1;  // the inflation beyond what `mismatch_` predicts
   double inflation_ = 1;
 };
-
-// The first entry that no correlation matrix has, if any.
-struct Flaw {
-  enum Kind { kNone, kMissing, kDiagonal, kRange, kAsymmetric } kind = kNone;
-  Index row = 0, column = 0;
-};
-Flaw find_flaw(const MatrixMap& ld, Context& context);
-
-// A variant whose z score most of its close neighbours contradict.
-struct Contradiction {
-  Index variant;
-  double expected;  // the median of what they predict
-  bool flipped;     // whether the other sign would agree
-};
-std::vector<Contradiction> find_contradictions(const MatrixMap& ld, const VectorMap& z,
-                                               const Mismatch& mismatch, bool external,
-                                               Context& context);
 
 }  // namespace detpick::variables
 
